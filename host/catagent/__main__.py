@@ -1,0 +1,3 @@
+from catagent.cli.main import main
+
+main()

@@ -1,0 +1,113 @@
+"""One conversation: its settings and history, kept in step with the database."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
+
+from catagent.errors import HostError
+from catagent.history import History
+from catagent.messages import Message, Settings, text_of
+from catagent.storage.conversations import ConversationStore, Record
+from catagent.storage.locks import Locks
+
+UNTITLED = "New Chat"
+TITLE_CHARACTERS = 30
+
+
+class Conversation:
+    """Lives in memory only, until `store` or `adopt` ties it to the database."""
+
+    def __init__(
+        self, store: ConversationStore, locks: Locks, owner: str, conversation_id: str, settings: Settings
+    ) -> None:
+        self.owner = owner
+        self.id = conversation_id
+        self.settings = settings
+        self.title = UNTITLED
+        self.history = History()
+        self.awaits_script = False
+        """A turn is waiting for one of the script's tool handlers."""
+        self._store = store
+        self._locks = locks
+        self._key: int | None = None
+        self._clears = 0
+        self._queue = asyncio.Lock()
+
+    @property
+    def ephemeral(self) -> bool:
+        return self._key is None
+
+    def store(self) -> bool:
+        """Make it persistent. False means that the owner already uses its id."""
+        self._key = self._store.insert(self.owner, self.id, self.title, self.settings, self.history.messages)
+        return self._key is not None
+
+    def adopt(self, record: Record) -> None:
+        """Take in what is stored, which another process may have changed. Messages load when needed."""
+        if (record.key, record.clears) != (self._key, self._clears):
+            self.history = History()
+        self._key, self.title, self.settings, _, self._clears = record
+
+    def configure(self, settings: Settings) -> None:
+        if self._key is not None and settings != self.settings:
+            self._store.set_settings(self._key, settings)
+        self.settings = settings
+
+    def messages(self) -> list[Message]:
+        self._load_messages()
+        return self.history.public()
+
+    def refuse_if_busy(self) -> None:
+        # Queueing would deadlock if the caller is that very handler.
+        if self.awaits_script:
+            raise HostError(
+                "conversation_busy",
+                "This conversation is waiting for a tool handler. "
+                "Wait until its turn ends, or use another conversation inside the handler.",
+            )
+
+    @asynccontextmanager
+    async def exclusive(self) -> AsyncIterator[None]:
+        """Wait for the turns ahead, in this process and in others. Only the holder may append."""
+        async with self._queue, nullcontext() if self._key is None else self._locks.hold(self._key):
+            self._load_messages()
+            yield
+
+    def append(self, *messages: Message) -> None:
+        """Add messages, all or none."""
+        known = self.history.messages
+        title = self.title if known else _title(text_of(messages[0].content))
+        parent = known[-1].id if known else None
+        for message in messages:
+            message.conversationId, message.parentId, parent = self.id, parent, message.id
+        if self._key is not None:
+            self._store.append(self._key, len(known), messages, title)
+        known += messages
+        self.title = title
+
+    async def clear(self) -> None:
+        self.refuse_if_busy()
+        async with self.exclusive():
+            if self._key is not None:
+                self._store.clear(self._key, UNTITLED)
+            self.history = History()
+            self.title = UNTITLED
+
+    def _load_messages(self) -> None:
+        if self.ephemeral:
+            return
+        record = self._store.find(self.owner, self.id)
+        if record is None:
+            raise missing(self.id)
+        self.adopt(record)
+        known = self.history.messages
+        if record.length > len(known):
+            known += self._store.messages(record.key, len(known))
+
+
+def missing(conversation_id: str) -> HostError:
+    return HostError("not_found", f'Conversation "{conversation_id}" not found. Start it with `create`.')
+
+
+def _title(text: str) -> str:
+    return text[:TITLE_CHARACTERS] + ("..." if len(text) > TITLE_CHARACTERS else "")

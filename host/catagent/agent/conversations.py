@@ -1,0 +1,74 @@
+"""Creating and finding conversations. An owner reaches only its own."""
+
+from collections import OrderedDict
+from collections.abc import Mapping
+from weakref import WeakValueDictionary
+
+from msgspec.structs import replace
+
+from catagent.agent.conversation import Conversation
+from catagent.errors import HostError
+from catagent.messages import Settings, new_id
+from catagent.storage.conversations import ConversationStore
+from catagent.storage.locks import Locks
+from catagent.storage.models import ModelStore
+
+USER = "user"
+"""The owner of what the user does by hand. Script ids are hexadecimal, so none can be this."""
+
+KEPT_IN_MEMORY = 64
+
+
+class Conversations:
+    def __init__(self, store: ConversationStore, locks: Locks, models: ModelStore) -> None:
+        self._store = store
+        self._locks = locks
+        self._models = models
+        # One object per conversation for as long as anything uses it, because turns queue on it.
+        self._live: WeakValueDictionary[tuple[str, str], Conversation] = WeakValueDictionary()
+        self._recent: OrderedDict[Conversation, None] = OrderedDict()
+
+    def create(
+        self, owner: str, conversation_id: str | None, given: Mapping[str, object], *, ephemeral: bool = False
+    ) -> Conversation:
+        """Resume the owner's conversation with this id, or start it. `given` holds fields of `Settings`."""
+        changes = {name: value for name, value in given.items() if value is not None}
+        if model_id := changes.pop("model", ""):
+            changes["model"] = self._models.get(str(model_id)).id
+        if conversation_id and not ephemeral and (known := self.get(owner, conversation_id)):
+            known.configure(replace(known.settings, **changes))
+            return known
+
+        settings = replace(Settings(str(model_id) or self._models.default().id), **changes)
+        conversation = Conversation(self._store, self._locks, owner, conversation_id or new_id(), settings)
+        if ephemeral:
+            return conversation
+        if conversation.store():
+            return self._keep(conversation)
+        return self.create(owner, conversation_id, given)  # Another process has just created it.
+
+    def get(self, owner: str, conversation_id: str) -> Conversation | None:
+        record = self._store.find(owner, conversation_id)
+        if record is None:
+            return None
+        conversation = self._live.get((owner, conversation_id)) or Conversation(
+            self._store, self._locks, owner, conversation_id, record.settings
+        )
+        conversation.adopt(record)
+        return self._keep(conversation)
+
+    def save(self, conversation: Conversation) -> None:
+        if conversation.ephemeral and not conversation.store():
+            raise HostError(
+                "invalid_argument",
+                f'A saved conversation already has the id "{conversation.id}". Create this one with another.',
+            )
+        self._keep(conversation)
+
+    def _keep(self, conversation: Conversation) -> Conversation:
+        self._live[conversation.owner, conversation.id] = conversation
+        self._recent[conversation] = None
+        self._recent.move_to_end(conversation)
+        if len(self._recent) > KEPT_IN_MEMORY:
+            self._recent.popitem(last=False)
+        return conversation

@@ -1,0 +1,1 @@
+"""The methods that the browser may call, and who may call them."""

@@ -1,0 +1,155 @@
+"""catagent script"""
+
+import asyncio
+from pathlib import Path
+
+import click
+from msgspec.structs import asdict, replace
+
+from catagent import limits
+from catagent.app import App
+from catagent.cli.running import json_option, say, show, show_json, show_table, with_app
+from catagent.errors import HostError
+from catagent.storage.scripts import Script
+from catagent.userscripts import install
+from catagent.userscripts.grants import GRANTS
+
+WATCH_SECONDS = 0.3
+
+
+@click.group()
+def script() -> None:
+    """Install and manage userscripts. A running browser picks changes up for the next page it loads."""
+
+
+@script.command()
+@click.argument("source", metavar="FILE_OR_URL")
+@click.option("--trust", is_flag=True, help="Also answer yes to permissions it asks for later.")
+@click.option(
+    "--budget", metavar="TOKENS|none", help=f"Tokens it may use a day. Default: {limits.DAILY_TOKENS:,}."
+)
+@click.option("--watch", is_flag=True, help="Stay, and install the file again whenever it is saved.")
+@with_app
+async def add(app: App, source: str, trust: bool, budget: str | None, watch: bool) -> None:
+    """Install or update a script, and approve its grants."""
+    source = install.locate(source)
+    if watch and install.is_url(source):
+        raise click.UsageError("--watch takes a file, not a URL.")
+    choices: dict[str, object] = {"trusted": trust}
+    if budget is not None:
+        choices["budget"] = _tokens(budget)
+    saved = _saved_at(source) if watch else None
+    await _install(app, source, choices)
+    while watch:
+        await asyncio.sleep(WATCH_SECONDS)
+        if (latest := _saved_at(source)) not in (saved, None):
+            saved = latest
+            try:
+                await _install(app, source, choices)
+            except HostError as error:
+                say(f"{error.message} The installed version stays.")
+
+
+@script.command("list")
+@json_option
+@with_app
+async def list_scripts(app: App, as_json: bool) -> None:
+    """List the installed scripts."""
+    scripts = [(entry, app.usage.today(entry.id)) for entry in app.scripts.all()]
+    if as_json:
+        show_json([{**asdict(entry), "tokensToday": used} for entry, used in scripts])
+    elif scripts:
+        rows = [
+            [s.id, s.name, s.version, "on" if s.enabled else "off", f"{used:,} of {_budget(s)}", s.source]
+            for s, used in scripts
+        ]
+        show_table([["ID", "NAME", "VERSION", "STATE", "TOKENS TODAY", "SOURCE"], *rows])
+    else:
+        say("No scripts yet. See `catagent script add --help`.")
+
+
+@script.command()
+@click.argument("name", metavar="NAME_OR_ID")
+@with_app
+async def remove(app: App, name: str) -> None:
+    """Remove a script. It finds its conversations again if it is added from the same source."""
+    found = _find(app, name)
+    app.scripts.remove(found.id)
+    show(f'Removed "{found.name}".')
+
+
+@script.command()
+@click.argument("name", metavar="NAME_OR_ID")
+@with_app
+async def enable(app: App, name: str) -> None:
+    """Switch a script on."""
+    app.scripts.update(replace(_find(app, name), enabled=True))
+
+
+@script.command()
+@click.argument("name", metavar="NAME_OR_ID")
+@with_app
+async def disable(app: App, name: str) -> None:
+    """Switch a script off."""
+    app.scripts.update(replace(_find(app, name), enabled=False))
+
+
+@script.command()
+@click.argument("name", metavar="NAME_OR_ID")
+@click.argument("tokens", metavar="TOKENS|none")
+@with_app
+async def budget(app: App, name: str, tokens: str) -> None:
+    """Set how many tokens a script may use a day."""
+    app.scripts.update(replace(_find(app, name), budget=_tokens(tokens)))
+
+
+async def _install(app: App, source: str, choices: dict[str, object]) -> None:
+    try:
+        added, header = install.install(app.scripts, source, await install.load(source), **choices)
+    except HostError as error:
+        raise HostError(error.code, f"{source}: {error.message}") from error
+    show(f'Installed "{added.name}" {added.version}'.rstrip() + f" as {added.id}.")
+    show(f"  Runs on: {', '.join(header.all('match') + header.all('include')) or 'nothing'}")
+    for grant in filter(GRANTS.__contains__, added.grants):
+        show(f"  May {GRANTS[grant]} ({grant})")
+    show(f"  Tokens a day: {_budget(added)}")
+    for warning in header.warnings():
+        say(f"Warning: {warning}")
+    for twin in app.scripts.all():
+        if twin.id != added.id and (twin.name == added.name or twin.source == added.source):
+            say(
+                f'Warning: "{twin.name}" from {twin.source} is installed too. '
+                f"To remove it: catagent script remove {twin.id}"
+            )
+
+
+def _find(app: App, name: str) -> Script:
+    scripts = app.scripts.all()
+    found = [s for s in scripts if s.id == name] or [
+        s for s in scripts if s.name.casefold() == name.casefold()
+    ]
+    if not found:
+        raise HostError("not_found", f'Script "{name}" not found. See `catagent script list`.')
+    if len(found) > 1:
+        ids = ", ".join(entry.id for entry in found)
+        raise HostError("invalid_argument", f'Several scripts are called "{name}". Give one id: {ids}.')
+    return found[0]
+
+
+def _tokens(text: str) -> int | None:
+    if text.strip().lower() == "none":
+        return None
+    if not text.strip().isdecimal() or len(text) > 15:
+        raise click.UsageError(f'A budget is a number of tokens, such as 200000, or "none"; not "{text}".')
+    return int(text)
+
+
+def _budget(entry: Script) -> str:
+    return "unlimited" if entry.budget is None else f"{entry.budget:,}"
+
+
+def _saved_at(source: str) -> int | None:
+    try:
+        return Path(source).stat().st_mtime_ns
+    except OSError:
+        return None  # Some editors save by deleting and renaming.

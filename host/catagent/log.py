@@ -1,0 +1,38 @@
+"""The rotating log. It takes names, codes and timings, never keys or message text."""
+
+import asyncio
+import logging
+import traceback
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from catagent.errors import HostError
+
+FILE_NAME = "host.log"
+MAX_BYTES = 1_000_000
+BACKUPS = 2
+
+# Only our own logger reaches the file: libraries log URLs and payloads.
+logger = logging.getLogger("catagent")
+
+
+def start_logging(folder: Path) -> None:
+    handler = RotatingFileHandler(folder / FILE_NAME, "a", MAX_BYTES, BACKUPS, "utf-8", delay=True)
+    handler.setFormatter(logging.Formatter("%(asctime)s %(process)d %(levelname)s %(message)s"))
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+
+
+def explain(error: BaseException) -> HostError:
+    """What to tell the caller about any exception. An unexpected one is logged."""
+    if isinstance(error, HostError):
+        return error
+    if isinstance(error, asyncio.CancelledError):
+        return HostError("cancelled", "The call was cancelled.")
+    # An exception's own message may quote a conversation, so only its type and place are kept.
+    kind = type(error).__name__
+    logger.error("unexpected %s\n%s", kind, "".join(traceback.format_tb(error.__traceback__)).rstrip())
+    return HostError(
+        "internal_error",
+        f"The host hit a bug ({kind}). Please report it with {FILE_NAME} from the data folder.",
+    )

@@ -1,0 +1,1 @@
+"""Ways to ask a model: a module per wire format, and what they share."""

@@ -1,0 +1,91 @@
+"""Turns a provider's refusal into a coded error, and says whether another try could help."""
+
+import contextlib
+import json
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+
+from catagent.errors import ErrorCode, HostError
+
+QUOTED_CHARACTERS = 600
+RETRIED_STATUSES = {408, 425, 429, *range(500, 600)}
+
+# These have no code or status that every provider shares, so the body's text counts.
+_SPENT_QUOTA = re.compile(r'insufficient[_ ](quota|balance|credits)|credit balance|PerDay|"1113"', re.I)
+_BAD_KEY = re.compile(r"invalid[_ ]api[_ ]key|API_KEY_INVALID|api key not valid|incorrect api key", re.I)
+_OVERFLOW = re.compile(
+    r"context_length_exceeded|exceeds the context window|prompt (is )?too long|input token count.*exceeds"
+    r"|maximum context length|reduce the length of the messages|exceeds the available context size"
+    r"|greater than the context length",
+    re.I,
+)
+_RETRY_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')
+
+
+class ProviderError(HostError):
+    def __init__(
+        self, code: ErrorCode, message: str, *, retry: bool = False, wait: float | None = None
+    ) -> None:
+        super().__init__(code, message)
+        self.retry = retry
+        self.wait = wait
+        """Seconds that the provider asked for."""
+
+
+def refusal(status: int, headers: Mapping[str, str], body: str) -> ProviderError:
+    """The error for an HTTP error, or for an error object inside a stream that began with 200."""
+    said = quote(body)
+    said = f"The provider answered HTTP {status}: {said}" if status != 200 else f"The provider failed: {said}"
+    if status == 402 or _SPENT_QUOTA.search(body):
+        return ProviderError(
+            "rate_limit", f"The account's quota or credit is spent; check its billing. {said}"
+        )
+    if status in (401, 403) or _BAD_KEY.search(body):
+        advice = "Check the API key; `catagent model add --key-stdin` sets it."
+        return ProviderError("auth", f"{advice} {said}")
+    if status != 429 and _OVERFLOW.search(body):
+        return overflow(said)
+
+    retry = status in RETRIED_STATUSES and headers.get("x-should-retry") != "false"
+    wait = _wait(headers, body)
+    if status == 429:
+        return ProviderError("rate_limit", f"Too many requests. {said}", retry=retry, wait=wait)
+    if status == 404:
+        said = f"Check the model's name and URL with `catagent model list`. {said}"
+    elif 300 <= status < 400:
+        said = f"The model's URL redirects elsewhere; set it to the final address. {said}"
+    return ProviderError("api_error", said, retry=retry, wait=wait)
+
+
+def overflow(said: str) -> ProviderError:
+    advice = "The conversation is too long for the model. Clear it, or send less text."
+    return ProviderError("context_too_large", f"{advice} {said}")
+
+
+def quote(body: str) -> str:
+    """The provider's own words from an error body."""
+    try:
+        value = json.loads(body)
+    except (ValueError, RecursionError):
+        value = body
+    if isinstance(value, list) and value:
+        value = value[0]
+    for name in ("error", "detail", "message"):
+        if isinstance(value, dict) and value.get(name):
+            value = value[name]
+    text = value if isinstance(value, str) else body
+    if text.lstrip().startswith("<"):
+        return "a web page, not an API response. Check the model's URL with `catagent model list`."
+    return " ".join(text[:QUOTED_CHARACTERS].encode(errors="replace").decode().split()) or "no message."
+
+
+def _wait(headers: Mapping[str, str], body: str) -> float | None:
+    with contextlib.suppress(KeyError, ValueError):
+        return float(headers["retry-after-ms"]) / 1000
+    with contextlib.suppress(KeyError, ValueError):
+        return float(headers["retry-after"])
+    with contextlib.suppress(KeyError, ValueError):
+        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    return float(delay[1]) if (delay := _RETRY_DELAY.search(body)) else None

@@ -1,0 +1,124 @@
+"""Loads local models on first use and runs them on threads."""
+
+import asyncio
+import os
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from catagent import jsontext
+from catagent.errors import HostError
+from catagent.messages import Message, Usage, text_of
+from catagent.providers.failures import overflow
+from catagent.providers.local.files import Traits, read_traits, require_extra
+from catagent.providers.openai_chat import tool_schema
+from catagent.providers.request import Request
+from catagent.providers.response import CallDraft, Response
+from catagent.providers.think_tags import ThinkTags
+from catagent.storage.models import Model
+from catagent.threads import in_thread
+
+MAX_TOKENS = 4096
+"""Small models can repeat themselves until their window is full."""
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    runner: Any
+    traits: Traits
+
+
+class Engine:
+    def __init__(self) -> None:
+        self._loaded: dict[str, asyncio.Future[_Loaded]] = {}
+
+    async def ask(self, model: Model, request: Request, response: Response) -> None:
+        loaded = await self._load(model.folder)
+        options = _options(model, loaded.traits, request)
+        response.request_bytes = sum(len(message["content"]) for message in options["messages"])
+        loop = asyncio.get_running_loop()
+        text = ThinkTags(response)
+        stopped = threading.Event()
+
+        def take(chunk: Any) -> None:
+            if not stopped.is_set():
+                _read(chunk, text, response)
+
+        def generate() -> None:
+            from mistralrs import ChatCompletionRequest, ToolChoice
+
+            choice = ToolChoice.Auto if options["tool_schemas"] else None
+            chat = ChatCompletionRequest(model="default", stream=True, tool_choice=choice, **options)
+            # The engine stops generating when its iterator is dropped.
+            for chunk in loaded.runner.send_chat_completion_request(chat):
+                if stopped.is_set():
+                    return
+                loop.call_soon_threadsafe(take, chunk)
+
+        try:
+            await in_thread(generate)
+        except ValueError as error:
+            if "sequence length" in str(error):
+                raise overflow("") from error
+            raise HostError("api_error", f"The local model failed: {error}") from error
+        finally:
+            stopped.set()
+        text.flush()
+
+    async def _load(self, folder: str) -> _Loaded:
+        if folder not in self._loaded:
+            self._loaded[folder] = in_thread(lambda: _load(Path(folder)))
+        try:
+            return await asyncio.shield(self._loaded[folder])
+        except HostError:
+            self._loaded.pop(folder, None)
+            raise
+
+
+def _load(folder: Path) -> _Loaded:
+    require_extra()
+    traits = read_traits(folder)
+    os.environ.setdefault("RUST_LOG", "off")
+    from mistralrs import Runner, Which
+
+    try:
+        which: Any = Which.Plain(model_id=str(folder))
+        return _Loaded(Runner(which=which, token_source="none"), traits)
+    except ValueError as error:
+        raise HostError("api_error", f"Cannot load the local model; try another. {error}") from error
+
+
+def _options(model: Model, traits: Traits, request: Request) -> dict[str, Any]:
+    system = [{"role": "system", "content": request.system}] if request.system else []
+    tools = request.tools if traits.calls_tools else []
+    return {
+        "messages": system + [_message(message, traits) for message in request.history.sendable()],
+        "tool_schemas": [jsontext.encode(tool_schema(tool)) for tool in tools] or None,
+        "max_tokens": model.max_tokens or MAX_TOKENS,
+        **traits.sampling,
+    }
+
+
+def _message(message: Message, traits: Traits) -> dict[str, str]:
+    # The library drops `tool_calls` from a history, so they go in as the model would have written them.
+    calls = [
+        traits.call_format.format(
+            f'{{"name": {jsontext.encode(call.name)}, "arguments": {call.valid_arguments()}}}'
+        )
+        for call in message.toolCalls or ()
+    ]
+    role = "user" if message.role == "tool" and not traits.calls_tools else message.role
+    return {"role": role, "content": "\n".join(filter(None, [text_of(message.content), *calls]))}
+
+
+def _read(chunk: Any, text: ThinkTags, response: Response) -> None:
+    choice = chunk.choices[0]
+    response.add_thinking(choice.delta.reasoning_content or "")
+    text.feed(choice.delta.content or "")
+    for call in choice.delta.tool_calls or ():
+        response.extend_call(CallDraft(call.id, call.function.name), call.function.arguments)
+    if choice.finish_reason == "length":
+        response.finish = "length"
+    if chunk.usage:
+        response.usage = Usage(chunk.usage.prompt_tokens, chunk.usage.completion_tokens)

@@ -1,0 +1,192 @@
+"""Streamed requests to a provider over HTTP, whatever its wire format."""
+
+import asyncio
+import contextlib
+import functools
+from collections.abc import AsyncIterator, Callable
+from typing import Protocol
+
+import aiohttp
+import httpx
+
+from catagent import limits
+from catagent.network import NETWORK_ERRORS, is_loopback, new_client
+from catagent.providers import openai_chat
+from catagent.providers.failures import ProviderError, quote, refusal
+from catagent.providers.request import Request
+from catagent.providers.response import Response
+from catagent.providers.retry import with_retries
+from catagent.providers.sse import EventSplitter
+from catagent.storage.models import Model
+
+ERROR_BODY_BYTES = 2**16
+DRAIN_SECONDS = 0.05
+
+
+class Reader(Protocol):
+    """Reads one answer's events into a `Response`."""
+
+    @property
+    def ended(self) -> bool:
+        """The stream's last event has come."""
+
+    @property
+    def complete(self) -> bool:
+        """The answer is whole, though its usage may still follow."""
+
+    def feed(self, event: bytes) -> None:
+        """Raises ValueError for what is no event of this format."""
+
+    def flush(self) -> None: ...
+
+
+class Wire(Protocol):
+    """A module that speaks one wire format."""
+
+    def path(self, model: Model) -> str: ...
+    def headers(self, key: str) -> dict[str, str]: ...
+    def body(self, model: Model, request: Request) -> bytes: ...
+    def reader(self, response: Response) -> Reader: ...
+
+
+WIRES: dict[str, Wire] = {"openai": openai_chat}
+
+
+class Remote:
+    def __init__(self) -> None:
+        self._client = new_client()
+
+    async def ask(self, model: Model, key: str, request: Request, response: Response) -> None:
+        wire = WIRES[model.provider]
+        await with_retries(lambda: _attempt(self._client, wire, model, key, request, response), response)
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+
+async def _attempt(
+    client: httpx.AsyncClient, wire: Wire, model: Model, key: str, request: Request, response: Response
+) -> None:
+    url = _url(model.url, wire.path(model))
+    headers = {"content-type": "application/json", **wire.headers(key)}
+    body = wire.body(model, request)
+    reader = wire.reader(response)
+    # Providers quote a bad key back.
+    redact: Callable[[str], str] = (lambda text: text.replace(key, "[key]")) if key else str
+    try:
+        async with (
+            asyncio.timeout(limits.RESPONSE_SECONDS),
+            client.stream("POST", url, headers=headers, content=body) as answer,
+        ):
+            if not answer.is_success:
+                raise refusal(answer.status_code, answer.headers, redact(await _error_body(answer)))
+            response.request_bytes = len(body)
+            await _read(answer.aiter_bytes(), reader, redact)
+    except ProviderError as error:
+        error.message = redact(error.message)
+        raise
+    except TimeoutError:
+        raise _too_slow(f"did not finish within {limits.RESPONSE_SECONDS} s") from None
+    except NETWORK_ERRORS as error:
+        if not reader.complete:
+            raise _unreachable(url, error) from error
+    if not reader.complete:
+        raise _broken_off()
+    reader.flush()
+
+
+@functools.lru_cache
+def _url(base: str, path: str) -> httpx.URL:
+    url = httpx.URL(base)
+    return url.copy_with(path=url.path.rstrip("/") + path)
+
+
+async def _read(chunks: AsyncIterator[bytes], reader: Reader, redact: Callable[[str], str]) -> None:
+    splitter = EventSplitter()
+    before_events: list[bytes] | None = []
+    size = 0
+    async for chunk in chunks:
+        size += len(chunk)
+        if size > limits.RESPONSE_BYTES:
+            raise ProviderError(
+                "api_error", f"The answer is over the limit of {limits.RESPONSE_BYTES:,} bytes."
+            )
+        for event in splitter.feed(chunk):
+            before_events = None
+            if event and not _feed(reader, event):
+                raise _unreadable(redact(event.decode(errors="replace")))
+        if reader.ended:
+            # Reading to the end lets the connection be used again, but a server may never end it.
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(DRAIN_SECONDS):
+                    async for _ in chunks:
+                        pass
+            return
+        if before_events is not None:
+            before_events.append(chunk)
+
+    if last := splitter.finish():
+        _feed(reader, last[0])  # If it is unreadable, it was cut, which the caller will report.
+        return
+    # Some servers ignore `stream` and send one JSON answer. One that begins with ":" only idled.
+    whole = b"".join(before_events or []).strip()
+    if whole and not whole.startswith(b":") and not (_feed(reader, whole) and reader.complete):
+        raise _unreadable(redact(whole.decode(errors="replace")))
+
+
+def _feed(reader: Reader, event: bytes) -> bool:
+    try:
+        reader.feed(event)
+    except ValueError:
+        return False
+    return True
+
+
+async def _error_body(answer: httpx.Response) -> str:
+    body = b""
+    with contextlib.suppress(*NETWORK_ERRORS):  # The status alone is enough to go on.
+        async for chunk in answer.aiter_bytes():
+            body += chunk
+            if len(body) > ERROR_BODY_BYTES:
+                break
+    return body.decode(errors="replace")
+
+
+def _unreadable(text: str) -> ProviderError:
+    return ProviderError(
+        "api_error", f"The provider's answer is not a chat completion. It sent: {quote(text)}"
+    )
+
+
+def _broken_off() -> ProviderError:
+    return ProviderError(
+        "api_error", "The provider stopped in the middle of its answer. Try again.", retry=True
+    )
+
+
+def _too_slow(how: str) -> ProviderError:
+    return ProviderError(
+        "api_error", f"The provider hit a timeout: it {how}. Try again, or use another model."
+    )
+
+
+def _unreachable(url: httpx.URL, error: Exception) -> ProviderError:
+    place = url.netloc.decode()
+    cause = error.__cause__
+    if isinstance(error, httpx.ReadTimeout):
+        return _too_slow(f"sent nothing for {limits.PROVIDER_SILENCE_SECONDS:g} s")
+    if isinstance(error, httpx.ReadError):
+        return _broken_off()
+    if isinstance(cause, aiohttp.ClientSSLError):
+        return ProviderError("api_error", f"No secure connection to {place}. Check the model's URL. {cause}")
+    if isinstance(cause, aiohttp.ClientConnectorError) and is_loopback(url.host):
+        return ProviderError(
+            "api_error", f"The local server at {place} is not running. Start it, then try again."
+        )
+    # Other errors' text may quote the whole URL, with a proxy's password.
+    reason = (
+        cause.strerror if isinstance(cause, OSError) and cause.strerror else type(cause or error).__name__
+    )
+    return ProviderError(
+        "api_error", f"Cannot reach {place} ({reason}). Check the network and the model's URL.", retry=True
+    )

@@ -1,0 +1,17 @@
+"""The files that ship beside the host: the extension, the manifests and the examples."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries them inside the package; a checkout has them at its top.
+_ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]
+
+EXTENSION = _ROOT / "extension-stub"
+MANIFESTS = _ROOT / "manifests"
+EXAMPLES = _ROOT / "examples"
+
+HOST_MANIFEST: dict[str, Any] = json.loads((MANIFESTS / "chromium.json").read_bytes())
+EXTENSION_URL: str = HOST_MANIFEST["allowed_origins"][0]
+EXTENSION_ID = EXTENSION_URL.split("/")[2]

@@ -1,0 +1,68 @@
+"""Runs JavaScript in a browser's own pages over the DevTools pipe, which needs no port. POSIX only."""
+
+import asyncio
+import itertools
+import json
+import socket
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+EXIT_SECONDS = 20
+
+
+class DevTools:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader = reader
+        self._writer = writer
+        self._ids = itertools.count(1)
+
+    async def send(self, method: str, session: str | None = None, **params: object) -> dict[str, Any]:
+        """The command's result, or {} if it was refused. Raises EOFError once the browser has gone."""
+        number = next(self._ids)
+        command = {"id": number, "method": method, "params": params} | (
+            {"sessionId": session} if session else {}
+        )
+        self._writer.write(json.dumps(command).encode() + b"\0")
+        try:
+            while (answer := json.loads((await self._reader.readuntil(b"\0"))[:-1])).get("id") != number:
+                pass
+        except ConnectionError as error:
+            raise EOFError from error
+        return dict(answer.get("result", {}))
+
+    async def open(self, url: str) -> str:
+        """Open a tab and return its session."""
+        target = await self.send("Target.createTarget", url=url)
+        return str((await self.send("Target.attachToTarget", **target, flatten=True))["sessionId"])
+
+    async def evaluate(self, session: str, code: str) -> object:
+        """The value of `code`, or None if it threw."""
+        answer = await self.send("Runtime.evaluate", session, expression=code, awaitPromise=True)
+        return answer.get("result", {}).get("value")
+
+
+@asynccontextmanager
+async def controlled(command: Sequence[str], output: int) -> AsyncIterator[DevTools]:
+    """Start a browser, and close it in good order afterwards so that it saves its settings."""
+    ours, theirs = socket.socketpair()
+    with theirs:
+        # The browser reads commands from descriptor 3 and answers on 4, which Python cannot assign itself.
+        browser = await asyncio.create_subprocess_exec(
+            *("/bin/sh", "-c", 'exec "$@" 3<&0 4<&0 </dev/null', "sh", *command, "--remote-debugging-pipe"),
+            stdin=theirs.fileno(),
+            stdout=output,
+            stderr=output,
+        )
+    reader, writer = await asyncio.open_connection(sock=ours, limit=2**24)
+    devtools = DevTools(reader, writer)
+    try:
+        yield devtools
+    finally:
+        with suppress(EOFError, TimeoutError):
+            await asyncio.wait_for(devtools.send("Browser.close"), EXIT_SECONDS)
+        writer.close()
+        try:
+            await asyncio.wait_for(browser.wait(), EXIT_SECONDS)
+        except TimeoutError:
+            browser.kill()

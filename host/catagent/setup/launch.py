@@ -1,0 +1,157 @@
+"""Starts a Chromium-family browser on a profile of its own, ready to run scripts."""
+
+import asyncio
+import os
+import shutil
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from urllib.parse import urlencode
+
+from catagent.errors import HostError
+from catagent.setup import devtools
+from catagent.setup.browsers import known_browsers
+from catagent.setup.bundled import EXTENSION, EXTENSION_ID, EXTENSION_URL
+from catagent.setup.registration import Registration
+
+PROFILE_NAME = "catagent-profile"
+LOG_NAME = "catagent-browser.log"
+READY_NAME = "catagent-ready"
+START_SECONDS = 60
+LOAD_SECONDS = 5
+
+LOAD_UNPACKED = (
+    f"On the extensions page, switch on Developer mode, choose “Load unpacked” and pick {EXTENSION}"
+)
+_PAGE_READY = "typeof chrome.developerPrivate === 'object'"
+_ALLOW_USER_SCRIPTS = f"""(async () => {{
+  const extensionId = "{EXTENSION_ID}";
+  await chrome.developerPrivate.getExtensionInfo(extensionId);
+  await chrome.developerPrivate.updateProfileConfiguration({{ inDeveloperMode: true }});
+  await chrome.developerPrivate.updateExtensionConfiguration({{ extensionId, userScriptsAccess: true }});
+  return true;
+}})()"""
+
+
+def has_display() -> bool:
+    return sys.platform in ("win32", "darwin") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+
+
+def find_program() -> str:
+    if chosen := os.environ.get("CATAGENT_BROWSER"):
+        if program := shutil.which(chosen):
+            return program
+        raise HostError("setup_error", f"CATAGENT_BROWSER names {chosen}, which is not a program.")
+    for browser in known_browsers():
+        if browser.program:
+            return browser.program
+    raise HostError(
+        "setup_error",
+        "No Chromium-family browser was found. Install one (Debian: `sudo apt-get install chromium`), "
+        "or name its program in CATAGENT_BROWSER.",
+    )
+
+
+class Launch:
+    def __init__(
+        self, data: Path, profile: Path, flags: Sequence[str], say: Callable[[str], None], *, headless: bool
+    ) -> None:
+        if not headless and not has_display():
+            raise HostError("setup_error", "There is no display to open a browser on. Add --headless.")
+        self._data = data
+        self._profile = profile
+        self._say = say
+        self._headless = headless
+        self._command = [
+            find_program(),
+            f"--user-data-dir={profile}",
+            f"--load-extension={EXTENSION}",
+            "--no-first-run",
+            "--no-default-browser-check",
+            "--disable-background-networking",
+            "--disable-sync",
+            *(["--no-sandbox"] if sys.platform == "linux" and os.geteuid() == 0 else []),
+            *flags,
+        ]
+
+    async def run(self, url: str | None) -> None:
+        """Run until the browser ends. Cancelling this ends the browser."""
+        self._profile.mkdir(parents=True, exist_ok=True)
+        # Windows reads only the registry, whatever the profile.
+        keys = [key for browser in known_browsers() if browser.installed for key in browser.hosts]
+        Registration(self._data).add(keys if sys.platform == "win32" else [str(self._profile)])
+        start_page = f"{EXTENSION_URL}pages/status.html" + (f"?{urlencode({'then': url})}" if url else "")
+
+        with (self._profile / LOG_NAME).open("wb") as log:
+            await self._prepare(log.fileno())
+            browser = await asyncio.create_subprocess_exec(
+                *self._arguments(self._headless),
+                start_page,
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        try:
+            if await browser.wait() > 0:
+                raise self._failure()
+        finally:
+            if browser.returncode is None:
+                browser.terminate()
+                try:
+                    await asyncio.wait_for(browser.wait(), devtools.EXIT_SECONDS)
+                except TimeoutError:
+                    browser.kill()
+
+    def _arguments(self, headless: bool) -> list[str]:
+        unattended = [
+            "--headless=new",
+            "--disable-component-update",
+            "--disable-quic",
+            "--password-store=basic",
+        ]
+        return [*self._command, *(unattended if headless else [])]
+
+    async def _prepare(self, log: int) -> None:
+        """Switch user scripts on, once per profile, in a run of its own: no debugger stays attached."""
+        ready = self._profile / READY_NAME
+        if ready.exists():
+            return
+        if sys.platform == "win32":
+            self._say(f"Once, if the catagent page does not open: {LOAD_UNPACKED}. Then follow that page.")
+        elif not await self._allow_user_scripts(log, headless=True, seconds=LOAD_SECONDS):
+            # Branded Chrome ignores --load-extension.
+            if self._headless:
+                raise HostError(
+                    "setup_error",
+                    "This browser does not load an extension from the command line. "
+                    "Run `catagent browser` once without --headless, or install Chromium.",
+                )
+            self._say(f"This browser needs your help once. {LOAD_UNPACKED}. It will then restart by itself.")
+            await self._allow_user_scripts(log, headless=False, seconds=float("inf"))
+        ready.touch()
+
+    async def _allow_user_scripts(self, log: int, *, headless: bool, seconds: float) -> bool:
+        """False means that the extension was not there within `seconds`."""
+        command = [part for part in self._arguments(headless) if not part.startswith("--remote-debugging-")]
+        try:
+            async with devtools.controlled([*command, "about:blank"], log) as browser:
+                async with asyncio.timeout(START_SECONDS):
+                    page = await browser.open("chrome://extensions")
+                    while not await browser.evaluate(page, _PAGE_READY):  # noqa: ASYNC110
+                        await asyncio.sleep(0.05)
+                deadline = time.monotonic() + seconds
+                while not await browser.evaluate(page, _ALLOW_USER_SCRIPTS):
+                    if time.monotonic() > deadline:
+                        return False
+                    await asyncio.sleep(0.1)
+                return True
+        except (EOFError, TimeoutError) as error:
+            raise self._failure() from error
+
+    def _failure(self) -> HostError:
+        lines = (self._profile / LOG_NAME).read_text("utf-8", errors="replace").splitlines()
+        return HostError(
+            "setup_error",
+            "\n".join(["The browser ended early. Is its profile already in use? It said:", *lines[-5:]]),
+        )

@@ -1,0 +1,44 @@
+"""Deletes what catagent has stored."""
+
+import contextlib
+import shutil
+from pathlib import Path
+
+from catagent import log
+from catagent.app import App
+from catagent.providers.configure import remove_model
+from catagent.setup.launch import PROFILE_NAME
+from catagent.storage import database, locks
+
+
+async def purge(data: Path) -> list[str]:
+    """Delete keys and data, and say what went."""
+    app = App(data)
+    try:
+        models = app.models.all()
+        for model in models:
+            await remove_model(app.models, app.secrets, model)
+    finally:
+        await app.close()
+    return [f'the key of "{model.id}"' for model in models if model.key_entry] + _delete_files(data)
+
+
+def _delete_files(data: Path) -> list[str]:
+    """Only our own: the folder may be one that the user keeps other things in."""
+    removed = []
+    names = [
+        database.FILE_NAME,
+        f"{database.FILE_NAME}-???",
+        locks.FILE_NAME,
+        log.FILE_NAME,
+        f"{log.FILE_NAME}.?",
+    ]
+    for file in [file for name in names for file in data.glob(name)]:
+        file.unlink()
+        removed.append(str(file))
+    if (data / PROFILE_NAME).exists():
+        shutil.rmtree(data / PROFILE_NAME)
+        removed.append(str(data / PROFILE_NAME))
+    with contextlib.suppress(OSError):
+        data.rmdir()
+    return removed

@@ -1,0 +1,1 @@
+"""Everything that outlives a process: the database and the keyring."""

@@ -1,0 +1,90 @@
+"""Stored conversations and their messages. Messages are appended, never rewritten."""
+
+import sqlite3
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from catagent import jsontext
+from catagent.messages import Message, Settings, now
+from catagent.storage.database import Database
+
+_message = msgspec.json.Decoder(Message)
+_settings = msgspec.json.Decoder(Settings)
+
+
+class Record(NamedTuple):
+    key: int
+    title: str
+    settings: Settings
+    length: int
+    clears: int
+    """With `length`, this tells a process whether its copy of the messages is current."""
+
+
+class ConversationStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def find(self, owner: str, conversation_id: str) -> Record | None:
+        for key, title, settings, length, clears in self._database.read(
+            "SELECT key, title, settings, length, clears FROM conversations WHERE owner = ? AND id = ?",
+            owner,
+            conversation_id,
+        ):
+            return Record(key, title, _settings.decode(settings), length, clears)
+        return None
+
+    def insert(
+        self, owner: str, conversation_id: str, title: str, settings: Settings, messages: Sequence[Message]
+    ) -> int | None:
+        """Store a conversation and return its key, or None if the owner already uses that id."""
+        with self._database.write() as connection:
+            cursor = connection.execute(
+                "INSERT INTO conversations (owner, id, title, settings, length, createtime, updatetime)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                (owner, conversation_id, title, jsontext.encode(settings), len(messages), now(), now()),
+            )
+            if not cursor.rowcount or cursor.lastrowid is None:
+                return None
+            _insert_messages(connection, cursor.lastrowid, 0, messages)
+            return cursor.lastrowid
+
+    def set_settings(self, key: int, settings: Settings) -> None:
+        with self._database.write() as connection:
+            connection.execute(
+                "UPDATE conversations SET settings = ? WHERE key = ?", (jsontext.encode(settings), key)
+            )
+
+    def messages(self, key: int, start: int) -> list[Message]:
+        rows = self._database.read(
+            "SELECT body FROM messages WHERE conversation = ? AND position >= ? ORDER BY position", key, start
+        )
+        return [_message.decode(body) for (body,) in rows]
+
+    def append(self, key: int, start: int, messages: Sequence[Message], title: str) -> None:
+        with self._database.write() as connection:
+            _insert_messages(connection, key, start, messages)
+            connection.execute(
+                "UPDATE conversations SET length = ?, title = ?, updatetime = ? WHERE key = ?",
+                (start + len(messages), title, now(), key),
+            )
+
+    def clear(self, key: int, title: str) -> None:
+        with self._database.write() as connection:
+            connection.execute("DELETE FROM messages WHERE conversation = ?", (key,))
+            connection.execute(
+                "UPDATE conversations SET length = 0, clears = clears + 1, title = ?, updatetime = ?"
+                " WHERE key = ?",
+                (title, now(), key),
+            )
+
+
+def _insert_messages(
+    connection: sqlite3.Connection, key: int, start: int, messages: Sequence[Message]
+) -> None:
+    connection.executemany(
+        "INSERT INTO messages (conversation, position, body) VALUES (?, ?, ?)",
+        [(key, position, jsontext.encode(message)) for position, message in enumerate(messages, start)],
+    )

@@ -1,0 +1,85 @@
+"""The SQLite database that every host and command of one data folder shares."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from catagent.errors import HostError
+from catagent.storage.migrations import MIGRATIONS
+
+FILE_NAME = "catagent.db"
+BUSY_SECONDS = 10
+
+
+class Database:
+    def __init__(self, folder: Path) -> None:
+        try:
+            self._connection = sqlite3.connect(folder / FILE_NAME, timeout=BUSY_SECONDS, isolation_level=None)
+            version = self._version()
+            self._use_wal()
+            # NORMAL survives a killed process. A power cut may lose the last commits, but not the file.
+            self._connection.executescript(
+                "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON"
+            )
+        except sqlite3.Error as error:
+            raise _failure(error) from error
+        if version < len(MIGRATIONS):
+            self._migrate()
+
+    def read(self, sql: str, *values: object) -> list[Any]:
+        try:
+            return self._connection.execute(sql, values).fetchall()
+        except sqlite3.Error as error:
+            raise _failure(error) from error
+
+    @contextmanager
+    def write(self) -> Iterator[sqlite3.Connection]:
+        """One transaction. Other processes wait for it, so never await inside."""
+        try:
+            with self._connection:
+                # A transaction that starts by reading fails at once if another process writes first.
+                self._connection.execute("BEGIN IMMEDIATE")
+                yield self._connection
+        except sqlite3.Error as error:
+            raise _failure(error) from error
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _version(self) -> int:
+        version: int = self.read("PRAGMA user_version")[0][0]
+        if version > len(MIGRATIONS):
+            raise HostError(
+                "storage_error", f"{FILE_NAME} was written by a newer catagent. Upgrade catagent to open it."
+            )
+        return version
+
+    def _use_wal(self) -> None:
+        # This switch ignores the busy timeout, and two hosts may start on a new folder together.
+        deadline = time.monotonic() + BUSY_SECONDS
+        while True:
+            try:
+                self._connection.execute("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    def _migrate(self) -> None:
+        with self.write() as connection:
+            for migration in MIGRATIONS[self._version() :]:
+                for statement in migration:
+                    connection.execute(statement)
+            connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+def _failure(error: sqlite3.Error) -> HostError:
+    return HostError(
+        "storage_error",
+        f"Cannot use {FILE_NAME} in catagent's data folder: {error}. "
+        "Check that the disk has room and that the file is writable and undamaged.",
+    )

@@ -1,0 +1,49 @@
+"""Numbered locks between the processes of one data folder.
+
+Each lock is one byte of a shared file, so the system frees it when its holder dies.
+"""
+
+import asyncio
+import os
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+FILE_NAME = "catagent.lock"
+POLL_SECONDS = 0.02
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _set(file: int, byte: int, held: bool) -> None:
+        os.lseek(file, byte, os.SEEK_SET)
+        msvcrt.locking(file, msvcrt.LK_NBLCK if held else msvcrt.LK_UNLCK, 1)
+
+else:
+    import fcntl
+
+    def _set(file: int, byte: int, held: bool) -> None:
+        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB if held else fcntl.LOCK_UN, 1, byte)
+
+
+class Locks:
+    def __init__(self, folder: Path) -> None:
+        self._file = os.open(folder / FILE_NAME, os.O_RDWR | os.O_CREAT, 0o600)
+
+    @asynccontextmanager
+    async def hold(self, number: int) -> AsyncIterator[None]:
+        """Keep other processes out. Tasks of this process must take turns by other means."""
+        while True:
+            try:
+                _set(self._file, number, True)
+                break
+            except (BlockingIOError, PermissionError):
+                await asyncio.sleep(POLL_SECONDS)
+        try:
+            yield
+        finally:
+            _set(self._file, number, False)
+
+    def close(self) -> None:
+        os.close(self._file)

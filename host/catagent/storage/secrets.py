@@ -1,0 +1,87 @@
+"""Secrets, which live in the OS keyring and in memory only."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from catagent import limits
+from catagent.errors import HostError
+from catagent.messages import new_id
+from catagent.threads import in_thread
+
+if TYPE_CHECKING:
+    from keyring.backend import KeyringBackend
+
+T = TypeVar("T")
+
+SERVICE = "catagent"
+NO_KEYRING = (
+    "No OS keyring is available. On Linux, install and start one (Debian: `sudo apt-get install "
+    "gnome-keyring`). Without a desktop, keep the key in an environment variable and name it with "
+    "`catagent model add --key-env VARIABLE`."
+)
+LOCKED = "The OS keyring is locked. Unlock it, then try again."
+
+
+class Secrets:
+    """Each secret gets a new, random entry name.
+
+    So data folders never share an entry, and a cached value is never stale.
+    """
+
+    def __init__(self) -> None:
+        self._known: dict[str, str] = {}
+        # Turns that start together must not each raise an unlock prompt.
+        self._reading: dict[str, asyncio.Task[str | None]] = {}
+
+    async def add(self, label: str, secret: str) -> str:
+        """Store a secret and return the name of its entry."""
+        entry = f"{label} ({new_id()})"
+        await _use_keyring(lambda keyring: keyring.set_password(SERVICE, entry, secret))
+        # The null backend accepts a write and keeps nothing.
+        if await self.get(entry) != secret:
+            raise HostError("keyring_unavailable", NO_KEYRING)
+        return entry
+
+    async def get(self, entry: str) -> str | None:
+        if entry in self._known:
+            return self._known[entry]
+        if entry not in self._reading:
+            self._reading[entry] = asyncio.create_task(self._read(entry))
+        return await asyncio.shield(self._reading[entry])
+
+    async def remove(self, entry: str) -> None:
+        if await self.get(entry) is not None:
+            await _use_keyring(lambda keyring: keyring.delete_password(SERVICE, entry))
+            del self._known[entry]
+
+    async def _read(self, entry: str) -> str | None:
+        try:
+            secret = await _use_keyring(lambda keyring: keyring.get_password(SERVICE, entry))
+        finally:
+            del self._reading[entry]
+        if secret is not None:
+            self._known[entry] = secret
+        return secret
+
+
+async def _use_keyring(work: "Callable[[KeyringBackend], T]") -> T:
+    def run() -> T:
+        import keyring.errors
+
+        try:
+            return work(keyring.get_keyring())
+        except keyring.errors.KeyringLocked as error:
+            raise HostError("keyring_unavailable", LOCKED) from error
+        except keyring.errors.NoKeyringError as error:
+            raise HostError("keyring_unavailable", NO_KEYRING) from error
+        except Exception as error:  # Backends raise their platform's own errors too.
+            raise HostError(
+                "keyring_unavailable", f"The OS keyring failed: {error}. Is it unlocked?"
+            ) from error
+
+    try:
+        # A call may wait for ever on an unlock prompt.
+        return await asyncio.wait_for(in_thread(run), limits.KEYRING_SECONDS)
+    except TimeoutError:
+        raise HostError("keyring_unavailable", LOCKED) from None

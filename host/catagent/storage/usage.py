@@ -1,0 +1,28 @@
+"""Tokens used, per owner, day and model."""
+
+from datetime import date
+
+from catagent.messages import Usage
+from catagent.storage.database import Database
+
+
+class UsageStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, owner: str, model_id: str, usage: Usage) -> None:
+        with self._database.write() as connection:
+            connection.execute(
+                "INSERT INTO usage VALUES (?, ?, ?, ?, ?) ON CONFLICT (owner, day, model) DO UPDATE SET"
+                " input_tokens = input_tokens + excluded.input_tokens,"
+                " output_tokens = output_tokens + excluded.output_tokens",
+                (owner, date.today().isoformat(), model_id, usage.inputTokens, usage.outputTokens),
+            )
+
+    def today(self, owner: str) -> int:
+        rows = self._database.read(
+            "SELECT total(input_tokens + output_tokens) FROM usage WHERE owner = ? AND day = ?",
+            owner,
+            date.today().isoformat(),
+        )
+        return int(rows[0][0])
