@@ -1,0 +1,28 @@
+// Chromium does not say which script opened a port. So each script's registered code holds a random token,
+// which neither the page nor another script can read, and gives it as the port's name.
+
+/** @type {Promise<Record<string, string>>} By script id. */
+let tokens = chrome.storage.local
+  .get("tokens")
+  .then((stored) => ({ .../** @type {object} */ (stored.tokens) }));
+
+/**
+ * Gives each of these scripts a token, and forgets all others.
+ * @param {string[]} ids
+ */
+export function issueTokens(ids) {
+  tokens = tokens.then(async (known) => {
+    const current = Object.fromEntries(ids.map((id) => [id, known[id] ?? crypto.randomUUID()]));
+    await chrome.storage.local.set({ tokens: current });
+    return current;
+  });
+  return tokens;
+}
+
+/**
+ * The id of the script that holds this token.
+ * @param {string} token
+ */
+export async function identify(token) {
+  return Object.entries(await tokens).find(([, known]) => known === token)?.[0];
+}

@@ -1,0 +1,209 @@
+/** @typedef {{id: string, title: string, modelId: string, handle?: string | null}} Info */
+
+/** What `create` and `get` give a script. The host has the conversation; this has its handlers. */
+// biome-ignore lint/correctness/noUnusedVariables: used by start.js
+class CatagentConversation {
+  static #OPTIONS = "id system model maxIterations skills ephemeral cache builtinTools background".split(" ");
+
+  #link;
+  #info;
+  #handle;
+  #tools;
+  #commands;
+  #share;
+
+  /**
+   * `CAT.agent.conversation`.
+   * @param {CatagentLink} link
+   */
+  static namespace(link) {
+    /** @type {Map<string, Info>} Instances of one stored conversation share their properties. */
+    const stored = new Map();
+    /** @param {Info} info */
+    const share = (info) => {
+      const shared = Object.assign(stored.get(info.id) ?? {}, info);
+      stored.set(info.id, shared);
+      return shared;
+    };
+    const forgotten = new FinalizationRegistry((info) =>
+      link.call("conversation.release", info).catch(() => {}),
+    );
+
+    return {
+      /** @param {unknown} [given] */
+      async create(given) {
+        const options = catagentOptions.object(given, "The argument of `create`");
+        const tools = catagentOptions.tools(options.tools);
+        const commands = catagentOptions.commands(options.commands);
+        const info = await link.call("conversation.create", {
+          ...catagentOptions.pick(options, CatagentConversation.#OPTIONS),
+          tools: catagentOptions.specs(tools),
+        });
+        const conversation = new CatagentConversation(link, info, share, tools, commands);
+        if (info.handle) forgotten.register(conversation, { id: info.id, handle: info.handle });
+        return conversation;
+      },
+
+      /** @param {unknown} id */
+      async get(id) {
+        const info = await link.call("conversation.get", { id: id ?? "" });
+        return info && new CatagentConversation(link, info, share, [], new Map());
+      },
+    };
+  }
+
+  /**
+   * @param {CatagentLink} link
+   * @param {Info} info
+   * @param {(info: Info) => Info} share
+   * @param {Tool[]} tools
+   * @param {Map<string, Command>} commands
+   */
+  constructor(link, info, share, tools, commands) {
+    this.#link = link;
+    this.#share = share;
+    this.#handle = info.handle;
+    this.#info = info.handle ? info : share(info);
+    this.#tools = tools;
+    this.#commands = commands;
+    // Own properties, so that logging or spreading an instance shows them.
+    for (const name of /** @type {const} */ (["id", "title", "modelId"])) {
+      Object.defineProperty(this, name, { enumerable: true, get: () => this.#info[name] });
+    }
+  }
+
+  /**
+   * @param {unknown} content
+   * @param {unknown} [options]
+   */
+  async chat(content, options) {
+    const command = this.#command(content);
+    return command ? command() : this.#turn(content, options, {});
+  }
+
+  /**
+   * @param {unknown} content
+   * @param {unknown} [options]
+   */
+  async chatStream(content, options) {
+    const stream = new CatagentStream();
+    const command = this.#command(content);
+    if (command) {
+      const reply = await command();
+      stream.add({ type: "content_delta", content: reply.content });
+      stream.end({ type: "done", ...reply });
+      return stream.read();
+    }
+
+    const controller = new AbortController();
+    const accepted = Promise.withResolvers();
+    /** @param {Chunk[]} events */
+    const onEvent = (events) => {
+      accepted.resolve(undefined);
+      for (const event of events) {
+        if (event.type === "started")
+          Object.assign(this.#info, { title: event.title, modelId: event.modelId });
+        else stream.add(event);
+      }
+    };
+    const ended = this.#turn(content, options, { onEvent, signal: controller.signal }).then(
+      ({ usage, durationMs }) => stream.end({ type: "done", usage, durationMs }),
+      (error) => {
+        accepted.reject(error);
+        stream.end({ type: "error", error: error.message, errorCode: error.errorCode });
+      },
+    );
+    await accepted.promise;
+    return stream.read(() => {
+      controller.abort();
+      return ended;
+    });
+  }
+
+  async getMessages() {
+    return this.#call("getMessages");
+  }
+
+  async clear() {
+    await this.#call("clear");
+  }
+
+  async save() {
+    await this.#call("save");
+    const handle = this.#handle;
+    if (handle) {
+      this.#handle = null;
+      this.#info = this.#share(this.#info);
+      await this.#link.call("conversation.release", { id: this.#info.id, handle }, { lane: this.#info.id });
+    }
+  }
+
+  /**
+   * @param {unknown} content
+   * @param {unknown} options
+   * @param {CallOptions} watching
+   */
+  async #turn(content, options, watching) {
+    const extra = catagentOptions.tools(catagentOptions.object(options, "The options of a chat").tools);
+    const tools = new Map([...this.#tools, ...extra].map((tool) => [tool.name, tool]));
+    const params = { content, tools: catagentOptions.specs([...tools.values()]), stream: !!watching.onEvent };
+    return this.#call("chat", params, {
+      ...watching,
+      onCall: async (call, signal) =>
+        CatagentConversation.#resultText(await tools.get(call.name)?.handler(call.arguments, signal)),
+    });
+  }
+
+  /** @param {any} result */
+  static #resultText(result) {
+    if (typeof result?.content === "string" && Array.isArray(result.attachments)) {
+      if (result.attachments.length) throw new Error("This version of catagent cannot store attachments.");
+      return result.content;
+    }
+    return typeof result === "string" ? result : (JSON.stringify(result) ?? "null");
+  }
+
+  /**
+   * The command that `content` invokes, ready to run.
+   * @param {unknown} content
+   */
+  #command(content) {
+    const blocks = Array.isArray(content) ? content : [{ type: "text", text: content }];
+    const texts = blocks.filter((block) => block?.type === "text" && typeof block.text === "string");
+    const text = texts.map((block) => block.text).join("\n");
+    const word = /^\s*(\/\S*)/.exec(text);
+    if (!word?.[1]) return undefined;
+    const args = text.slice(word[0].length).trim();
+    const builtIn = async () => {
+      await this.clear();
+      return "Conversation cleared.";
+    };
+    const isNew = word[1] === "/new" && !args && texts.length === blocks.length;
+    const handler = this.#commands.get(word[1]) ?? (isNew ? builtIn : undefined);
+    if (!handler) return undefined;
+    return async () => ({
+      content: (await handler(args, this)) ?? "",
+      command: true,
+      usage: { inputTokens: 0, outputTokens: 0 },
+    });
+  }
+
+  /**
+   * @param {string} method
+   * @param {object} [params]
+   * @param {CallOptions} [options]
+   */
+  async #call(method, params, options) {
+    const { id } = this.#info;
+    try {
+      const target = { id, handle: this.#handle, ...params };
+      const answer = await this.#link.call(`conversation.${method}`, target, { ...options, lane: id });
+      Object.assign(this.#info, answer.info);
+      return answer.value;
+    } catch (/** @type {any} */ error) {
+      Object.assign(this.#info, error.info);
+      delete error.info;
+      throw error;
+    }
+  }
+}

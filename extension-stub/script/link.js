@@ -1,0 +1,51 @@
+/** A script's way to the host. Its port opens at the first call, and again after it was lost. */
+// biome-ignore lint/correctness/noUnusedVariables: used by start.js
+class CatagentLink {
+  #token;
+  /** @type {{channel: CatagentChannel, close(failure: Failure): void} | undefined} */
+  #open;
+
+  /** @param {string} token Tells the background which script this is. */
+  constructor(token) {
+    this.#token = token;
+    // The browser closes the port of a page that it caches, and does not tell the page.
+    addEventListener("pagehide", (event) => {
+      if (event.isTrusted) this.#open?.close({ errorCode: "cancelled", message: "The page was left." });
+    });
+  }
+
+  /** @type {CatagentChannel["call"]} */
+  async call(method, params, options) {
+    this.#open ??= this.#connect();
+    return this.#open.channel.call(method, params, options);
+  }
+
+  #connect() {
+    if (!chrome.runtime?.id) {
+      const message = "The catagent extension was updated or switched off. Reload the page.";
+      throw CatagentChannel.error({ errorCode: "host_unavailable", message });
+    }
+    const port = chrome.runtime.connect({ name: this.#token });
+    const lost = () =>
+      close({ errorCode: "host_unavailable", message: "The catagent extension stopped. Try again." });
+    const channel = new CatagentChannel((packet) => {
+      try {
+        port.postMessage(packet);
+      } catch {
+        lost();
+      }
+    });
+    /** @param {Failure} failure */
+    const close = (failure) => {
+      if (this.#open?.channel === channel) this.#open = undefined;
+      channel.close(failure);
+      if (chrome.runtime?.id) port.disconnect();
+    };
+    port.onDisconnect.addListener(lost);
+    port.onMessage.addListener((/** @type {Packet} */ packet) => {
+      if (packet.kind === "closed") close(JSON.parse(packet.body ?? ""));
+      else channel.receive(packet);
+    });
+    return { channel, close };
+  }
+}

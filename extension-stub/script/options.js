@@ -1,0 +1,71 @@
+/**
+ * @typedef {object} Tool
+ * @property {string} name
+ * @property {string} [description]
+ * @property {object} [parameters]
+ * @property {(args: object, signal: AbortSignal) => unknown} handler
+ *
+ * @typedef {(args: string, conversation: CatagentConversation) => unknown} Command
+ */
+
+/** Checks what the host cannot: functions, and values that JSON would drop without a word. */
+// biome-ignore lint/correctness/noUnusedVariables: used by conversation.js
+const catagentOptions = {
+  /** @param {string} message */
+  invalid: (message) => CatagentChannel.error({ errorCode: "invalid_argument", message }),
+
+  /**
+   * @param {any} value
+   * @param {string} name
+   * @returns {Record<string, any>}
+   */
+  object(value, name) {
+    if (typeof (value ?? {}) === "object" && !Array.isArray(value)) return value ?? {};
+    throw this.invalid(`${name} must be an object.`);
+  },
+
+  /**
+   * @param {Record<string, unknown>} options
+   * @param {string[]} names
+   */
+  pick(options, names) {
+    for (const name of names) {
+      const value = options[name];
+      if (typeof value === "function" || (typeof value === "number" && !Number.isFinite(value))) {
+        throw this.invalid(`\`${name}\` cannot be ${typeof value === "number" ? value : "a function"}.`);
+      }
+    }
+    return Object.fromEntries(names.map((name) => [name, options[name] ?? undefined]));
+  },
+
+  /**
+   * @param {unknown} given
+   * @returns {Tool[]}
+   */
+  tools(given) {
+    const tools = given ?? [];
+    if (!Array.isArray(tools)) throw this.invalid("`tools` must be an array.");
+    const broken = tools.findIndex((tool) => typeof tool?.handler !== "function");
+    if (broken >= 0) throw this.invalid(`\`tools[${broken}].handler\` must be a function.`);
+    return [...tools];
+  },
+
+  /** @param {Tool[]} tools */
+  specs(tools) {
+    return tools.map((tool) => this.pick(tool, ["name", "description", "parameters"]));
+  },
+
+  /**
+   * @param {unknown} given
+   * @returns {Map<string, Command>}
+   */
+  commands(given) {
+    const commands = new Map(Object.entries(this.object(given, "`commands`")));
+    for (const [key, handler] of commands) {
+      if (!/^\/\S*$/.test(key))
+        throw this.invalid(`The command "${key}" must be one word that starts with /.`);
+      if (typeof handler !== "function") throw this.invalid(`The command "${key}" must be a function.`);
+    }
+    return commands;
+  },
+};
