@@ -1,0 +1,130 @@
+"""Times the API from a userscript in a real browser: python3 tests/run.py bench [WORKLOAD...]"""
+
+import argparse
+import json
+import os
+import signal
+import statistics
+import struct
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+HERE = Path(__file__).parent
+CATAGENT = [sys.executable, "-m", "catagent"]
+RUN_SECONDS = 300
+
+# Figure: (workload, its field, the workload whose `direct` is the floor, the most times the floor).
+TARGETS = {
+    "first": ("first", "ms", "turn", 15),
+    "turn": ("turn", "ms", "turn", 2.5),
+    "ephemeral": ("ephemeral", "ms", "turn", 2.5),
+    "stream": ("stream", "ms", "stream", 4),
+    "tools": ("tools", "ms", "tools", 2),
+    "history": ("history", "ms", "history", 0.8),
+    "history.getMessages": ("history", "getMessages", "history", 1.5),
+    "concurrent": ("concurrent", "ms", "concurrent", 3.5),
+    "crowded": ("crowded", "ms", "turn", 3),
+    "skill": ("skill", "ms", "turn", 2.5),
+    "file": ("file", "ms", "turn", 120),
+}
+WORKLOADS = list(dict.fromkeys(workload for workload, *_ in TARGETS.values()))
+
+
+def run_once(workloads):
+    """One new browser, data folder and provider. Returns each workload's report."""
+    with (
+        tempfile.TemporaryDirectory() as home,
+        subprocess.Popen(["node", HERE / "provider.mjs"], stdout=subprocess.PIPE, text=True) as provider,
+    ):
+        url = provider.stdout.readline().strip()
+        env = {**os.environ, "CATAGENT_HOME": home}
+        model = f"model add bench --provider openai --url {url}/v1 --model bench --context-window 10000000"
+        script = ["script", "add", HERE / "workloads.user.js", "--trust", "--budget", "none"]
+        for command in (model.split(), script):
+            subprocess.run([*CATAGENT, *command], env=env, check=True, capture_output=True)
+        page = f"{url}/?wait=5&run={','.join(workloads)}"
+        loopback_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        browser = subprocess.Popen([*CATAGENT, "browser", "--headless", page, "--", loopback_only], env=env)
+        watchdog = threading.Timer(RUN_SECONDS, provider.kill)
+        watchdog.start()
+        try:
+            reports = {}
+            for report in map(json.loads, provider.stdout):
+                if report["name"] == "end":
+                    return reports
+                reports[report["name"]] = report
+            sys.exit("The workloads did not finish.")
+        finally:
+            watchdog.cancel()
+            browser.send_signal(signal.SIGTERM)
+            browser.wait()
+            provider.kill()
+
+
+def row(name, figure, floor, ratio, target):
+    verdict = "ok" if ratio <= target else "MISSED"
+    print(f"{name:<22}{figure:>9.2f}{floor:>10.2f}{ratio:>8.2f}{target:>8}  {verdict}")
+
+
+def time_host_start():
+    """From starting the process to its answer about the installed scripts, which needs the database."""
+    requests = [
+        {"port": 1, "open": {"kind": "extension"}},
+        {"port": 1, "packet": {"kind": "call", "id": 1, "method": "scripts.watch", "body": "{}"}},
+    ]
+    frames = b"".join(struct.pack("=I", len(text)) + text.encode() for text in map(json.dumps, requests))
+    greetings, answers, floors = [], [], []
+    with tempfile.TemporaryDirectory() as home:
+        for _ in range(11):
+            start = time.perf_counter()
+            subprocess.run([sys.executable, "-c", "import asyncio, sqlite3, msgspec"], check=True)
+            floors.append(time.perf_counter() - start)
+            start = time.perf_counter()
+            with subprocess.Popen(
+                [sys.executable, "-I", "-m", "catagent.native"],
+                env={**os.environ, "CATAGENT_HOME": home},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+            ) as host:
+                host.stdin.write(frames)
+                host.stdin.flush()
+                for times in (greetings, answers):
+                    host.stdout.read(*struct.unpack("=I", host.stdout.read(4)))
+                    times.append(time.perf_counter() - start)
+    floor = statistics.median(floors) * 1000
+    for name, times in (("host: greeting", greetings), ("host: first reply", answers)):
+        figure = statistics.median(times) * 1000
+        row(name, figure, floor, figure / floor, 2)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"any of {', '.join(WORKLOADS)}")
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
+    if unknown := set(options.workloads) - set(WORKLOADS):
+        parser.error(f"no such workload: {', '.join(unknown)}")
+    # `turn` always runs, because it has the floor of several others.
+    workloads = [name for name in WORKLOADS if name in {"turn", *(options.workloads or WORKLOADS)}]
+    runs = [run_once(workloads) for _ in range(options.runs)]
+
+    print(f"{'median of ' + str(len(runs)):<22}{'ms':>9}{'floor, ms':>10}{'ratio':>8}{'target':>8}")
+    for name, (workload, field, floor_of, target) in TARGETS.items():
+        if workload not in workloads:
+            continue
+        if errors := [run[workload]["error"] for run in runs if "error" in run[workload]]:
+            print(f"{name:<22}failed: {errors[0]}")
+            continue
+        pairs = [(run[workload][field], run[floor_of]["direct"]) for run in runs]
+        figure, floor = map(statistics.median, zip(*pairs, strict=True))
+        row(name, figure, floor, statistics.median(ms / direct for ms, direct in pairs), target)
+    time_host_start()
+    print(f"firstRequestBytes: {runs[0]['turn'].get('firstRequestBytes')} (target 8000)")
+
+
+if __name__ == "__main__":
+    main()

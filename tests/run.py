@@ -1,0 +1,56 @@
+#!/usr/bin/env python3
+"""Installs what the checks need, then runs them.
+
+python3 tests/run.py                 linters, type checkers and all tests
+python3 tests/run.py lint            linters and type checkers
+python3 tests/run.py test [ARGS]     pytest, given ARGS
+python3 tests/run.py bench [ARGS]    the benchmarks
+"""
+
+import shutil
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+import install
+from install import PYTHON, ROOT, run
+
+LINT = ROOT / "tests" / "lint"
+DEBIAN_PACKAGES = {
+    "dbus-daemon": "dbus",
+    "gnome-keyring-daemon": "gnome-keyring",
+    "node": "nodejs",
+    "npm": "npm",
+}
+
+
+def set_up():
+    install.prepare_environment(["local", "test"])
+    missing = [package for program, package in DEBIAN_PACKAGES.items() if not shutil.which(program)]
+    install.need_system_packages(missing + install.missing_browser())
+
+
+def lint():
+    run(PYTHON, "-m", "ruff", "check", cwd=ROOT)
+    run(PYTHON, "-m", "ruff", "format", "--check", cwd=ROOT)
+    run(PYTHON, "-m", "mypy", cwd=ROOT)
+    run("npm", "ci", "--silent", cwd=LINT)
+    run("npm", "run", "--silent", "check", cwd=LINT)
+
+
+def main():
+    step, *arguments = sys.argv[1:] or ["all"]
+    if step not in ("all", "lint", "test", "bench"):
+        sys.exit(__doc__)
+    set_up()
+    if step in ("all", "lint"):
+        lint()
+    if step in ("all", "test"):
+        run(PYTHON, "-m", "pytest", *arguments, cwd=ROOT)
+    if step == "bench":
+        run(PYTHON, ROOT / "tests" / "bench" / "run.py", *arguments)
+
+
+if __name__ == "__main__":
+    main()
