@@ -1,7 +1,7 @@
 // Keeps the browser's registered user scripts equal to the host's list.
 
 import { issueTokens } from "./identity.js";
-import { wrap } from "./wrapper.js";
+import { loadRuntime, wrap } from "./wrapper.js";
 
 /** @typedef {import("./wrapper.js").Script} Script */
 
@@ -24,9 +24,10 @@ export async function userScriptsAllowed() {
  */
 export async function register(scripts) {
   const tokens = await issueTokens(scripts.map(({ id }) => id));
+  const runtime = await loadRuntime();
   const wanted = scripts.map((script) => ({
     name: script.name,
-    entry: wrap(script, String(tokens[script.id])),
+    entry: wrap(script, String(tokens[script.id]), runtime),
   }));
 
   // The code holds the header and the token, so scripts with equal code are equal.
@@ -44,8 +45,6 @@ export async function register(scripts) {
   // One at a time: a script that the browser refuses would take a whole batch with it.
   for (const { name, entry } of wanted) {
     try {
-      if (!entry.matches?.length && !entry.includeGlobs?.length)
-        throw new Error("It has no @match or @include.");
       if (entry.worldId && !worlds.has(entry.worldId)) {
         await chrome.userScripts.configureWorld({ worldId: entry.worldId, messaging: true, csp: WORLD_CSP });
       }
@@ -61,7 +60,7 @@ export async function register(scripts) {
 
 /** @param {chrome.userScripts.RegisteredUserScript} entry */
 function fingerprint(entry) {
-  return entry.js?.map(({ file, code }) => file ?? code).join("\n");
+  return entry.js?.map(({ code }) => code).join("\n");
 }
 
 /**

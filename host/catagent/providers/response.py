@@ -52,7 +52,8 @@ class Response:
                 self._emit(ToolDelta(call.index, call.id, call.name, arguments))
         elif call.name:
             call.index = len(self._calls)
-            call.id = call.id or f"call_{new_id()}"
+            if not call.id or any(call.id == earlier.id for earlier in self._calls):
+                call.id = f"call_{new_id()}"
             self._calls.append(call)
             self._emit(ToolDelta(call.index, call.id, call.name, "".join(call.arguments)))
 

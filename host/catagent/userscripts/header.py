@@ -14,8 +14,9 @@ RUN_AT = {
     "document-idle": "document_idle",
 }
 
-_OPEN = re.compile(r"^[ \t]*//[ \t]*==[ \t]*UserScript[ \t]*==[ \t]*$", re.I | re.M)
-_CLOSE = re.compile(r"^[ \t]*//[ \t]*==[ \t]*/[ \t]*UserScript[ \t]*==[ \t]*$", re.I | re.M)
+_GAP = r"[^\S\n]*"
+_OPEN = re.compile(rf"^{_GAP}//{_GAP}=={_GAP}UserScript{_GAP}=={_GAP}$", re.I | re.M)
+_CLOSE = re.compile(rf"^{_GAP}//{_GAP}=={_GAP}/{_GAP}UserScript{_GAP}=={_GAP}$", re.I | re.M)
 _LINE = re.compile(r"\s*//\s*@(\S+)(.*)")
 _MATCH = re.compile(
     r"<all_urls>|file:///\S*|(\*|https?)://(\*|(\*\.)?[^\s/*:\[]+|\[[\da-f:]+\])(:(\d+|\*))?/\S*", re.I

@@ -9,13 +9,13 @@ from typing import Any
 
 from catagent import jsontext
 from catagent.errors import HostError
-from catagent.messages import Message, Usage, text_of
+from catagent.messages import Message, text_of
 from catagent.providers.failures import overflow
 from catagent.providers.local.files import Traits, read_traits, require_extra
+from catagent.providers.local.reading import ChunkReader
 from catagent.providers.openai_chat import tool_schema
 from catagent.providers.request import Request
-from catagent.providers.response import CallDraft, Response
-from catagent.providers.think_tags import ThinkTags
+from catagent.providers.response import Response
 from catagent.storage.models import Model
 from catagent.threads import in_thread
 
@@ -38,12 +38,12 @@ class Engine:
         options = _options(model, loaded.traits, request)
         response.request_bytes = sum(len(message["content"]) for message in options["messages"])
         loop = asyncio.get_running_loop()
-        text = ThinkTags(response)
+        reader = ChunkReader(response)
         stopped = threading.Event()
 
         def take(chunk: Any) -> None:
             if not stopped.is_set():
-                _read(chunk, text, response)
+                reader.feed(chunk)
 
         def generate() -> None:
             from mistralrs import ChatCompletionRequest, ToolChoice
@@ -64,7 +64,7 @@ class Engine:
             raise HostError("api_error", f"The local model failed: {error}") from error
         finally:
             stopped.set()
-        text.flush()
+        reader.flush()
 
     async def _load(self, folder: str) -> _Loaded:
         if folder not in self._loaded:
@@ -110,15 +110,3 @@ def _message(message: Message, traits: Traits) -> dict[str, str]:
     ]
     role = "user" if message.role == "tool" and not traits.calls_tools else message.role
     return {"role": role, "content": "\n".join(filter(None, [text_of(message.content), *calls]))}
-
-
-def _read(chunk: Any, text: ThinkTags, response: Response) -> None:
-    choice = chunk.choices[0]
-    response.add_thinking(choice.delta.reasoning_content or "")
-    text.feed(choice.delta.content or "")
-    for call in choice.delta.tool_calls or ():
-        response.extend_call(CallDraft(call.id, call.function.name), call.function.arguments)
-    if choice.finish_reason == "length":
-        response.finish = "length"
-    if chunk.usage:
-        response.usage = Usage(chunk.usage.prompt_tokens, chunk.usage.completion_tokens)

@@ -15,6 +15,7 @@ RECOMMENDED = "Qwen/Qwen3-1.7B"
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 """Only big enough to show that everything is connected."""
 
+CALL_TAG = "<tool_call>"
 WANTED_FILES = ["*.json", "*.jinja", "*.safetensors"]
 
 
@@ -72,7 +73,7 @@ def read_traits(folder: Path) -> Traits:
     sampling = {name: generation[name] for name in names if name in generation}
     return Traits(
         calls_tools=bool(re.search(r"\btools\b", template)),
-        call_format="<tool_call>\n{}\n</tool_call>" if "<tool_call>" in template else "{}",
+        call_format="<tool_call>\n{}\n</tool_call>" if CALL_TAG in template else "{}",
         sampling=sampling if generation.get("do_sample") else {**sampling, "temperature": 0},
     )
 

@@ -141,7 +141,7 @@ class ChunkReader:
         call.id = call.id or delta.id or ""
         call.name = call.name or function.name or ""
         self._calls[delta.index, delta.id] = self._calls[delta.index, None] = self._calls[None, None] = call
-        arguments = function.arguments or ""
+        arguments = "" if function.arguments is None else function.arguments
         self._response.extend_call(
             call, arguments if isinstance(arguments, str) else jsontext.encode(arguments)
         )

@@ -1,0 +1,58 @@
+import pytest
+from playwright.sync_api import sync_playwright
+
+from support.browser import Browser, add_driver
+from support.home import Home, closed_port_url
+
+
+@pytest.fixture(scope="package")
+def playwright():
+    with sync_playwright() as running:
+        yield running
+
+
+@pytest.fixture(scope="package")
+def shared_browser(playwright, _provider, tmp_path_factory):
+    """For tests that change nothing but their own conversations."""
+    home = Home(tmp_path_factory.mktemp("shared"))
+    home.add_model("first", _provider.url)
+    home.add_model("second", _provider.url)
+    home.add_model("down", closed_port_url())
+    add_driver(home, "main", "--budget", "none")
+    add_driver(home, "other")
+    add_driver(home, "ungranted", grants=["GM_info"])
+    browser = Browser(playwright, home, f"{_provider.origin}/")
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def open_tab(shared_browser, provider):
+    tabs = []
+
+    def open_tab():
+        tabs.append(shared_browser.open(provider.origin))
+        return tabs[-1]
+
+    yield open_tab
+    for tab in tabs:
+        tab.page.close()
+
+
+@pytest.fixture
+def tab(open_tab):
+    return open_tab()
+
+
+@pytest.fixture
+def launch(playwright, home, provider):
+    """Starts a browser on the test's own `home`."""
+    browsers = []
+
+    def launch(url=f"{provider.origin}/", flags=()):
+        browsers.append(Browser(playwright, home, url, flags))
+        return browsers[-1]
+
+    yield launch
+    for browser in browsers:
+        browser.close()

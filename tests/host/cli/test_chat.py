@@ -1,0 +1,36 @@
+import signal
+import subprocess
+
+from support.home import CATAGENT
+from support.provider import HANG, Answer, failure, text
+
+
+def test_chat_prints_the_answer_and_goes_on_by_id(home, provider):
+    assert "catagent model add" in home.run("chat", "hi", ok=False).stderr
+    home.add_model("a", provider.url)
+    home.add_model("b", provider.url)
+    provider.will(text("Hel", "lo\x1b]0;title\x07"))
+    assert home.run("chat", "--id", "c", "--model", "b", "two", "words").stdout == "Hello]0;title\n"
+    reply = home.json("chat", "--id", "c", "-", stdin="piped é")
+    assert (reply["content"], reply["conversationId"], reply["modelId"]) == ("ok", "c", "b")
+    assert [content for role, content in provider.requests[1].said if role == "user"] == [
+        "two words",
+        "piped é",
+    ]
+
+
+def test_a_failure_has_its_code_and_a_failing_status(home, provider):
+    home.add_model("m", provider.url)
+    provider.will(failure(401))
+    assert home.json("chat", "hi", ok=False)["errorCode"] == "auth"
+    assert home.json("chat", "\udcff", ok=False)["errorCode"] == "invalid_argument"
+
+
+def test_interrupting_cancels_the_turn(home, provider):
+    home.add_model("m", provider.url)
+    provider.will(Answer([HANG]))
+    with subprocess.Popen([*CATAGENT, "chat", "hi"], env=home.env, stderr=subprocess.PIPE, text=True) as chat:
+        assert provider.hanging.wait(20)
+        chat.send_signal(signal.SIGTERM)
+        assert "cancelled" in chat.communicate()[1]
+    assert chat.returncode == 130

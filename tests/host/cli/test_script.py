@@ -1,0 +1,64 @@
+import subprocess
+
+from catagent import limits
+from support.home import CATAGENT, userscript
+from support.provider import Answer
+
+
+def test_updating_keeps_identity_and_budget_and_another_source_is_another_owner(home, provider):
+    first = home.add_script("a", userscript("Same", more=["@version 1"]), "--budget", "100", "--trust")
+    assert home.add_script("a", userscript("Same", more=["@version 2"])) == first
+    provider.pages["/moved"] = Answer([], 302, {"location": "/a.user.js"})
+    provider.pages["/a.user.js"] = Answer([userscript("Same").encode()])
+    assert "is installed too" in home.run("script", "add", f"{provider.origin}/moved").stderr
+    listed = [
+        (s["id"] == first, s["version"], s["budget"], s["trusted"]) for s in home.json("script", "list")
+    ]
+    assert listed == [(True, "2", 100, False), (False, "", limits.DAILY_TOKENS, False)]
+    assert "Give one id" in home.run("script", "remove", "same", ok=False).stderr
+    home.run("script", "remove", first)
+    assert first not in home.run("script", "list").stdout
+
+
+def test_adding_says_what_the_script_may_do_and_what_is_unsupported(home):
+    file = home.folder / "a.user.js"
+    file.write_text(userscript("A", more=["@grant GM_cookie", "@require lib.js"]))
+    added = home.run("script", "add", file)
+    assert "http://127.0.0.1/*" in added.stdout
+    assert "May chat with your models" in added.stdout
+    assert "GM_cookie is not supported" in added.stderr
+    assert "@require is not supported" in added.stderr
+
+
+def test_a_source_that_cannot_be_read_is_named(home, provider):
+    provider.pages["/gone"] = Answer([], 404)
+    for source, cause in [
+        ("nope.js", "No such file"),
+        (f"{provider.origin}/gone", "404"),
+        (provider.origin, "not a userscript"),
+    ]:
+        complaint = home.run("script", "add", source, ok=False).stderr
+        assert source in complaint
+        assert cause in complaint
+    assert 'not "lots"' in home.run("script", "add", "nope.js", "--budget", "lots", ok=False).stderr
+
+
+def test_watch_installs_each_save_and_outlives_a_broken_one(home):
+    file, draft = home.folder / "a.user.js", home.folder / "draft"
+    file.write_text(userscript("A", more=["@version 1"]))
+    command = [*CATAGENT, "script", "add", file, "--watch"]
+    with subprocess.Popen(
+        command, env=home.env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as watch:
+        try:
+            for expected, code in [
+                ('"A" 1', "broken"),
+                ("version stays", userscript("A", more=["@version 2"])),
+                ('"A" 2', ""),
+            ]:
+                assert any(expected in line for line in watch.stdout)
+                draft.write_text(code)
+                draft.replace(file)
+        finally:
+            watch.terminate()
+    assert [script["version"] for script in home.json("script", "list")] == ["2"]

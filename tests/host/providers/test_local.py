@@ -1,0 +1,73 @@
+"""The embedded engine, with the tiny model's weights under chat templates of our own."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from catagent.providers.local import files
+from support.home import TINY_MODEL, userscript
+from support.host import CallError
+
+pytestmark = pytest.mark.timeout(600)
+
+# The tiny model never learnt to call tools, but it can continue a pattern.
+CALL = '<tool_call>\n{"name": "get_time", "arguments": {}}\n</tool_call>'
+COAXING = (
+    "{% if messages[-1].role == 'tool' %}{{ raise_exception((messages | tojson) ~ (tools | tojson)) }}{% endif %}"
+    + f"<|im_start|>user\nTime?<|im_end|>\n<|im_start|>assistant\n{CALL}<|im_end|>\n" * 5
+    + "<|im_start|>user\nTime?<|im_end|>\n<|im_start|>assistant\n"
+)
+
+
+@pytest.fixture
+def folder(home):
+    """A copy of the tiny model, without its chat template."""
+    folder = home.folder / "my model"
+    folder.mkdir()
+    for file in files.fetch(TINY_MODEL).iterdir():
+        (folder / file.name).symlink_to(file.resolve())
+    config = folder / "tokenizer_config.json"
+    settings = {**json.loads(config.read_bytes()), "chat_template": None}
+    config.unlink()
+    config.write_text(json.dumps(settings))
+    return folder
+
+
+def add(home, name, **options):
+    return home.run(
+        "model", "add", "m", "--provider", "local", "--model", name, "--max-tokens", "60", **options
+    )
+
+
+def test_a_model_that_knows_tools_is_offered_them_and_sees_its_calls_again(home, folder, start_host):
+    (folder / "chat_template.jinja").write_text(COAXING)
+    assert "cannot call tools" not in add(home, folder).stderr
+    port = start_host().open(home.add_script("s", userscript("s")))
+    port.call("conversation.create", id="c")
+    turn = port.start(
+        "conversation.chat", id="c", content="Time?", tools=[{"name": "get_time", "description": "Clock"}]
+    )
+    assert port.next(turn) == ("call", {"name": "get_time", "arguments": {}})
+    port.send(kind="result", id=1, body='"noon"')
+    # The template now reports what it was given.
+    with pytest.raises(CallError) as caught:
+        port.finish(turn)
+    assert json.dumps({"role": "assistant", "content": CALL}) in caught.value.message
+    assert '{"role": "tool", "content": "noon"}' in caught.value.message
+    assert '"description": "Clock"' in caught.value.message
+
+
+def test_a_folder_that_cannot_chat_is_refused_with_the_cause(home, folder):
+    assert "no chat template" in add(home, folder, ok=False).stderr
+    assert "weights were not found" in add(home, Path(__file__).parent, ok=False).stderr
+    assert "is not a folder" in add(home, "/no/such/folder", ok=False).stderr
+    assert home.json("model", "list") == []
+
+
+def test_damaged_weights_fail_the_turn_with_a_code(home, folder):
+    (folder / "chat_template.jinja").write_text(COAXING)
+    (folder / "model.safetensors").unlink()
+    (folder / "model.safetensors").write_bytes(b"damaged")
+    add(home, folder)
+    assert home.json("chat", "hi", ok=False)["errorCode"] == "api_error"

@@ -1,0 +1,104 @@
+"""Registration on all three systems, as far as Linux can show."""
+
+import base64
+import hashlib
+import json
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from catagent.setup.browsers import known_browsers
+from catagent.setup.bundled import EXTENSION, EXTENSION_ID
+from catagent.setup.registration import Registration
+
+
+def mark_used(folder):
+    folder.mkdir(parents=True)
+    (folder / "Local State").touch()
+
+
+def hosts_of(system, name):
+    (browser,) = (browser for browser in known_browsers(system) if browser.name == name)
+    assert browser.installed
+    return browser.hosts
+
+
+def test_the_host_manifest_allows_the_id_that_the_extensions_key_gives():
+    key = base64.b64decode(json.loads((EXTENSION / "manifest.json").read_bytes())["key"])
+    assert (
+        "".join(chr(ord("a") + int(digit, 16)) for digit in hashlib.sha256(key).hexdigest()[:32])
+        == EXTENSION_ID
+    )
+
+
+def test_install_registers_every_browser_found_and_uninstall_keeps_data(home, provider):
+    home.env |= {"PATH": "", "CATAGENT_HOME": str(home.folder / "it's $odd é")}
+    for name in ("microsoft-edge", "BraveSoftware/Brave-Browser"):
+        mark_used(home.folder / ".config" / name)
+    printed = home.run("install").stdout
+    assert home.run("install").stdout == printed
+    manifests = list(home.folder.rglob("NativeMessagingHosts/*"))
+    assert len(manifests) == 2
+    assert all(f"Wrote {manifest}" in printed for manifest in manifests)
+    assert "Load unpacked" in printed
+
+    launcher = json.loads(manifests[0].read_bytes())["path"]
+    assert b'"hello"' in subprocess.run([launcher], env={}, input=b"", capture_output=True, check=True).stdout
+    assert "started" in Path(launcher).with_name("host.log").read_text()
+
+    home.add_model("m", provider.url)
+    home.run("uninstall")
+    assert not any(path.exists() for path in [*manifests, Path(launcher)])
+    assert len(home.json("model", "list")) == 1
+
+
+def test_purge_deletes_our_data_and_keys_and_nothing_else(home, keyring, provider):
+    home.add_model("m", provider.url, "--key-stdin", stdin="hunter2")
+    home.run("chat", "hi")
+    (home.data / "thesis.txt").touch()
+    home.run("uninstall", "--purge")
+    assert [file.name for file in home.data.iterdir()] == ["thesis.txt"]
+    assert keyring.secrets() == []
+
+
+def test_macos_uses_application_support(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    support = tmp_path / "Library" / "Application Support"
+    mark_used(support / "BraveSoftware" / "Brave-Browser")
+    Registration(tmp_path, "darwin").add(hosts_of("darwin", "Brave"))
+    assert sorted(str(file.relative_to(support)) for file in support.rglob("*.json")) == [
+        "BraveSoftware/Brave-Browser/NativeMessagingHosts/catagent.host.json",
+        "Google/Chrome/NativeMessagingHosts/catagent.host.json",
+    ]
+
+
+@pytest.fixture
+def registry(monkeypatch):
+    """Stands in for the Windows registry."""
+    keys = {}
+    winreg = SimpleNamespace(
+        HKEY_CURRENT_USER="HKCU",
+        REG_SZ=1,
+        SetValue=lambda root, key, kind, value: keys.update({f"{root}\\{key}": value}),
+        DeleteKey=lambda root, key: keys.pop(f"{root}\\{key}"),
+    )
+    monkeypatch.setitem(sys.modules, "winreg", winreg)
+    return keys
+
+
+def test_windows_uses_the_users_registry_and_a_batch_file(tmp_path, monkeypatch, registry):
+    monkeypatch.setenv("LOCALAPPDATA", str(tmp_path))
+    mark_used(tmp_path / "Microsoft" / "Edge" / "User Data")
+    data = tmp_path / "100% é"
+    registration = Registration(data, "win32")
+    registration.add(hosts_of("win32", "Edge"))
+    manifest = Path(registry["HKCU\\Software\\Microsoft\\Edge\\NativeMessagingHosts\\catagent.host"])
+    launcher = Path(json.loads(manifest.read_bytes())["path"])
+    assert launcher.suffix == ".bat"
+    assert launcher.read_bytes().startswith(b"@echo off\r\n")
+    assert "100%% é" in launcher.read_text("utf-8")
+    registration.remove(hosts_of("win32", "Edge"))
+    assert (registry, list(data.iterdir())) == ({}, [])

@@ -1,0 +1,90 @@
+"""A real Chromium, started by `catagent browser`, with Playwright attached afterwards."""
+
+import json
+import os
+import signal
+import subprocess
+
+from support.home import CATAGENT, eventually, userscript
+
+LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+
+# Runs test code inside the script's own world, with a few helpers.
+DRIVER = """
+const name = GM_info.script.name;
+Object.assign(globalThis, {
+  create: (options) => CAT.agent.conversation.create(options),
+  get: (id) => CAT.agent.conversation.get(id),
+  tool: (name, handler, more) => ({ name, description: name, parameters: { type: "object" }, handler, ...more }),
+  failure: (promise) => promise.then(
+    (value) => ({ resolved: value }),
+    (error) => ({ isError: error instanceof Error, message: error.message, ...error })),
+  collect: async (stream) => { const all = []; for await (const c of await stream) all.push(c); return all; },
+});
+document.addEventListener(`run:${name}`, async ({ detail }) => {
+  const outcome = await (async () => {}).constructor(detail)().then(
+    (value) => ({ value }), (error) => ({ thrown: `${error.errorCode}: ${error.stack}` }));
+  document.dispatchEvent(new CustomEvent(`ran:${name}`, { detail: JSON.stringify(outcome) }));
+});
+document.documentElement.setAttribute(`data-${name}`, "ready");
+"""
+
+RUN = """([name, code]) => new Promise((resolve) => {
+  document.addEventListener(`ran:${name}`, (event) => resolve(event.detail), { once: true });
+  document.dispatchEvent(new CustomEvent(`run:${name}`, { detail: code }));
+})"""
+
+
+def add_driver(home, name="main", *more, **header):
+    return home.add_script(name, userscript(name, DRIVER, **header), *more)
+
+
+class Tab:
+    def __init__(self, page):
+        self.page = page
+
+    def run(self, code, script="main"):
+        """Run `code` as the body of an async function of that userscript, and return its value."""
+        self.page.wait_for_selector(f"html[data-{script}]", state="attached")
+        outcome = json.loads(self.page.evaluate(RUN, [script, code]))
+        assert "thrown" not in outcome, outcome["thrown"]
+        return outcome.get("value")
+
+    def reload_until(self, expression):
+        """Scripts that were just added reach the next page load."""
+        eventually(lambda: self.page.reload() and self.page.evaluate(expression))
+
+
+class Browser:
+    def __init__(self, playwright, home, url=None, flags=()):
+        self.home = home
+        self.profile = home.folder / "profile"
+        port_file = self.profile / "DevToolsActivePort"
+        port_file.unlink(missing_ok=True)
+        options = ["--headless", "--profile", self.profile, *([url] if url else [])]
+        flags = ["--remote-debugging-port=0", LOOPBACK_ONLY, *flags]
+        self.process = subprocess.Popen([*CATAGENT, "browser", *options, "--", *flags], env=home.env)
+        try:
+            port = eventually(lambda: port_file.exists() and port_file.read_text().split(), 90)[0]
+            self._connection = playwright.chromium.connect_over_cdp(f"http://127.0.0.1:{port}")
+            self.context = self._connection.contexts[0]
+            self.first = Tab(eventually(lambda: self.context.pages)[0])
+            if url:
+                eventually(lambda: self.first.page.wait_for_timeout(10) or self.first.page.url == url)
+        except BaseException:
+            self.process.terminate()
+            raise
+
+    def open(self, url):
+        page = self.context.new_page()
+        page.goto(url)
+        return Tab(page)
+
+    def kill_host(self):
+        os.kill(self.home.host_pids()[-1], signal.SIGKILL)
+
+    def close(self):
+        if self.process.poll() is None:
+            self._connection.close()
+            self.process.terminate()
+            assert self.process.wait(60) == 0

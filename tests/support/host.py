@@ -1,0 +1,97 @@
+"""The real host process, spoken to in frames as the extension would."""
+
+import itertools
+import json
+import struct
+import subprocess
+import sys
+from collections import defaultdict, deque
+
+FRAME_LIMIT = 2**20
+
+
+class CallError(Exception):
+    def __init__(self, failure):
+        super().__init__(failure)
+        self.code = failure["errorCode"]
+        self.message = failure["message"]
+
+
+class Host:
+    def __init__(self, home):
+        command = [sys.executable, "-I", "-m", "catagent.native"]
+        self.process = subprocess.Popen(command, env=home.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.hello = self.read()["hello"]
+        self._ports = itertools.count(1)
+        self._packets = defaultdict(deque)
+
+    def write(self, frame):
+        data = frame if isinstance(frame, bytes) else json.dumps(frame).encode()
+        self.process.stdin.write(struct.pack("=I", len(data)) + data)
+        self.process.stdin.flush()
+
+    def read(self):
+        (size,) = struct.unpack("=I", self.process.stdout.read(4))
+        assert size <= FRAME_LIMIT
+        return json.loads(self.process.stdout.read(size))
+
+    def packet(self, port):
+        while not self._packets[port]:
+            frame = self.read()
+            self._packets[frame["port"]].append(frame["packet"])
+        return self._packets[port].popleft()
+
+    def open(self, script_id):
+        port = Port(self, next(self._ports))
+        self.write({"port": port.number, "open": {"kind": "script", "id": script_id}})
+        return port
+
+    def close(self):
+        self.process.communicate(timeout=20)
+
+
+class Port:
+    def __init__(self, host, number):
+        self.host = host
+        self.number = number
+        self._ids = itertools.count(1)
+        self._whole = defaultdict(deque)
+        self._parts = defaultdict(str)
+
+    def send(self, **packet):
+        self.host.write({"port": self.number, "packet": packet})
+
+    def start(self, method, **params):
+        call_id = next(self._ids)
+        self.send(kind="call", id=call_id, method=method, body=json.dumps(params))
+        return call_id
+
+    def next(self, call_id):
+        """The next whole packet that belongs to a call, as (kind, value)."""
+        while not self._whole[call_id]:
+            packet = self.host.packet(self.number)
+            key = (packet["kind"], packet.get("id"))
+            self._parts[key] += packet.get("body", "")
+            if packet.get("more"):
+                self.send(kind="ack")
+            else:
+                value = json.loads(self._parts.pop(key) or "null")
+                self._whole[packet.get("parent", packet.get("id"))].append((packet["kind"], value))
+        return self._whole[call_id].popleft()
+
+    def finish(self, call_id):
+        while True:
+            kind, value = self.next(call_id)
+            if kind == "error":
+                raise CallError(value)
+            if kind == "result":
+                return value
+
+    def call(self, method, **params):
+        return self.finish(self.start(method, **params))
+
+    def chat(self, conversation_id, content, **params):
+        return self.call("conversation.chat", id=conversation_id, content=content, **params)["value"]
+
+    def messages(self, conversation_id):
+        return self.call("conversation.getMessages", id=conversation_id)["value"]

@@ -1,0 +1,145 @@
+"""A scripted Chat Completions server on loopback, which also serves the pages that tests visit."""
+
+import json
+import select
+import threading
+from collections import deque
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+WAIT_SECONDS = 30
+
+
+def event(delta=None, finish=None, **fields):
+    chunk = {"choices": [{"index": 0, "delta": delta or {}, "finish_reason": finish}], **fields}
+    return f"data: {json.dumps(chunk)}\n\n".encode()
+
+
+def ending(finish="stop", tokens=(10, 5)):
+    usage = {"prompt_tokens": tokens[0], "completion_tokens": tokens[1]} if tokens else None
+    return event(finish=finish, usage=usage) + b"data: [DONE]\n\n"
+
+
+HANG = object()
+"""Wait until the client closes the connection."""
+DROP = object()
+"""Close the connection without ending the response."""
+
+
+@dataclass
+class Answer:
+    steps: list
+    """Bytes to send, threading.Events to wait for, HANG or DROP."""
+    status: int = 200
+    headers: dict = field(default_factory=lambda: {"content-type": "text/event-stream"})
+
+
+def text(*pieces, thinking=None, **end):
+    thought = [event({"reasoning_content": thinking})] if thinking else []
+    return Answer([*thought, *(event({"content": piece}) for piece in pieces), ending(**end)])
+
+
+def call_delta(index, call_id=None, name=None, arguments=""):
+    return event(
+        {"tool_calls": [{"index": index, "id": call_id, "function": {"name": name, "arguments": arguments}}]}
+    )
+
+
+def calls(*wanted, say=None, thinking=None, finish="tool_calls"):
+    """An answer that calls each (name, arguments as JSON text)."""
+    deltas = [call_delta(i, f"call_{i}", name, arguments) for i, (name, arguments) in enumerate(wanted)]
+    return Answer([event({"content": say, "reasoning_content": thinking}), *deltas, ending(finish)])
+
+
+def failure(status, message="No.", code=None, **headers):
+    body = json.dumps({"error": {"message": message, "code": code}}).encode()
+    return Answer([body], status, {name.replace("_", "-"): value for name, value in headers.items()})
+
+
+@dataclass
+class Received:
+    path: str
+    headers: dict
+    raw: bytes
+
+    @property
+    def body(self):
+        return json.loads(self.raw)
+
+    @property
+    def said(self):
+        """The messages after the system prompt, as (role, content)."""
+        return [(m["role"], m["content"]) for m in self.body["messages"] if m["role"] != "system"]
+
+
+class Provider:
+    def __init__(self):
+        self.pages = {}
+        self.reset()
+        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server.provider = self
+        self.origin = f"http://127.0.0.1:{self._server.server_port}"
+        self.url = f"{self.origin}/v1"
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def reset(self):
+        self.answers = deque()
+        self.requests = []
+        self.hanging = threading.Event()
+        self.abandoned = threading.Event()
+
+    def will(self, *answers):
+        """Queue answers. With none queued, the answer is "ok"."""
+        self.answers.extend(answers)
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def handle_error(self, request, client_address):
+        pass  # Clients hang up on purpose.
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self):
+        blank = Answer(
+            [b"<!doctype html><title>Test</title><p>A page."], headers={"content-type": "text/html"}
+        )
+        self._send(self.server.provider.pages.get(self.path, blank))
+
+    def do_POST(self):
+        provider = self.server.provider
+        raw = self.rfile.read(int(self.headers["content-length"]))
+        provider.requests.append(Received(self.path, {k.lower(): v for k, v in self.headers.items()}, raw))
+        self._send(provider.answers.popleft() if provider.answers else text("ok"))
+
+    def _send(self, answer):
+        provider = self.server.provider
+        self.send_response(answer.status)
+        for name, value in {**answer.headers, "transfer-encoding": "chunked"}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        for step in answer.steps:
+            if step is HANG:
+                abandoned = provider.abandoned
+                provider.hanging.set()
+                if select.select([self.connection], [], [], WAIT_SECONDS)[0]:
+                    abandoned.set()
+            if step is HANG or step is DROP:
+                self.close_connection = True
+                return
+            if isinstance(step, threading.Event):
+                step.wait(WAIT_SECONDS)
+            elif step:
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(step), step))
+        self.wfile.write(b"0\r\n\r\n")
+
+    def log_message(self, *arguments):
+        pass
