@@ -27,8 +27,8 @@ LOAD_UNPACKED = (
 _PAGE_READY = "typeof chrome.developerPrivate === 'object'"
 _ALLOW_USER_SCRIPTS = f"""(async () => {{
   const extensionId = "{EXTENSION_ID}";
-  await chrome.developerPrivate.getExtensionInfo(extensionId);
   await chrome.developerPrivate.updateProfileConfiguration({{ inDeveloperMode: true }});
+  await chrome.developerPrivate.getExtensionInfo(extensionId);
   await chrome.developerPrivate.updateExtensionConfiguration({{ extensionId, userScriptsAccess: true }});
   return true;
 }})()"""
