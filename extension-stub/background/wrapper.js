@@ -18,7 +18,9 @@ const RUNTIME = [
   "script/link.js",
   "script/stream.js",
   "script/options.js",
+  "script/blobs.js",
   "script/conversation.js",
+  "script/namespaces.js",
   "script/start.js",
 ];
 

@@ -26,8 +26,7 @@ function row(ok, text) {
 
 /** @param {Status} status */
 function show({ hostVersion, hostProblem, allowed, scripts }) {
-  const switchOn =
-    "Switch on “Allow User Scripts” in the extension's details (before Chrome 138: “Developer mode”).";
+  const switchOn = "Switch on “Allow User Scripts” in the extension's details.";
   list.replaceChildren(
     row(!hostProblem, hostProblem ?? `The host is running, version ${hostVersion}.`),
     row(allowed, allowed ? "User scripts are allowed." : switchOn),

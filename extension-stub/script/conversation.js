@@ -1,7 +1,7 @@
 /** @typedef {{id: string, title: string, modelId: string, handle?: string | null}} Info */
 
 /** What `create` and `get` give a script. The host has the conversation; this has its handlers. */
-// biome-ignore lint/correctness/noUnusedVariables: used by start.js
+// biome-ignore lint/correctness/noUnusedVariables: used by namespaces.js
 class CatagentConversation {
   static #OPTIONS = "id system model maxIterations skills ephemeral cache builtinTools background".split(" ");
 
@@ -107,7 +107,7 @@ class CatagentConversation {
       }
     };
     const ended = this.#turn(content, options, { onEvent, signal: controller.signal }).then(
-      ({ usage, durationMs }) => stream.end({ type: "done", usage, durationMs }),
+      ({ content: _streamed, ...outcome }) => stream.end({ type: "done", ...outcome }),
       (error) => {
         accepted.reject(error);
         stream.end({ type: "error", error: error.message, errorCode: error.errorCode });
@@ -140,27 +140,39 @@ class CatagentConversation {
 
   /**
    * @param {unknown} content
-   * @param {unknown} options
+   * @param {unknown} given
    * @param {CallOptions} watching
    */
-  async #turn(content, options, watching) {
-    const extra = catagentOptions.tools(catagentOptions.object(options, "The options of a chat").tools);
-    const tools = new Map([...this.#tools, ...extra].map((tool) => [tool.name, tool]));
-    const params = { content, tools: catagentOptions.specs([...tools.values()]), stream: !!watching.onEvent };
+  async #turn(content, given, watching) {
+    const options = catagentOptions.object(given, "The options of a chat");
+    const tools = new Map(
+      [...this.#tools, ...catagentOptions.tools(options.tools)].map((tool) => [tool.name, tool]),
+    );
+    const params = {
+      prompt: {
+        content,
+        ...catagentOptions.pick(options, ["schema", "temperature", "maxTokens", "reasoning"]),
+      },
+      tools: catagentOptions.specs([...tools.values()]),
+      stream: !!watching.onEvent,
+    };
+    const signals = [catagentOptions.signal(options.signal), watching.signal].filter((signal) => !!signal);
     return this.#call("chat", params, {
-      ...watching,
+      onEvent: watching.onEvent,
+      signal: signals.length ? AbortSignal.any(signals) : undefined,
       onCall: async (call, signal) =>
-        CatagentConversation.#resultText(await tools.get(call.name)?.handler(call.arguments, signal)),
+        CatagentConversation.#result(await tools.get(call.name)?.handler(call.arguments, signal)),
     });
   }
 
-  /** @param {any} result */
-  static #resultText(result) {
-    if (typeof result?.content === "string" && Array.isArray(result.attachments)) {
-      if (result.attachments.length) throw new Error("This version of catagent cannot store attachments.");
-      return result.content;
+  /** @param {any} result What a handler returned. */
+  static async #result(result) {
+    if (typeof result?.content !== "string" || !Array.isArray(result.attachments)) {
+      return typeof result === "string" ? result : (JSON.stringify(result) ?? "null");
     }
-    return typeof result === "string" ? result : (JSON.stringify(result) ?? "null");
+    /** @param {any} entry */
+    const encode = async (entry) => ({ ...entry, data: await catagentBlobs.encode(entry?.data) });
+    return { content: result.content, attachments: await Promise.all(result.attachments.map(encode)) };
   }
 
   /**

@@ -50,6 +50,15 @@ const catagentOptions = {
     return [...tools];
   },
 
+  /** @param {unknown} given */
+  signal(given) {
+    if (given === undefined || given === null) return undefined;
+    if (!(given instanceof AbortSignal)) throw this.invalid("`signal` must be an AbortSignal.");
+    if (given.aborted)
+      throw CatagentChannel.error({ errorCode: "cancelled", message: "The call was cancelled." });
+    return given;
+  },
+
   /** @param {Tool[]} tools */
   specs(tools) {
     return tools.map((tool) => this.pick(tool, ["name", "description", "parameters"]));

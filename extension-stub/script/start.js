@@ -15,8 +15,10 @@ const catagent = Object.freeze({
    */
   start({ token, grants, globals }, body) {
     const link = new CatagentLink(token);
-    const granted = grants.includes("CAT.agent.conversation");
-    const agent = granted ? { conversation: CatagentConversation.namespace(link) } : {};
+    const granted = Object.entries(catagentNamespaces).filter(([name]) =>
+      grants.includes(`CAT.agent.${name}`),
+    );
+    const agent = Object.fromEntries(granted.map(([name, make]) => [name, make(link)]));
     Object.assign(globalThis, globals, { CAT: { agent } });
     body.call(globalThis);
   },

@@ -1,6 +1,6 @@
 /**
  * @typedef {{type: string} & Record<string, any>} Chunk
- * @typedef {{id: string, name: string, arguments: string, status: string, result?: string}} ToolCall
+ * @typedef {{id: string, name: string, arguments: string, status: string, result?: string, attachments?: object[]}} ToolCall
  */
 
 /** Turns a turn's events into the chunks of `chatStream`, and keeps them until they are read. */
@@ -24,6 +24,7 @@ class CatagentStream {
     } else if (type === "tool_update") {
       const call = { .../** @type {ToolCall} */ (this.#calls[index]), status: event.status };
       if ("result" in event) call.result = event.result;
+      if (event.attachments) call.attachments = event.attachments;
       this.#update(index, call);
       if ("result" in event) this.#push({ type: "tool_call_complete", toolCall: { ...call } });
     } else {

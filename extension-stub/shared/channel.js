@@ -81,7 +81,7 @@ class CatagentChannel {
   #transmit;
   #outbox;
   #lastId = 0;
-  /** @type {Map<number, CallOptions & {resolve(value: any): void, reject(error: Error): void}>} */
+  /** @type {Map<number, CallOptions & {resolve(value: any): void, reject(error: Error): void, release(): void}>} */
   #calls = new Map();
   /** @type {Map<number, AbortController>} */
   #serving = new Map();
@@ -110,11 +110,11 @@ class CatagentChannel {
       const body = CatagentChannel.#encode(params);
       const id = ++this.#lastId;
       const lane = options.lane ?? id;
-      this.#calls.set(id, { ...options, resolve, reject });
+      const cancel = () => this.#outbox.send(lane, { kind: "cancel", id });
+      const release = () => options.signal?.removeEventListener("abort", cancel);
+      this.#calls.set(id, { ...options, resolve, reject, release });
       this.#outbox.send(lane, { kind: "call", id, method, body });
-      options.signal?.addEventListener("abort", () => {
-        if (this.#calls.has(id)) this.#outbox.send(lane, { kind: "cancel", id });
-      });
+      options.signal?.addEventListener("abort", cancel);
     });
   }
 
@@ -136,6 +136,7 @@ class CatagentChannel {
     else {
       const call = this.#calls.get(id);
       this.#calls.delete(id);
+      call?.release();
       if (kind === "result") call?.resolve(JSON.parse(text));
       else call?.reject(CatagentChannel.error(JSON.parse(text)));
     }
@@ -146,8 +147,7 @@ class CatagentChannel {
    * @param {Failure} failure
    */
   close(failure) {
-    for (const call of this.#calls.values()) call.reject(CatagentChannel.error(failure));
-    this.#calls.clear();
+    for (const id of this.#calls.keys()) this.receive({ kind: "error", id, body: JSON.stringify(failure) });
     for (const controller of this.#serving.values()) controller.abort();
   }
 

@@ -11,6 +11,7 @@ ErrorCode = Literal[
     "conversation_busy",
     "internal_error",
     "invalid_argument",
+    "invalid_output",
     "keyring_unavailable",
     "max_iterations",
     "not_found",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from catagent.messages import ToolStatus
+from catagent.messages import Attachment, Block, ToolStatus
 
 
 class Event(Struct, tag_field="type", omit_defaults=True):
@@ -39,6 +39,11 @@ class ToolUpdate(Event, tag="tool_update"):
     index: int
     status: ToolStatus
     result: str | None = None
+    attachments: list[Attachment] | None = None
+
+
+class BlockReady(Event, tag="content_block"):
+    block: Block
 
 
 class NewMessage(Event, tag="new_message"):

@@ -1,31 +1,50 @@
-"""A conversation's messages in memory."""
+"""A conversation's messages in memory, and the part of them that a model is sent."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from catagent.messages import Message, ToolCall, text_of
+from catagent.messages import NO_PRIVATE, Message, ToolCall, text_of
+
+
+class Step(NamedTuple):
+    """A message with the results of its tool calls. They are sent, and summarised, only together."""
+
+    message: Message
+    results: list[Message]
+    position: int
+
+
+Encode = Callable[[Step, Step | None, bool], bytes]
+"""Takes a step, the one before it, and whether it is the last."""
 
 
 class History:
     def __init__(self) -> None:
         self.messages: list[Message] = []
+        self._steps: list[Step] = []
+        self._read = 0
         self._encoded: list[bytes] = []
-        self._encoded_for: Hashable = None
-        self._encoded_count = 0
+        self._encoded_for: object = None
 
-    def sendable(self, start: int = 0) -> list[Message]:
-        """The messages that a model may see."""
-        # An empty assistant message is a failed turn's record or an empty answer. Providers refuse both.
-        return [m for m in self.messages[start:] if m.role != "assistant" or m.content or m.toolCalls]
+    def steps(self) -> list[Step]:
+        """What a model may see: the latest summary, if there is one, and what follows it."""
+        for position in range(self._read, len(self.messages)):
+            self._take(self.messages[position], position)
+        self._read = len(self.messages)
+        return self._steps
 
-    def encoded(self, key: Hashable, encode: Callable[[Message], bytes]) -> list[bytes]:
-        """The sendable messages. While `key` stays the same, each is encoded only once."""
+    def encoded(self, key: object, encode: Encode) -> list[bytes]:
+        """The steps in a wire format. While `key` stays the same, earlier ones are not encoded again."""
+        steps = self.steps()
         if key != self._encoded_for:
-            self._encoded, self._encoded_for, self._encoded_count = [], key, 0
-        self._encoded += map(encode, self.sendable(self._encoded_count))
-        self._encoded_count = len(self.messages)
-        return self._encoded
+            self._encoded, self._encoded_for = [], key
+        last = len(steps) - 1
+        del self._encoded[last:]
+        for at in range(len(self._encoded), len(steps)):
+            self._encoded.append(encode(steps[at], steps[at - 1] if at else None, at == last))
+        return [*self._encoded[:last], self._encoded.pop()]
 
     def unanswered_calls(self) -> dict[int, ToolCall]:
         """The last round's calls that have no result yet, by index. Results are stored in call order."""
@@ -42,12 +61,37 @@ class History:
                 # By position, since some providers use one id in every round.
                 answers = iter(self.messages[position : position + len(calls)])
                 message = replace(message, toolCalls=[with_outcome(c, next(answers, None)) for c in calls])
-            view.append(replace(message, private=None) if message.private else message)
+            view.append(replace(message, private=NO_PRIVATE))
         return view
+
+    def _take(self, message: Message, position: int) -> None:
+        step = Step(message, [], position)
+        if (keeps := message.private.keeps) is not None:
+            kept = [old for old in self._steps if old.position >= keeps and not is_summary(old)]
+            self._steps, self._encoded = [step, *kept], []
+        elif message.role == "tool":
+            self._steps[-1].results.append(message)
+        elif message.private.withdraws:
+            self._steps.pop()
+        # Providers refuse an empty assistant message, such as a failed turn's record.
+        elif message.toolCalls or not is_blank(message):
+            self._steps.append(step)
+
+
+def is_summary(step: Step) -> bool:
+    return step.message.private.keeps is not None
+
+
+def is_blank(message: Message) -> bool:
+    return not (message.private.media or text_of(message.content).strip())
 
 
 def with_outcome(call: ToolCall, answer: Message | None) -> ToolCall:
     if answer is None:
         return replace(call, status="pending")
-    failed = answer.private is not None and answer.private.failed
-    return replace(call, result=text_of(answer.content), status="error" if failed else "completed")
+    return replace(
+        call,
+        result=text_of(answer.content),
+        status="error" if answer.private.failed else "completed",
+        attachments=[media.attachment for media in answer.private.media] or None,
+    )

@@ -24,11 +24,63 @@ class TextBlock(Struct, tag_field="type", tag="text"):
     text: str
 
 
-Content = str | list[TextBlock]
+class MediaBlock(Struct, tag_field="type", omit_defaults=True):
+    attachmentId: str
+    mimeType: str = ""
+    name: str | None = None
+
+
+class ImageBlock(MediaBlock, tag="image"):
+    pass
+
+
+class FileBlock(MediaBlock, tag="file"):
+    size: int | None = None
+
+
+class AudioBlock(MediaBlock, tag="audio"):
+    durationMs: int | float | None = None
+
+
+Block = TextBlock | ImageBlock | FileBlock | AudioBlock
+Content = str | list[Block]
+
+
+def blocks_of(content: Content) -> list[Block]:
+    return [TextBlock(content)] if isinstance(content, str) else content
 
 
 def text_of(content: Content) -> str:
-    return content if isinstance(content, str) else "\n".join(block.text for block in content)
+    if isinstance(content, str):
+        return content
+    return "\n".join(block.text for block in content if isinstance(block, TextBlock))
+
+
+AttachmentType = Literal["image", "file", "audio"]
+
+
+class Attachment(Struct):
+    id: str
+    attachmentId: str
+    type: AttachmentType
+    name: str
+    mimeType: str
+    size: int
+
+
+MediaKind = Literal["image", "pdf", "audio", "text", "other"]
+
+
+class Media(Struct, omit_defaults=True):
+    """An attachment as a message holds it."""
+
+    attachment: Attachment
+    kind: MediaKind
+    """Going by its bytes, as does the attachment's `mimeType` wherever they tell."""
+    copy: str | None = None
+    """Names the conversation's own copy, for a script may overwrite the file. None if no model gets it."""
+    generated: bool = False
+    """The file was made for this conversation, and goes with it."""
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):
@@ -36,13 +88,22 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     """Cached tokens included."""
     outputTokens: int
     cacheReadInputTokens: int = 0
+    cacheCreationInputTokens: int = 0
+    cost: float | None = None
+    """In US dollars."""
 
     def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
         return Usage(
             self.inputTokens + other.inputTokens,
             self.outputTokens + other.outputTokens,
             self.cacheReadInputTokens + other.cacheReadInputTokens,
+            self.cacheCreationInputTokens + other.cacheCreationInputTokens,
+            round(sum(costs), 10) if costs else None,
         )
+
+
+NO_PARAMETERS = Raw(b'{"type":"object","properties":{}}')
 
 
 class ToolSpec(Struct):
@@ -50,13 +111,15 @@ class ToolSpec(Struct):
 
     name: str
     description: str = ""
-    parameters: Raw = Raw(b'{"type":"object","properties":{}}')
+    parameters: Raw = NO_PARAMETERS
 
     def __post_init__(self) -> None:
         if not self.name:
             raise ValueError("A tool needs a name")
         if memoryview(self.parameters)[0] != ord("{"):
             raise ValueError("A tool's `parameters` must be a JSON Schema object")
+        if bytes(self.parameters) == b"{}":  # Providers want its type stated.
+            self.parameters = NO_PARAMETERS
 
 
 ToolStatus = Literal["pending", "running", "completed", "error"]
@@ -66,33 +129,52 @@ class ToolCall(Struct, omit_defaults=True):
     id: str
     name: str
     arguments: str
-    # A stored call has neither of these: its outcome is the `tool` message that answers it.
+    # A stored call has none of these: its outcome is the `tool` message that answers it.
     result: str | None = None
     status: ToolStatus | None = None
+    attachments: list[Attachment] | None = None
 
     def parse_arguments(self) -> dict[str, Any]:
         """Raises ValueError unless they are a JSON object, or empty."""
         return jsontext.decode(_arguments, self.arguments.strip() or "{}")
 
-    def valid_arguments(self) -> str:
+    def arguments_object(self) -> dict[str, Any]:
         """For sending back: some servers refuse a whole history for one call's broken arguments."""
         try:
-            return self.arguments if self.parse_arguments() else "{}"
+            return self.parse_arguments()
         except ValueError:
-            return "{}"
+            return {}
+
+    def valid_arguments(self) -> str:
+        return self.arguments if self.arguments_object() else "{}"
 
 
 class Thinking(Struct):
     content: str
 
 
-class Private(Struct, omit_defaults=True):
+class Private(Struct, frozen=True, omit_defaults=True):
     """The part of a stored message that scripts do not see."""
 
+    media: tuple[Media, ...] = ()
+    """One for each media block; for a tool message, its result's attachments."""
+    instruction: str = ""
+    """Sent to the model after a user message's own text."""
     failed: bool = False
     """A tool message reports an error."""
-    reasoning_field: str | None = None
-    """The name under which the provider sent an assistant message's reasoning."""
+    origin: str = ""
+    """Which model wrote an assistant message. Only that one is given `replay`."""
+    replay: Any = None
+    """Signatures and the like, in a form that only the message's wire format knows."""
+    tokens: int = 0
+    """The size of the context, up to and with this assistant message."""
+    keeps: int | None = None
+    """This is a summary, and stands for the messages before this position."""
+    withdraws: bool = False
+    """This failure was caused by the user message before it, which would fail every later request too."""
+
+
+NO_PRIVATE = Private()
 
 
 class Message(Struct, omit_defaults=True, gc=False):
@@ -110,7 +192,8 @@ class Message(Struct, omit_defaults=True, gc=False):
     modelId: str | None = None
     usage: Usage | None = None
     durationMs: int | None = None
-    private: Private | None = None
+    warning: str | None = None
+    private: Private = NO_PRIVATE
 
 
 class Settings(Struct, omit_defaults=True):

@@ -1,15 +1,27 @@
 """The HTTP client for everything that catagent fetches."""
 
 import ipaddress
+import re
+import ssl
 import urllib.request
 
 import aiohttp
 import httpx
+import truststore
+from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, ProxyTimeoutError
 from httpx_aiohttp import AiohttpTransport
 
 from catagent import __version__, limits
+from catagent.errors import HostError
 
-NETWORK_ERRORS = (httpx.HTTPError, aiohttp.ClientError)
+PROXY_ERRORS = (
+    aiohttp.ClientProxyConnectionError,
+    aiohttp.ClientHttpProxyError,
+    ProxyError,
+    ProxyConnectionError,
+    ProxyTimeoutError,
+)
+NETWORK_ERRORS = (httpx.HTTPError, aiohttp.ClientError, *PROXY_ERRORS)
 """The transport lets some of aiohttp's own errors through."""
 
 
@@ -27,7 +39,7 @@ class _Routes(httpx.AsyncBaseTransport):
     """
 
     def __init__(self) -> None:
-        self._tls = httpx.create_ssl_context()
+        self._tls = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         self._proxies = urllib.request.getproxies()
         self._transports: dict[str | None, AiohttpTransport] = {}
 
@@ -36,12 +48,23 @@ class _Routes(httpx.AsyncBaseTransport):
         if proxy and (is_loopback(request.url.host) or urllib.request.proxy_bypass(request.url.host)):
             proxy = None
         if proxy not in self._transports:
-            self._transports[proxy] = AiohttpTransport(
+            self._transports[proxy] = self._transport(proxy)
+        return await self._transports[proxy].handle_async_request(request)
+
+    def _transport(self, proxy: str | None) -> AiohttpTransport:
+        try:
+            if proxy and proxy.lower().startswith("socks"):
+                url = re.sub(r"(?i)^socks(5h?)?:", "socks5:", proxy)
+                connector = ProxyConnector.from_url(url, rdns=True, ssl=self._tls, limit=0)
+                session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
+                return AiohttpTransport(verify=self._tls, client=session)
+            return AiohttpTransport(
                 verify=self._tls,
                 limits=httpx.Limits(max_connections=None, keepalive_expiry=30),
                 proxy=httpx.Proxy(proxy if "://" in proxy else f"http://{proxy}") if proxy else None,
             )
-        return await self._transports[proxy].handle_async_request(request)
+        except (ValueError, httpx.InvalidURL):  # Not chained: its text may hold the proxy's password.
+            raise HostError("setup_error", "The system's proxy setting is not a usable address.") from None
 
     async def aclose(self) -> None:
         for transport in self._transports.values():

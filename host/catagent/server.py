@@ -53,3 +53,4 @@ async def _warm_up(app: App) -> None:
     await app.gateway.warm_up()
     # What is loaded by now stays, so spare later collections from walking it.
     gc.freeze()
+    app.attachments.sweep()

@@ -2,7 +2,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from support.browser import Browser, add_driver
-from support.home import Home, closed_port_url
+from support.home import ALL_GRANTS, Home, closed_port_url
+from support.wires import ANSWERS
 
 
 @pytest.fixture(scope="package")
@@ -18,8 +19,12 @@ def shared_browser(playwright, _provider, tmp_path_factory):
     home.add_model("first", _provider.url)
     home.add_model("second", _provider.url)
     home.add_model("down", closed_port_url())
-    add_driver(home, "main", "--budget", "none")
-    add_driver(home, "other")
+    for wire in ANSWERS:
+        abilities = [word for ability in ("vision", "pdf", "audio") for word in ("--can", ability)]
+        home.add_model(wire, _provider.origin, "--provider", wire, "--price", "1000/2000", *abilities)
+    home.add_model("small", _provider.url, "--context-window", "1000")
+    add_driver(home, "main", "--budget", "none", grants=ALL_GRANTS)
+    add_driver(home, "other", grants=ALL_GRANTS)
     add_driver(home, "ungranted", grants=["GM_info"])
     browser = Browser(playwright, home, f"{_provider.origin}/")
     yield browser

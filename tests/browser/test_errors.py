@@ -102,6 +102,12 @@ def test_an_answer_that_breaks_off_fails_alone_and_runs_no_tool(tab, provider, r
         ("conv.chat([{ type: 'text' }])", "`text`"),
         ("conv.chat([{ type: 'video' }])", "`content[0].type`"),
         ("conv.chat('x', { tools: 7 })", "`tools`"),
+        ("conv.chat('x', { temperature: 3 })", "`temperature`"),
+        ("conv.chat('x', { maxTokens: 0 })", "`maxTokens`"),
+        ("conv.chat('x', { reasoning: 'lots' })", "`reasoning`"),
+        ("conv.chat('x', { signal: {} })", "`signal`"),
+        ("conv.chat('x', { schema: { type: 'thing' } })", "`schema`"),
+        ("conv.chat('x', { schema: { $ref: location.href } })", "only point inside"),
         ("conv.chatStream(null)", "`content`"),
         ("conv.chat('x'.repeat(2 ** 27))", "over the limit"),
     ],
@@ -112,14 +118,6 @@ def test_a_wrong_argument_fails_that_call_alone_and_names_the_cause(tab, call, n
         return [await failure({call}), await conv.getMessages(), (await conv.chat("hi")).content]""")
     assert (error["isError"], error["errorCode"], stored, after) == (True, "invalid_argument", [], "ok")
     assert names in error["message"]
-
-
-def test_media_is_refused_before_anything_is_stored(tab):
-    error, stored = tab.run("""
-        const conv = await create();
-        const image = { type: "image", attachmentId: "a", mimeType: "image/png" };
-        return [await failure(conv.chat([{ type: "text", text: "See" }, image])), await conv.getMessages()]""")
-    assert (error["errorCode"], stored) == ("unsupported_content", [])
 
 
 def test_half_an_emoji_becomes_a_replacement_character(tab, provider):

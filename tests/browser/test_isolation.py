@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from support.browser import add_driver
 from support.home import eventually, userscript
 
@@ -47,12 +49,14 @@ def test_neither_the_page_nor_another_script_sees_a_scripts_globals(tab):
     assert tab.page.evaluate(probe) == ["undefined"] * 5
 
 
-def test_without_the_grant_the_namespace_is_undefined_and_the_host_refuses(tab, shared_browser):
-    assert tab.run("return typeof CAT.agent.conversation", "ungranted") == "undefined"
-    packet = '{ kind: "call", id: 1, method: "conversation.create", body: "{}" }'
+@pytest.mark.parametrize("method", ["conversation.create", "model.list", "opfs.list"])
+def test_without_the_grant_the_namespace_is_undefined_and_the_host_refuses(tab, shared_browser, method):
+    namespace = method.partition(".")[0]
+    assert tab.run(f"return typeof CAT.agent.{namespace}", "ungranted") == "undefined"
+    packet = f'{{ kind: "call", id: 1, method: "{method}", body: "{{}}" }}'
     refusal = raw_call(tab, "ungranted", own_token(shared_browser, "ungranted"), packet)
     assert refusal["errorCode"] == "permission_denied"
-    assert "@grant CAT.agent.conversation" in refusal["message"]
+    assert f"@grant CAT.agent.{namespace}" in refusal["message"]
 
 
 def test_identity_comes_from_the_token_and_never_from_the_request(tab, shared_browser):

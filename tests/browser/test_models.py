@@ -36,17 +36,19 @@ def test_the_embedded_model_gives_a_real_answer(home, launch):
     )
     assert "cannot call tools" in added.stderr
     add_driver(home)
-    chunks, plain, too_long = launch().first.run("""
+    chunks, plain, too_long, shaped = launch().first.run("""
         const ask = async (options) => (await create({ ephemeral: true, ...options }));
         const question = "What is the capital of France?";
         for await (const chunk of await (await ask()).chatStream("Tell a long story.")) break;
         return [
           await collect((await ask({ tools: [tool("t", () => 1)] })).chatStream(question)),
           await (await ask()).chat(question),
-          await failure((await ask()).chat("word ".repeat(9000)))]""")
+          await failure((await ask()).chat("word ".repeat(9000))),
+          await (await ask()).chat(question, { schema: { enum: ["Paris", "Rome"] }, temperature: 0 })]""")
     assert "Paris" in "".join(chunk.get("content", "") for chunk in chunks)
     assert len(chunks) > 3
     assert (
         chunks[-1]["usage"]["inputTokens"] == plain["usage"]["inputTokens"] > 0
     )  # The tool was not offered.
     assert too_long["errorCode"] == "context_too_large"
+    assert shaped["data"] in ("Paris", "Rome")

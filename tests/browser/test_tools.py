@@ -35,7 +35,7 @@ def test_tools_run_in_order_and_the_reply_covers_all_rounds(tab, provider):
         ("quick", "null", "completed"),
     ]
     schema = {"type": "object", "properties": {"n": {"type": "number", "x-mine": [1, None]}}}
-    assert provider.requests[0].body["tools"][0] == {
+    assert provider.requests[0].body["tools"][1] == {
         "type": "function",
         "function": {"name": "slow", "description": "slow", "parameters": schema},
     }

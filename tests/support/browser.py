@@ -16,6 +16,7 @@ Object.assign(globalThis, {
   create: (options) => CAT.agent.conversation.create(options),
   get: (id) => CAT.agent.conversation.get(id),
   tool: (name, handler, more) => ({ name, description: name, parameters: { type: "object" }, handler, ...more }),
+  upload: (name, base64) => CAT.agent.opfs.write(`uploads/${name}`, `data:;base64,${base64}`),
   failure: (promise) => promise.then(
     (value) => ({ resolved: value }),
     (error) => ({ isError: error instanceof Error, message: error.message, ...error })),

@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
 CATAGENT = [sys.executable, "-m", "catagent"]
 CONVERSATION = "CAT.agent.conversation"
+ALL_GRANTS = (CONVERSATION, "CAT.agent.model", "CAT.agent.opfs")
 TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
@@ -72,7 +73,17 @@ class Home:
         return json.loads(self.run(*arguments, "--json", **options).stdout)
 
     def add_model(self, model_id, url, *more, **options):
-        arguments = ["--provider", "openai", "--url", url, "--model", f"{model_id}-name", *more]
+        arguments = [
+            "--provider",
+            "openai",
+            "--url",
+            url,
+            "--model",
+            f"{model_id}-name",
+            "--context-window",
+            10**9,
+            *more,
+        ]
         return self.run("model", "add", model_id, *arguments, **options)
 
     def add_script(self, name, code, *more):

@@ -90,8 +90,12 @@ class Port:
     def call(self, method, **params):
         return self.finish(self.start(method, **params))
 
-    def chat(self, conversation_id, content, **params):
-        return self.call("conversation.chat", id=conversation_id, content=content, **params)["value"]
+    def chat(self, conversation_id, content, **options):
+        return self.finish(self.start_chat(conversation_id, content, **options))["value"]
+
+    def start_chat(self, conversation_id, content, tools=(), stream=False, **options):
+        prompt = {"content": content, **options}
+        return self.start("conversation.chat", id=conversation_id, prompt=prompt, tools=tools, stream=stream)
 
     def messages(self, conversation_id):
         return self.call("conversation.getMessages", id=conversation_id)["value"]

@@ -45,15 +45,19 @@ def call_delta(index, call_id=None, name=None, arguments=""):
     )
 
 
-def calls(*wanted, say=None, thinking=None, finish="tool_calls"):
+def calls(*wanted, say=None, thinking=None, finish="tool_calls", tokens=(10, 5)):
     """An answer that calls each (name, arguments as JSON text)."""
     deltas = [call_delta(i, f"call_{i}", name, arguments) for i, (name, arguments) in enumerate(wanted)]
-    return Answer([event({"content": say, "reasoning_content": thinking}), *deltas, ending(finish)])
+    return Answer([event({"content": say, "reasoning_content": thinking}), *deltas, ending(finish, tokens)])
 
 
 def failure(status, message="No.", code=None, **headers):
     body = json.dumps({"error": {"message": message, "code": code}}).encode()
     return Answer([body], status, {name.replace("_", "-"): value for name, value in headers.items()})
+
+
+def json_page(value, status=200):
+    return Answer([json.dumps(value).encode()], status, {"content-type": "application/json"})
 
 
 @dataclass
@@ -73,16 +77,19 @@ class Received:
 
 
 class Provider:
-    def __init__(self):
-        self.pages = {}
+    def __init__(self, tls=None):
         self.reset()
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.provider = self
-        self.origin = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}"
         self.url = f"{self.origin}/v1"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def reset(self):
+        self.pages = {}
+        """Fixed answers, by path."""
         self.answers = deque()
         self.requests = []
         self.hanging = threading.Event()
@@ -112,11 +119,15 @@ class _Handler(BaseHTTPRequestHandler):
         blank = Answer(
             [b"<!doctype html><title>Test</title><p>A page."], headers={"content-type": "text/html"}
         )
+        self.server.provider.last_get_headers = self.headers
         self._send(self.server.provider.pages.get(self.path, blank))
 
     def do_POST(self):
         provider = self.server.provider
         raw = self.rfile.read(int(self.headers["content-length"]))
+        if self.path in provider.pages:
+            self._send(provider.pages[self.path])
+            return
         provider.requests.append(Received(self.path, {k.lower(): v for k, v in self.headers.items()}, raw))
         self._send(provider.answers.popleft() if provider.answers else text("ok"))
 

@@ -1,12 +1,14 @@
 """One conversation: its settings and history, kept in step with the database."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, nullcontext
+from typing import NamedTuple
 
 from catagent.errors import HostError
 from catagent.history import History
 from catagent.messages import Message, Settings, text_of
+from catagent.storage.attachments import AttachmentStore
 from catagent.storage.conversations import ConversationStore, Record
 from catagent.storage.locks import Locks
 
@@ -14,12 +16,16 @@ UNTITLED = "New Chat"
 TITLE_CHARACTERS = 30
 
 
+class Stores(NamedTuple):
+    conversations: ConversationStore
+    attachments: AttachmentStore
+    locks: Locks
+
+
 class Conversation:
     """Lives in memory only, until `store` or `adopt` ties it to the database."""
 
-    def __init__(
-        self, store: ConversationStore, locks: Locks, owner: str, conversation_id: str, settings: Settings
-    ) -> None:
+    def __init__(self, stores: Stores, owner: str, conversation_id: str, settings: Settings) -> None:
         self.owner = owner
         self.id = conversation_id
         self.settings = settings
@@ -27,8 +33,9 @@ class Conversation:
         self.history = History()
         self.awaits_script = False
         """A turn is waiting for one of the script's tool handlers."""
-        self._store = store
-        self._locks = locks
+        self._store, self._attachments, self._locks = stores
+        self._copies: dict[str, bytes] = {}
+        """The media of an ephemeral conversation."""
         self._key: int | None = None
         self._clears = 0
         self._queue = asyncio.Lock()
@@ -39,7 +46,11 @@ class Conversation:
 
     def store(self) -> bool:
         """Make it persistent. False means that the owner already uses its id."""
-        self._key = self._store.insert(self.owner, self.id, self.title, self.settings, self.history.messages)
+        self._key = self._store.insert(
+            self.owner, self.id, self.title, self.settings, self.history.messages, self._copies
+        )
+        if self._key is not None:
+            self._copies = {}
         return self._key is not None
 
     def adopt(self, record: Record) -> None:
@@ -57,6 +68,9 @@ class Conversation:
         self._load_messages()
         return self.history.public()
 
+    def read_copy(self, name: str) -> bytes:
+        return self._copies[name] if self.ephemeral else self._store.copy(name)
+
     def refuse_if_busy(self) -> None:
         # Queueing would deadlock if the caller is that very handler.
         if self.awaits_script:
@@ -73,15 +87,17 @@ class Conversation:
             self._load_messages()
             yield
 
-    def append(self, *messages: Message) -> None:
-        """Add messages, all or none."""
+    def append(self, *messages: Message, copies: Mapping[str, bytes] = {}) -> None:
+        """Add messages, all or none, with the copies that their media name."""
         known = self.history.messages
-        title = self.title if known else _title(text_of(messages[0].content))
+        title = self.title if known else _title(messages[0])
         parent = known[-1].id if known else None
         for message in messages:
             message.conversationId, message.parentId, parent = self.id, parent, message.id
-        if self._key is not None:
-            self._store.append(self._key, len(known), messages, title)
+        if self._key is None:
+            self._copies.update(copies)
+        else:
+            self._store.append(self._key, len(known), messages, copies, title)
         known += messages
         self.title = title
 
@@ -90,8 +106,10 @@ class Conversation:
         async with self.exclusive():
             if self._key is not None:
                 self._store.clear(self._key, UNTITLED)
-            self.history = History()
-            self.title = UNTITLED
+            for media in (media for message in self.history.messages for media in message.private.media):
+                if media.generated:
+                    self._attachments.discard(self.owner, media.attachment.id)
+            self.history, self._copies, self.title = History(), {}, UNTITLED
 
     def _load_messages(self) -> None:
         if self.ephemeral:
@@ -109,5 +127,6 @@ def missing(conversation_id: str) -> HostError:
     return HostError("not_found", f'Conversation "{conversation_id}" not found. Start it with `create`.')
 
 
-def _title(text: str) -> str:
+def _title(first: Message) -> str:
+    text = text_of(first.content) or first.private.media[0].attachment.name
     return text[:TITLE_CHARACTERS] + ("..." if len(text) > TITLE_CHARACTERS else "")

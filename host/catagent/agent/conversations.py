@@ -6,11 +6,9 @@ from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
-from catagent.agent.conversation import Conversation
+from catagent.agent.conversation import Conversation, Stores
 from catagent.errors import HostError
 from catagent.messages import Settings, new_id
-from catagent.storage.conversations import ConversationStore
-from catagent.storage.locks import Locks
 from catagent.storage.models import ModelStore
 
 USER = "user"
@@ -20,9 +18,8 @@ KEPT_IN_MEMORY = 64
 
 
 class Conversations:
-    def __init__(self, store: ConversationStore, locks: Locks, models: ModelStore) -> None:
-        self._store = store
-        self._locks = locks
+    def __init__(self, stores: Stores, models: ModelStore) -> None:
+        self._stores = stores
         self._models = models
         # One object per conversation for as long as anything uses it, because turns queue on it.
         self._live: WeakValueDictionary[tuple[str, str], Conversation] = WeakValueDictionary()
@@ -40,7 +37,7 @@ class Conversations:
             return known
 
         settings = replace(Settings(str(model_id) or self._models.default().id), **changes)
-        conversation = Conversation(self._store, self._locks, owner, conversation_id or new_id(), settings)
+        conversation = Conversation(self._stores, owner, conversation_id or new_id(), settings)
         if ephemeral:
             return conversation
         if conversation.store():
@@ -48,11 +45,11 @@ class Conversations:
         return self.create(owner, conversation_id, given)  # Another process has just created it.
 
     def get(self, owner: str, conversation_id: str) -> Conversation | None:
-        record = self._store.find(owner, conversation_id)
+        record = self._stores.conversations.find(owner, conversation_id)
         if record is None:
             return None
         conversation = self._live.get((owner, conversation_id)) or Conversation(
-            self._store, self._locks, owner, conversation_id, record.settings
+            self._stores, owner, conversation_id, record.settings
         )
         conversation.adopt(record)
         return self._keep(conversation)

@@ -5,15 +5,25 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
+
 from catagent import jsontext, limits
+from catagent.agent.media import Enclosure, Intake
 from catagent.errors import HostError
 from catagent.messages import Message, Private, ToolCall, ToolSpec
+
+
+class Enclosed(Struct):
+    """A result that comes with files."""
+
+    content: str
+    attachments: list[Enclosure]
 
 
 @dataclass(frozen=True, slots=True)
 class Tool:
     spec: ToolSpec
-    run: Callable[[dict[str, Any]], Awaitable[str]]
+    run: Callable[[dict[str, Any]], Awaitable[str | Enclosed]]
     """Takes the parsed arguments. Raises a `tool_error` for a failure that the model should read."""
 
 
@@ -21,9 +31,10 @@ class Toolbox:
     def __init__(self, tools: Iterable[Tool] = ()) -> None:
         """Of two tools with one name, the later counts."""
         self._tools = {tool.spec.name: tool for tool in tools}
-        self.specs = [tool.spec for tool in self._tools.values()]
+        # Sorted, so that a provider's cache hits whatever order a script lists them in.
+        self.specs = [tool.spec for _, tool in sorted(self._tools.items())]
 
-    async def run(self, call: ToolCall) -> Message:
+    async def run(self, call: ToolCall, intake: Intake) -> Message:
         """Return the message that answers `call`. Only running out of time is the turn's failure."""
         tool = self._tools.get(call.name)
         if tool is None:
@@ -36,7 +47,11 @@ class Toolbox:
             return failed_call(call, f"The arguments are not a valid JSON object: {error}")
         try:
             async with asyncio.timeout(limits.TOOL_SECONDS):
-                return Message("tool", await tool.run(arguments), toolCallId=call.id)
+                result = await tool.run(arguments)
+            if isinstance(result, str):
+                return Message("tool", result, toolCallId=call.id)
+            media = tuple(map(intake.from_tool, result.attachments))
+            return Message("tool", result.content, toolCallId=call.id, private=Private(media))
         except TimeoutError:
             raise HostError(
                 "tool_timeout",

@@ -1,26 +1,56 @@
 """One turn: ask the model, run the tools it wants, and ask again until it wants none."""
 
 import time
+from dataclasses import dataclass
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import UNSET, Meta, Struct
 
+from catagent.agent.asker import Asker, counted_or_estimated
 from catagent.agent.budget import Budget
+from catagent.agent.compaction import Compactor
 from catagent.agent.conversation import Conversation
+from catagent.agent.media import Intake
 from catagent.agent.prompt import system_prompt
+from catagent.agent.size import request_tokens
+from catagent.agent.structured import Expected
 from catagent.agent.tools import Toolbox, failed_call
 from catagent.errors import HostError
-from catagent.events import Emit, NewMessage, Notice, Started, ToolUpdate
-from catagent.history import with_outcome
+from catagent.events import BlockReady, Emit, NewMessage, Started, ToolUpdate
+from catagent.history import is_blank, with_outcome
 from catagent.log import explain, logger
-from catagent.messages import Content, Message, ToolCall, Usage, text_of
+from catagent.messages import (
+    Content,
+    MediaBlock,
+    Message,
+    Private,
+    Thinking,
+    ToolCall,
+    Usage,
+    blocks_of,
+    text_of,
+)
+from catagent.providers.failures import RejectionError
 from catagent.providers.gateway import Gateway
-from catagent.providers.request import Request
+from catagent.providers.profile import Profile
+from catagent.providers.request import Effort, Request
 from catagent.providers.response import Response
+from catagent.storage.attachments import AttachmentStore
 
 CUT_OFF = {
     "length": "The answer was cut off at the model's output limit.",
     "filter": "The answer was cut off by the provider's content filter.",
 }
+
+
+class Prompt(Struct, kw_only=True):
+    """What `chat` is given."""
+
+    content: Content
+    schema: dict[str, Any] | None = None
+    temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
+    maxTokens: Annotated[int, Meta(ge=1)] | None = None
+    reasoning: Effort | None = None
 
 
 class Reply(Struct, omit_defaults=True):
@@ -32,30 +62,33 @@ class Reply(Struct, omit_defaults=True):
     thinking: str | None = None
     toolCalls: list[ToolCall] | None = None
     warning: str | None = None
+    data: Any = UNSET
+
+
+@dataclass(frozen=True, slots=True)
+class Means:
+    """What a turn works with."""
+
+    gateway: Gateway
+    attachments: AttachmentStore
+    budget: Budget
+    tools: Toolbox
 
 
 class Turn:
-    def __init__(
-        self,
-        conversation: Conversation,
-        content: Content,
-        tools: Toolbox,
-        gateway: Gateway,
-        budget: Budget,
-        emit: Emit,
-    ) -> None:
+    def __init__(self, conversation: Conversation, prompt: Prompt, means: Means, emit: Emit) -> None:
         """Raises if the turn cannot be accepted, and then nothing is stored."""
-        if not text_of(content).strip():
-            raise HostError("invalid_argument", "The message is empty. Give the model some text.")
         conversation.refuse_if_busy()
-        budget.check()
+        means.budget.check()
         self._conversation = conversation
-        self._content = content
-        self._tools = tools
-        self._gateway = gateway
-        self._budget = budget
+        self._prompt = prompt
+        self._means = means
         self._emit = emit
-        self._usage = Usage(0, 0)
+        self._asker = Asker(means.gateway, means.budget, emit)
+        self._compactor = Compactor(conversation, self._asker)
+        self._intake = Intake(means.attachments, conversation.owner)
+        self._expected = None if prompt.schema is None else Expected(prompt.schema)
+        self._private = self._read_prompt()
         self._thinking: list[str] = []
         self._calls: list[ToolCall] = []
 
@@ -66,9 +99,10 @@ class Turn:
             # Fixed for the turn, even if the conversation is given other options meanwhile.
             self._settings = conversation.settings
             left_open = conversation.history.unanswered_calls().values()
-            conversation.append(
+            self._question = Message("user", self._prompt.content, private=self._private)
+            self._append(
                 *(failed_call(call, "The host stopped before this call finished.") for call in left_open),
-                Message("user", self._content),
+                self._question,
             )
             self._emit(Started(conversation.title, self._settings.model))
             try:
@@ -76,78 +110,171 @@ class Turn:
             except BaseException as cause:
                 raise self._fail(explain(cause)) from cause
 
+    def _read_prompt(self) -> Private:
+        blocks = [block for block in blocks_of(self._prompt.content) if isinstance(block, MediaBlock)]
+        if not blocks and not text_of(self._prompt.content).strip():
+            raise HostError("invalid_argument", "The message is empty. Give the model some text.")
+        model_id = self._conversation.settings.model
+        media = tuple(
+            self._intake.from_block(block, self._means.gateway.profile(model_id)) for block in blocks
+        )
+        return Private(media, self._expected.instruction if self._expected else "")
+
     async def _rounds(self) -> Reply:
-        request = Request(system_prompt(self._conversation), self._conversation.history, self._tools.specs)
-        rounds = 0
+        profile = self._means.gateway.profile(self._settings.model)
+        request = self._request(profile)
+        rounds, repaired = 0, False
         while True:
-            response = await self._ask(request)
-            message = response.message(self._settings.model)
-            if message.thinking:
-                self._thinking.append(message.thinking.content)
-            if not message.toolCalls:
-                return self._finish(message, CUT_OFF.get(response.finish))
-            self._conversation.append(message)
-            if rounds == self._settings.maxIterations:
-                raise HostError(
-                    "max_iterations",
-                    f"The model still wanted tools after {rounds} rounds. "
-                    "Raise `maxIterations`, or give it a smaller task.",
-                )
-            await self._run_tools(message.toolCalls, CUT_OFF.get(response.finish))
-            rounds += 1
+            message = self._message(profile, request, await self._ask(profile, request))
+            if message.toolCalls:
+                await self._run_tools(message, allowed=rounds < self._settings.maxIterations)
+                rounds += 1
+            else:
+                try:
+                    return self._finish(message, self._data(message))
+                except _MisfitError as misfit:
+                    self._ask_for_repair(message, str(misfit), allowed=not repaired)
+                    repaired = True
             self._emit(NewMessage())
 
-    async def _ask(self, request: Request) -> Response:
-        self._budget.check()
-        response = Response(self._emit)
-        try:
-            await self._gateway.ask(self._settings.model, request, response)
-        finally:
-            self._usage += response.usage or Usage(0, 0)
-            if spent := response.usage or response.estimated_usage():
-                self._budget.spend(self._settings.model, spent)
-        return response
+    def _request(self, profile: Profile) -> Request:
+        tools = self._means.tools.specs
+        if tools and not profile.can("tools"):
+            self._asker.warn(f'Model "{profile.model.id}" cannot call tools, so it was offered none.')
+            tools = []
+        return Request(
+            system_prompt(self._conversation),
+            self._conversation.history,
+            tools,
+            self._conversation.read_copy,
+            cache=self._settings.cache,
+            temperature=self._prompt.temperature,
+            max_tokens=self._prompt.maxTokens,
+            reasoning=self._prompt.reasoning,
+            schema=self._prompt.schema,
+        )
 
-    async def _run_tools(self, calls: list[ToolCall], cut_off: str | None) -> None:
-        for index, call in enumerate(calls):
-            if cut_off:  # Arguments that happen to parse may still be incomplete.
-                answer = failed_call(call, f"The call was not run. {cut_off}")
+    async def _ask(self, profile: Profile, request: Request) -> Response:
+        await self._compactor.make_room(profile, request)
+        try:
+            return await self._asker.ask(profile, request, self._emit)
+        except HostError as error:
+            # The window is smaller than we thought: at most what we sent.
+            window = min(profile.window, request_tokens(request))
+            if error.code != "context_too_large" or not await self._compactor.compact(profile, window):
+                raise
+        return await self._asker.ask(profile, request, self._emit)
+
+    def _message(self, profile: Profile, request: Request, response: Response) -> Message:
+        content, media = self._intake.from_model(response.text, response.images)
+        used = counted_or_estimated(request, response)
+        tokens = used.inputTokens + used.outputTokens
+        thinking = response.thinking
+        message = Message(
+            "assistant",
+            content,
+            thinking=Thinking(thinking) if thinking else None,
+            toolCalls=response.calls or None,
+            modelId=profile.model.id,
+            warning=CUT_OFF.get(response.finish),
+            private=Private(media, origin=profile.origin, replay=response.replay, tokens=tokens),
+        )
+        if response.finish == "filter" and is_blank(message) and not message.toolCalls:
+            raise HostError(
+                "api_error", "The provider's content filter withheld the answer. Reword the request."
+            )
+        self._thinking.append(thinking)
+        for block in blocks_of(content):
+            if isinstance(block, MediaBlock):
+                self._emit(BlockReady(block))
+        return message
+
+    async def _run_tools(self, message: Message, *, allowed: bool) -> None:
+        self._append(message)
+        if not allowed:
+            raise HostError(
+                "max_iterations",
+                f"The model still wanted tools after {self._settings.maxIterations} rounds. "
+                "Raise `maxIterations`, or give it a smaller task.",
+            )
+        for index, call in enumerate(message.toolCalls or ()):
+            if message.warning:  # Arguments that happen to parse may still be incomplete.
+                answer = failed_call(call, f"The call was not run. {message.warning}")
             else:
                 self._emit(ToolUpdate(index, "running"))
-                answer = await self._tools.run(call)
-            self._conversation.append(answer)
+                answer = await self._means.tools.run(call, self._intake)
+            self._append(answer)
             self._report(index, call, answer)
 
     def _report(self, index: int, call: ToolCall, answer: Message) -> None:
         outcome = with_outcome(call, answer)
         self._calls.append(outcome)
-        self._emit(ToolUpdate(index, outcome.status or "error", outcome.result))
+        self._emit(ToolUpdate(index, outcome.status or "error", outcome.result, outcome.attachments))
 
-    def _finish(self, message: Message, warning: str | None) -> Reply:
+    def _data(self, message: Message) -> object:
+        if not self._expected:
+            return UNSET
+        if message.warning:
+            raise _MisfitError("it was cut off")
+        try:
+            return self._expected.read(text_of(message.content))
+        except ValueError as problem:
+            raise _MisfitError(problem) from problem
+
+    def _ask_for_repair(self, message: Message, problem: str, *, allowed: bool) -> None:
+        self._append(message)
+        if not allowed:
+            raise HostError(
+                "invalid_output", f"The model's answer does not fit `schema`, even corrected: {problem}."
+            )
+        self._append(
+            Message("user", f"That answer does not fit the schema: {problem}. Give the corrected JSON alone.")
+        )
+
+    def _finish(self, message: Message, data: object) -> Reply:
         duration = self._close(message)
-        self._conversation.append(message)
-        if warning:
-            self._emit(Notice(warning))
-        thinking = "".join(self._thinking) or None
-        return Reply(message.content, self._usage, duration, thinking, self._calls or None, warning)
+        self._append(message)
+        self._asker.warn(message.warning or "")
+        thinking, warning = "".join(self._thinking), " ".join(self._asker.warnings)
+        usage = self._asker.usage
+        return Reply(
+            message.content, usage, duration, thinking or None, self._calls or None, warning or None, data
+        )
 
     def _fail(self, error: HostError) -> HostError:
         """Store the failure, after a result for each open call so that the history stays valid."""
         logger.warning("turn failed: %s, model %s", error.code, self._settings.model)
-        calls = self._conversation.history.unanswered_calls()
+        history = self._conversation.history
+        calls = history.unanswered_calls()
         answers = [failed_call(call, error.message) for call in calls.values()]
+        at_fault = error.code == "context_too_large" or (
+            isinstance(error, RejectionError) and self._private.media
+        )
         record = Message(
-            "assistant", "", error=error.message, errorCode=error.code, modelId=self._settings.model
+            "assistant",
+            "",
+            error=error.message,
+            errorCode=error.code,
+            modelId=self._settings.model,
+            private=Private(withdraws=bool(at_fault) and history.steps()[-1].message is self._question),
         )
         self._close(record)
-        self._conversation.append(*answers, record)
+        self._append(*answers, record)
         for (index, call), answer in zip(calls.items(), answers, strict=True):
             self._report(index, call, answer)
         failure = HostError(error.code, error.message)
-        failure.details["usage"] = self._usage
+        failure.details["usage"] = self._asker.usage
         return failure
 
     def _close(self, message: Message) -> int:
-        message.usage = self._usage
+        message.usage = self._asker.usage
         message.durationMs = round((time.monotonic() - self._start) * 1000)
         return message.durationMs
+
+    def _append(self, *messages: Message) -> None:
+        self._conversation.append(*messages, copies=self._intake.copies)
+        self._intake.copies.clear()
+
+
+class _MisfitError(Exception):
+    pass

@@ -7,18 +7,17 @@ import msgspec
 from msgspec import Meta, Struct
 
 from catagent import jsontext, limits
-from catagent.agent.budget import Budget
 from catagent.agent.conversation import Conversation, missing
-from catagent.agent.tools import Tool, Toolbox
-from catagent.agent.turn import Reply, Turn
+from catagent.agent.tools import Enclosed, Tool
+from catagent.agent.turn import Prompt, Reply, Turn
 from catagent.api.batching import Batcher
 from catagent.api.session import Context
 from catagent.errors import HostError
 from catagent.events import ignore
-from catagent.messages import Content, Message, Settings, TextBlock, ToolSpec, new_id
+from catagent.messages import Message, Settings, ToolSpec, new_id
 
 Id = Annotated[str, Meta(max_length=limits.ID_CHARACTERS)]
-_text = msgspec.json.Decoder(str)
+_result: msgspec.json.Decoder[str | Enclosed] = msgspec.json.Decoder(str | Enclosed)
 
 
 class Create(Struct):
@@ -40,13 +39,8 @@ class Target(Struct):
     handle: str | None = None
 
 
-class Block(Struct):
-    type: Literal["text", "image", "file", "audio"]
-    text: str | None = None
-
-
 class Chat(Target, kw_only=True):
-    content: str | list[Block]
+    prompt: Prompt
     tools: list[ToolSpec] = []
     stream: bool = False
 
@@ -84,13 +78,11 @@ async def get(context: Context, params: Target) -> Info | None:
 
 async def chat(context: Context, params: Chat) -> Answer:
     conversation = _find(context, params)
-    tools = Toolbox(
-        Tool(spec, partial(_run_handler, context, conversation, spec.name)) for spec in params.tools
-    )
-    budget = Budget(context.app.usage, context.owner, context.script.budget if context.script else None)
+    tools = (Tool(spec, partial(_run_handler, context, conversation, spec.name)) for spec in params.tools)
+    means = context.app.means(context.owner, context.script.budget if context.script else None, tools)
     batcher = Batcher(context.call.emit)
     emit = batcher.add if params.stream else ignore
-    turn = Turn(conversation, _content(params.content), tools, context.app.gateway, budget, emit)
+    turn = Turn(conversation, params.prompt, means, emit)
     if params.stream:
         context.call.emit([])  # Accepted: from here on, a failure belongs in the stream.
     try:
@@ -101,7 +93,7 @@ async def chat(context: Context, params: Chat) -> Answer:
     finally:
         batcher.flush()
     if params.stream:  # The script has had the rest already.
-        reply = Reply("", reply.usage, reply.durationMs)
+        reply = Reply("", reply.usage, reply.durationMs, warning=reply.warning, data=reply.data)
     return Answer(_info(conversation), reply)
 
 
@@ -145,25 +137,14 @@ def _info(conversation: Conversation) -> Info:
     return Info(conversation.id, conversation.title, conversation.settings.model)
 
 
-def _content(given: str | list[Block]) -> Content:
-    return given if isinstance(given, str) else [_text_block(block) for block in given]
-
-
-def _text_block(block: Block) -> TextBlock:
-    if block.type != "text":
-        raise HostError("unsupported_content", f"This version takes no {block.type} blocks. Send text only.")
-    if block.text is None:
-        raise HostError("invalid_argument", "A text block needs a `text` string.")
-    return TextBlock(block.text)
-
-
 async def _run_handler(
     context: Context, conversation: Conversation, name: str, arguments: dict[str, Any]
-) -> str:
+) -> str | Enclosed:
     conversation.awaits_script = True
     try:
-        return jsontext.decode(
-            _text, await context.call.ask("tool.run", {"name": name, "arguments": arguments})
-        )
+        result = await context.call.ask("tool.run", {"name": name, "arguments": arguments})
+        return jsontext.decode(_result, result)
+    except ValueError as error:
+        raise HostError("tool_error", f"The handler's result is invalid: {error}") from error
     finally:
         conversation.awaits_script = False

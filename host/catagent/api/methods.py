@@ -1,17 +1,18 @@
 """The one door: every method, and the grant that a script needs to call it."""
 
+import re
 from collections.abc import Awaitable, Callable
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
 from catagent import jsontext
-from catagent.api import conversation, scripts
+from catagent.api import conversation, model, opfs, scripts
 from catagent.api.session import Context, Session
 from catagent.errors import HostError
 from catagent.messaging.port import Call
 from catagent.storage.scripts import Script
-from catagent.userscripts.grants import CONVERSATION
+from catagent.userscripts.grants import CONVERSATION, MODEL, OPFS
 
 P = TypeVar("P")
 
@@ -35,6 +36,15 @@ METHODS: dict[str, Method[Any]] = {
     "conversation.clear": Method(CONVERSATION, conversation.Target, conversation.clear),
     "conversation.save": Method(CONVERSATION, conversation.Target, conversation.save),
     "conversation.release": Method(CONVERSATION, conversation.Target, conversation.release),
+    "model.list": Method(MODEL, msgspec.Struct, model.list_models),
+    "model.get": Method(MODEL, model.Named, model.get),
+    "model.getDefault": Method(MODEL, msgspec.Struct, model.get_default),
+    "model.getSummary": Method(MODEL, msgspec.Struct, model.get_summary),
+    "opfs.write": Method(OPFS, opfs.Write, opfs.write),
+    "opfs.read": Method(OPFS, opfs.Read, opfs.read),
+    "opfs.list": Method(OPFS, opfs.At, opfs.list_entries),
+    "opfs.delete": Method(OPFS, opfs.At, opfs.delete),
+    "opfs.readAttachment": Method(OPFS, opfs.Named, opfs.read_attachment),
     "scripts.watch": Method(EXTENSION_ONLY, msgspec.Struct, scripts.watch),
 }
 
@@ -47,7 +57,7 @@ async def dispatch(session: Session, call: Call) -> object:
     try:
         params = jsontext.decode(method.params, call.body)
     except ValueError as error:
-        cause = str(error).replace("`$.", "`")
+        cause = re.sub(r"`\$\.(prompt\.)?", "`", str(error))
         raise HostError("invalid_argument", f"Invalid argument to {call.method}: {cause}.") from error
     return await method.run(Context(session, call, script), params)
 

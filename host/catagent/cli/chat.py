@@ -1,45 +1,60 @@
 """catagent chat"""
 
 import sys
+from pathlib import Path
+from typing import BinaryIO
 
 import click
 import msgspec
 
-from catagent.agent.budget import Budget
+from catagent import filetypes, limits
 from catagent.agent.conversations import USER
-from catagent.agent.tools import Toolbox
-from catagent.agent.turn import Turn
+from catagent.agent.turn import Prompt, Turn
 from catagent.app import App
 from catagent.cli.running import json_option, say, show, show_json, with_app
-from catagent.events import ContentDelta, Event, Notice
+from catagent.events import BlockReady, ContentDelta, Event, Notice
+from catagent.messages import Content, FileBlock, MediaBlock, TextBlock
+from catagent.storage.attachments import attachment_path
+from catagent.storage.workspace import Workspace
 
 
 @click.command()
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
 @click.option("--model", help="A model's id. Default: the conversation's, else the default model.")
 @click.option("--id", "conversation_id", help="Go on with this conversation, or start it.")
+@click.option(
+    "--file", "files", type=click.File("rb"), multiple=True, help="Attach an image, PDF, audio or text."
+)
 @json_option
 @with_app
 async def chat(
-    app: App, words: tuple[str, ...], model: str | None, conversation_id: str | None, as_json: bool
+    app: App,
+    words: tuple[str, ...],
+    model: str | None,
+    conversation_id: str | None,
+    files: tuple[BinaryIO, ...],
+    as_json: bool,
 ) -> None:
     """Send a message and print the answer. With - as TEXT, read it from standard input."""
     text = sys.stdin.buffer.read().decode("utf-8-sig") if words == ("-",) else " ".join(words)
     conversation = app.conversations.create(USER, conversation_id, {"model": model})
+    content: Content = [TextBlock(text), *(_attach(app, file) for file in files)] if files else text
     mid_line = False
 
     def emit(event: Event) -> None:
         nonlocal mid_line
         if isinstance(event, Notice):
             say("\n" * mid_line + event.warning)
+        elif isinstance(event, BlockReady) and isinstance(event.block, MediaBlock) and not as_json:
+            image = Workspace(app.folder, USER).locate(attachment_path(event.block.attachmentId))
+            show("\n" * mid_line + f"Image: {image}")
+            mid_line = False
         elif isinstance(event, ContentDelta) and not as_json:
             show(event.content, nl=False)
             mid_line = not event.content.endswith("\n")
 
     try:
-        reply = await Turn(
-            conversation, text, Toolbox(), app.gateway, Budget(app.usage, USER, None), emit
-        ).run()
+        reply = await Turn(conversation, Prompt(content=content), app.means(USER, None), emit).run()
     finally:
         if mid_line:
             show("")
@@ -48,3 +63,12 @@ async def chat(
         show_json({"conversationId": conversation.id, "modelId": conversation.settings.model, **fields})
     elif not conversation_id and sys.stderr.isatty():
         say(f"(To go on: catagent chat --id {conversation.id} TEXT)")
+
+
+def _attach(app: App, file: BinaryIO) -> FileBlock:
+    name = Path(file.name).name
+    mime_type = filetypes.type_by_name(name)
+    data = file.read(limits.ATTACHMENT_BYTES + 1)
+    return FileBlock(
+        app.attachments.generate(USER, data, filetypes.extension_for(mime_type, name)), mime_type, name
+    )

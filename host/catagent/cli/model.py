@@ -1,21 +1,41 @@
 """catagent model"""
 
 import sys
-from pathlib import Path
+from collections.abc import Callable
+from typing import Any, TypeVar, get_args
 
 import click
 
 from catagent.app import App
-from catagent.cli.running import json_option, say, show, show_json, show_table, with_app
-from catagent.providers.local.files import RECOMMENDED, read_traits
-from catagent.storage.models import Model
+from catagent.cli.running import json_option, run, say, show, show_json, show_table, with_app
+from catagent.providers.local.files import RECOMMENDED
+from catagent.providers.profile import Profile
+from catagent.providers.vendors import VENDORS
+from catagent.storage.models import Ability, Facts, Model
 
+F = TypeVar("F", bound=Callable[..., Any])
+
+ABILITIES: tuple[Ability, ...] = get_args(Ability)
 EXAMPLES = f"""\b
 Examples:
-  catagent model add gpt --provider openai --model gpt-4.1-mini --key-stdin
-  catagent model add ollama --provider openai --url http://localhost:11434/v1 --model qwen3
+  catagent model add claude --provider anthropic --model claude-sonnet-4-6 --key-stdin
+  catagent model add ollama --provider ollama --model qwen3
+  catagent model add other --provider openai --url https://example.com/v1 --model NAME
   catagent model add qwen --provider local --model {RECOMMENDED}
 """
+
+
+def _server_options(command: F) -> F:
+    options = (
+        click.option("--provider", required=True, help=f"One of {', '.join(VENDORS)}."),
+        click.option("--url", help="The server's base URL, if not the provider's usual one."),
+        click.option("--key-stdin", is_flag=True, help="Read the API key from standard input."),
+        click.option("--key-env", metavar="VARIABLE", help="Take the key from this variable when needed."),
+        click.option("--header", metavar='"NAME: VALUE"', multiple=True, help="Send this header too."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 @click.group()
@@ -25,42 +45,90 @@ def model() -> None:
 
 @model.command(epilog=EXAMPLES)
 @click.argument("model_id", metavar="ID")
-@click.option("--provider", required=True, help="openai (or any compatible server), or local.")
-@click.option("--url", help="The server's base URL. Default: OpenAI's.")
 @click.option(
     "--model", required=True, help="The provider's name for it; for local, a Hugging Face name or a folder."
 )
+@_server_options
+@click.option("--no-key", is_flag=True, help="Drop the key and headers that this ID had.")
 @click.option("--context-window", type=int, help="Its context window, in tokens.")
 @click.option("--max-tokens", type=int, help="The most tokens in one answer.")
-@click.option("--key-stdin", is_flag=True, help="Read the API key from standard input, into the OS keyring.")
-@click.option("--key-env", metavar="VARIABLE", help="Take the key from this variable whenever it is needed.")
-@click.option("--no-key", is_flag=True, help="Drop the key that this ID had.")
+@click.option("--price", metavar="IN/OUT", help="US dollars for a million tokens in and out.")
+@click.option("--can", metavar="ABILITY", multiple=True, help=f"One of {', '.join(ABILITIES)}.")
+@click.option("--cannot", metavar="ABILITY", multiple=True, help="The opposite of --can.")
+@click.option("--body", metavar="JSON", help="Fields to merge into every request.")
 @click.option("--default", is_flag=True, help="Use it wherever no model is named.")
 @with_app
 async def add(app: App, /, model_id: str, key_stdin: bool, **fields: object) -> None:
-    """Add a model, or replace the one with this ID."""
-    from catagent.providers.configure import put_model, read_form
+    """Add a model, or replace the one with this ID. Keys and headers go into the OS keyring."""
+    from catagent.providers.configure import put_model
+    from catagent.providers.form import read_form
 
     form = read_form({"id": model_id, "key": _read_key() if key_stdin else None, **fields})
-    added = await put_model(app.models, app.secrets, form)
-    show(f'Saved model "{added.id}". Test it with: catagent chat --model {added.id} Hello')
-    if added.folder and not read_traits(Path(added.folder)).calls_tools:
-        say(f"It cannot call tools, so it will be offered none. {RECOMMENDED} can.")
+    profile = Profile(await put_model(app.models, app.secrets, form, say))
+    assumed = "" if profile.facts.context_window else " (assumed; --context-window sets it)"
+    show(f'Saved model "{form.id}". Test it with: catagent chat --model {form.id} Hello')
+    show(f"  Window: {profile.window:,} tokens{assumed}")
+    show(f"  Can: {', '.join(_abilities(profile)) or 'text only'}")
+    show(f"  Price: {_price(profile.facts) or 'unknown'}")
+    if not profile.can("tools"):
+        say(
+            "It cannot call tools, so it will be offered none."
+            + f" {RECOMMENDED} can." * (not profile.model.url)
+        )
+
+
+@model.command()
+@_server_options
+@json_option
+@run
+async def available(key_stdin: bool, as_json: bool, **fields: object) -> None:
+    """List the models that a provider offers."""
+    from catagent.providers.configure import offered_models
+    from catagent.providers.form import read_form
+
+    form = read_form({"id": "any", "model": "any", "key": _read_key() if key_stdin else None, **fields})
+    offered = sorted((await offered_models(form)).items())
+    if as_json:
+        show_json([{"model": name, "contextWindow": facts.context_window} for name, facts in offered])
+    else:
+        rows = [[name, f"{f.context_window:,}" if f.context_window else "", _price(f)] for name, f in offered]
+        show_table([["MODEL", "WINDOW", "PRICE"], *rows])
 
 
 @model.command("list")
 @json_option
 @with_app
 async def list_models(app: App, as_json: bool) -> None:
-    """List the models, the default first."""
+    """List your models, the default first."""
     models = app.models.all()
     if as_json:
-        show_json([_summary(entry, default=entry is models[0]) for entry in models])
+        show_json([_summary(Profile(entry), default=entry is models[0]) for entry in models])
     elif models:
-        rows = [[m.id + " (default)" * (m is models[0]), m.provider, m.model, m.url, _key(m)] for m in models]
-        show_table([["ID", "PROVIDER", "MODEL", "URL", "KEY"], *rows])
+        rows = [
+            [
+                m.id + " (default)" * (m is models[0]),
+                m.provider,
+                m.model,
+                f"{Profile(m).window:,}",
+                _key(m),
+                m.url,
+            ]
+            for m in models
+        ]
+        show_table([["ID", "PROVIDER", "MODEL", "WINDOW", "KEY", "URL"], *rows])
     else:
         say("No models yet. See `catagent model add --help`.")
+
+
+@model.command()
+@with_app
+async def refresh(app: App) -> None:
+    """Look up every model's window, abilities and price again. What you set yourself stays."""
+    from catagent.providers.configure import refresh_model
+
+    for entry in app.models.all():
+        profile = Profile(await refresh_model(app.models, app.secrets, entry, say))
+        show(f"{entry.id}: {profile.window:,} tokens, {_price(profile.facts) or 'price unknown'}")
 
 
 @model.command()
@@ -68,8 +136,17 @@ async def list_models(app: App, as_json: bool) -> None:
 @with_app
 async def default(app: App, model_id: str) -> None:
     """Use this model wherever none is named."""
-    app.models.set_default(app.models.get(model_id).id)
+    app.models.choose("default", app.models.get(model_id).id)
     show(f'The default model is "{model_id}".')
+
+
+@model.command()
+@click.argument("model_id", metavar="[ID]", default="")
+@with_app
+async def summary(app: App, model_id: str) -> None:
+    """Name the model that scripts should use to condense text; without ID, none."""
+    app.models.choose("summary", model_id and app.models.get(model_id).id)
+    show(f'The summary model is "{model_id}".' if model_id else "There is no summary model.")
 
 
 @model.command()
@@ -93,14 +170,27 @@ def _key(entry: Model) -> str:
     return "keyring" if entry.key_entry else f"${entry.key_variable}" if entry.key_variable else "none"
 
 
-def _summary(entry: Model, *, default: bool) -> dict[str, object]:
+def _abilities(profile: Profile) -> list[str]:
+    return [ability for ability in ABILITIES if profile.can(ability)]
+
+
+def _price(facts: Facts) -> str:
+    return "".join(
+        f"${rates.input:g} in, ${rates.output:g} out per million tokens" for rates in facts.prices[:1]
+    )
+
+
+def _summary(profile: Profile, *, default: bool) -> dict[str, object]:
+    entry = profile.model
     return {
         "id": entry.id,
         "provider": entry.provider,
         "model": entry.model,
         "url": entry.url,
-        "contextWindow": entry.context_window,
+        "contextWindow": profile.window,
         "maxTokens": entry.max_tokens,
+        "abilities": _abilities(profile),
+        "prices": profile.facts.prices,
         "key": _key(entry),
         "default": default,
     }

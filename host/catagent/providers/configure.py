@@ -1,130 +1,141 @@
-"""Adding, changing and removing models, with their keys."""
+"""Adding, changing and removing models, with their secrets."""
 
-import re
-from typing import Annotated, Self
+import contextlib
+import difflib
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
 from urllib.parse import urlsplit
 
-from pydantic import (
-    AfterValidator,
-    AnyHttpUrl,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    PositiveInt,
-    SecretStr,
-    TypeAdapter,
-    ValidationError,
-    model_validator,
-)
+from msgspec.structs import replace
 
 from catagent.errors import HostError
-from catagent.providers.gateway import is_sendable_key
+from catagent.network import new_client
+from catagent.providers.access import Access, access_for
+from catagent.providers.discovery import Server
+from catagent.providers.failures import ProviderError
+from catagent.providers.form import ModelForm
 from catagent.providers.local import files
-from catagent.storage.models import Model, ModelStore, ProviderName
+from catagent.providers.price_list import published_facts
+from catagent.providers.profile import Profile
+from catagent.providers.vendors import VENDORS, base_url, identify
+from catagent.storage.models import Facts, Model, ModelStore
 from catagent.storage.secrets import Secrets
 
-DEFAULT_URLS = {"openai": "https://api.openai.com/v1"}
 
-
-def _base_url(text: str) -> str:
-    try:
-        url = urlsplit(str(TypeAdapter(AnyHttpUrl).validate_python(text)))
-    except ValidationError:
-        raise ValueError(
-            "must be an http:// or https:// address, such as http://localhost:11434/v1"
-        ) from None
-    if "@" in url.netloc:
-        raise ValueError("must not hold a user name or password; give the key apart from it")
-    path = url.path.rstrip("/").removesuffix("/chat/completions") if url.path.strip("/") else "/v1"
-    return url._replace(path=path, fragment="").geturl()
-
-
-def _key(key: SecretStr) -> SecretStr:
-    text = key.get_secret_value().strip()
-    if not text:
-        raise ValueError("is empty")
-    if not is_sendable_key(text):
-        raise ValueError("holds a line break or a character outside ASCII; paste it again")
-    return SecretStr(text)
-
-
-def _matching(pattern: str, rule: str) -> AfterValidator:
-    def check(text: str) -> str:
-        if not re.fullmatch(pattern, text):
-            raise ValueError(rule)
-        return text
-
-    return AfterValidator(check)
-
-
-class ModelForm(BaseModel):
-    """A model as a person describes it."""
-
-    model_config = ConfigDict(str_strip_whitespace=True, extra="forbid")
-
-    id: Annotated[str, _matching(r"[\w.:/@+-]{1,100}", "takes up to 100 letters, digits and . _ : / @ + -")]
-    provider: Annotated[ProviderName, BeforeValidator(lambda name: str(name).strip().lower())]
-    model: Annotated[str, Field(min_length=1)]
-    url: Annotated[str, AfterValidator(_base_url)] | None = None
-    context_window: PositiveInt | None = None
-    max_tokens: PositiveInt | None = None
-    key: Annotated[SecretStr, AfterValidator(_key)] | None = None
-    key_env: (
-        Annotated[str, _matching(r"[A-Za-z_]\w{0,63}", "must be a variable's name, not its value")] | None
-    ) = None
-    no_key: bool = False
-    default: bool = False
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if sum(map(bool, (self.key, self.key_env, self.no_key))) > 1:
-            raise ValueError("give the key in one way only")
-        if self.provider == "local" and (self.url or self.key or self.key_env):
-            raise ValueError("a local model takes no URL or key; for a server, use provider openai")
-        return self
-
-
-def read_form(fields: dict[str, object]) -> ModelForm:
-    try:
-        return ModelForm.model_validate(fields)
-    except ValidationError as error:
-        # Not the error's own text, which quotes the input and so might quote a key.
-        problems = [
-            ": ".join([*map(str, problem["loc"]), problem["msg"].removeprefix("Value error, ")])
-            for problem in error.errors()
-        ]
-        raise HostError("invalid_argument", "; ".join(problems) + ".") from None
-
-
-async def put_model(models: ModelStore, secrets: Secrets, form: ModelForm) -> Model:
-    """Add a model, or replace the one with its id. That one's key stays unless the form says otherwise."""
+async def put_model(
+    models: ModelStore, secrets: Secrets, form: ModelForm, warn: Callable[[str], None]
+) -> Model:
+    """Add a model, or replace the one with its id. That one's secrets stay unless the form says otherwise."""
     old = models.find(form.id)
-    url = form.url or DEFAULT_URLS.get(form.provider, "")
-    folder = str(files.fetch(form.model)) if form.provider == "local" else ""
-    entry, variable = None, form.key_env
+    model = _described(form)
+    if model.provider == "local":
+        model = replace(model, folder=str(files.fetch(form.model)))
+    elif old and not form.no_key:
+        model = _with_secrets_of(old, model, form)
     if form.key:
-        entry = await secrets.add(f"model {form.id}", form.key.get_secret_value())
-    elif old and url and not (form.key_env or form.no_key):
-        entry, variable = old.key_entry, old.key_variable
-        if (entry or variable) and urlsplit(old.url)[:2] != urlsplit(url)[:2]:
-            raise HostError(
-                "invalid_argument",
-                f'The key of "{form.id}" was given for another server. '
-                "Give it again with --key-stdin or --key-env, or drop it with --no-key.",
-            )
-    model = Model(
-        form.id, form.provider, form.model, url, folder, form.context_window, form.max_tokens, entry, variable
-    )
+        model = replace(model, key_entry=await secrets.add(f"model {form.id}", form.key.get_secret_value()))
+    if form.header:
+        entry = await secrets.add(f"headers of model {form.id}", json.dumps(_headers(form)))
+        model = replace(model, headers_entry=entry)
+    # Stored before the server is asked, which takes time, so that no secret is left without its model.
     models.put(model)
     if form.default:
-        models.set_default(model.id)
-    if old and old.key_entry and old.key_entry != entry:
-        await secrets.remove(old.key_entry)
-    return model
+        models.choose("default", model.id)
+    for entry in (old.entries if old else set()) - model.entries:
+        await secrets.remove(entry)
+    return await refresh_model(models, secrets, model, warn)
+
+
+async def refresh_model(
+    models: ModelStore, secrets: Secrets, model: Model, warn: Callable[[str], None]
+) -> Model:
+    """Look up a model's window, abilities and price. A server that does not answer is only warned of."""
+    if model.provider == "local":
+        refreshed = replace(model, found=files.facts(Path(model.folder)))
+    else:
+        refreshed = replace(model, found=published_facts(Profile(model)).over(model.found))
+        try:
+            refreshed = await _ask_server(refreshed, await access_for(model, secrets), warn)
+        except HostError as error:
+            warn(f'Could not ask the server about "{model.id}". {error.message}')
+    models.update(model, refreshed)
+    return refreshed
 
 
 async def remove_model(models: ModelStore, secrets: Secrets, model: Model) -> None:
-    if model.key_entry:
-        await secrets.remove(model.key_entry)
+    for entry in model.entries:
+        await secrets.remove(entry)
     models.remove(model.id)
+
+
+async def offered_models(form: ModelForm) -> dict[str, Facts]:
+    """What the form's server lists. Nothing is stored."""
+    if form.provider == "local":
+        raise HostError("invalid_argument", f"Local models are not listed. Try {files.RECOMMENDED}.")
+    key = form.key.get_secret_value() if form.key else os.environ.get(form.key_env or "", "").strip()
+    async with new_client() as client:
+        return await Server(client, Profile(_described(form)), Access(key, _headers(form))).models()
+
+
+def _described(form: ModelForm) -> Model:
+    provider = identify(form.provider, form.url or "")
+    return Model(
+        form.id,
+        provider,
+        form.model,
+        "" if provider == "local" else base_url(VENDORS[provider], form.url or ""),
+        max_tokens=form.max_tokens,
+        extra_body=form.body or {},
+        chosen=form.facts,
+        key_variable=form.key_env,
+    )
+
+
+def _headers(form: ModelForm) -> dict[str, str]:
+    return {name: value.get_secret_value() for name, value in form.header.items()}
+
+
+def _with_secrets_of(old: Model, model: Model, form: ModelForm) -> Model:
+    same_server = urlsplit(old.url)[:2] == urlsplit(model.url)[:2]
+    if same_server:
+        model = replace(model, headers_entry=old.headers_entry)
+    if form.key or form.key_env:
+        return model
+    if same_server:
+        return replace(model, key_entry=old.key_entry, key_variable=old.key_variable)
+    if (old.entries or old.key_variable) and not form.header:
+        raise HostError(
+            "invalid_argument",
+            f'The key of "{form.id}" was given for another server. '
+            "Give it again with --key-stdin or --key-env, or drop it with --no-key.",
+        )
+    return model
+
+
+async def _ask_server(model: Model, access: Access, warn: Callable[[str], None]) -> Model:
+    async with new_client() as client:
+        try:
+            listed = await Server(client, Profile(model), access).models()
+        except ProviderError as error:
+            # A gateway's base URL may or may not end in /v1, and only trying tells.
+            other = replace(model, url=_toggle_version(model.url))
+            listed = {}
+            if error.status == 404:
+                with contextlib.suppress(HostError):
+                    listed = await Server(client, Profile(other), access).models()
+            if not listed:
+                raise
+            model = other
+        facts = await Server(client, Profile(model), access).facts(listed)
+    if listed and not {model.model.removeprefix("models/"), f"{model.model}:latest"} & listed.keys():
+        near = difflib.get_close_matches(model.model, listed, cutoff=0)
+        warn(f'The server does not list "{model.model}". The nearest names are: {", ".join(near)}.')
+    return replace(model, found=facts.over(model.found))
+
+
+def _toggle_version(url: str) -> str:
+    parts = urlsplit(url)
+    path = parts.path.removesuffix("/v1") if parts.path.endswith("/v1") else f"{parts.path}/v1"
+    return parts._replace(path=path).geturl()

@@ -11,6 +11,7 @@ from catagent.errors import ErrorCode, HostError
 
 QUOTED_CHARACTERS = 600
 RETRIED_STATUSES = {408, 425, 429, *range(500, 600)}
+REJECTING_STATUSES = {400, 413, 415, 422}
 
 # These have no code or status that every provider shares, so the body's text counts.
 _SPENT_QUOTA = re.compile(r'insufficient[_ ](quota|balance|credits)|credit balance|PerDay|"1113"', re.I)
@@ -22,6 +23,16 @@ _OVERFLOW = re.compile(
     re.I,
 )
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')
+_STATUS_BY_NAME = {
+    "authentication_error": 401,
+    "permission_error": 403,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+    "api_error": 500,
+    "server_error": 500,
+    "overloaded_error": 529,
+    "tool_use_failed": 500,  # Groq checks a call's arguments itself, and the model may do better next time.
+}
 
 
 class ProviderError(HostError):
@@ -32,12 +43,30 @@ class ProviderError(HostError):
         self.retry = retry
         self.wait = wait
         """Seconds that the provider asked for."""
+        self.status: int | None = None
+
+
+class RejectionError(ProviderError):
+    """The provider objects to something in the request, and would again."""
+
+
+def stream_failure(event: bytes) -> ProviderError:
+    """The error for one that is reported inside a stream which began with HTTP 200."""
+    body = event.decode(errors="replace")
+    fields = json.loads(body)
+    fields = fields["error"] if isinstance(fields.get("error"), dict) else fields
+    given = (str(fields.get(name)) for name in ("status_code", "code", "type"))
+    statuses = (int(text) if re.fullmatch(r"[45]\d\d", text) else _STATUS_BY_NAME.get(text) for text in given)
+    return _classify(next(filter(None, statuses), 200), {}, body, f"The provider failed: {quote(body)}")
 
 
 def refusal(status: int, headers: Mapping[str, str], body: str) -> ProviderError:
-    """The error for an HTTP error, or for an error object inside a stream that began with 200."""
-    said = quote(body)
-    said = f"The provider answered HTTP {status}: {said}" if status != 200 else f"The provider failed: {said}"
+    error = _classify(status, headers, body, f"The provider answered HTTP {status}: {quote(body)}")
+    error.status = status
+    return error
+
+
+def _classify(status: int, headers: Mapping[str, str], body: str, said: str) -> ProviderError:
     if status == 402 or _SPENT_QUOTA.search(body):
         return ProviderError(
             "rate_limit", f"The account's quota or credit is spent; check its billing. {said}"
@@ -52,6 +81,8 @@ def refusal(status: int, headers: Mapping[str, str], body: str) -> ProviderError
     wait = _wait(headers, body)
     if status == 429:
         return ProviderError("rate_limit", f"Too many requests. {said}", retry=retry, wait=wait)
+    if status in REJECTING_STATUSES:
+        return RejectionError("api_error", said)
     if status == 404:
         said = f"Check the model's name and URL with `catagent model list`. {said}"
     elif 300 <= status < 400:
@@ -60,7 +91,7 @@ def refusal(status: int, headers: Mapping[str, str], body: str) -> ProviderError
 
 
 def overflow(said: str) -> ProviderError:
-    advice = "The conversation is too long for the model. Clear it, or send less text."
+    advice = "The conversation is too long for the model. Send less at once, or clear it."
     return ProviderError("context_too_large", f"{advice} {said}")
 
 
@@ -72,6 +103,10 @@ def quote(body: str) -> str:
         value = body
     if isinstance(value, list) and value:
         value = value[0]
+    # OpenRouter's own message says only that a provider failed; `metadata.raw` has that provider's.
+    match value:
+        case {"error": {"metadata": {"raw": str(raw)}, "message": str(own)}}:
+            return f"{own}: {quote(raw)}"[:QUOTED_CHARACTERS]
     for name in ("error", "detail", "message"):
         if isinstance(value, dict) and value.get(name):
             value = value[name]

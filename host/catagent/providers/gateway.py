@@ -1,19 +1,26 @@
 """Asks any model by its id."""
 
 import asyncio
-import os
+import contextlib
+import time
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from catagent.errors import HostError
+from catagent.providers.access import access_for
 from catagent.providers.local.engine import Engine
+from catagent.providers.profile import Profile
 from catagent.providers.request import Request
 from catagent.providers.response import Response
-from catagent.storage.models import Model, ModelStore
+from catagent.storage.models import ModelStore
 from catagent.storage.secrets import Secrets
 from catagent.threads import in_thread
 
 if TYPE_CHECKING:
     from catagent.providers.remote import Remote
+
+RECHECK_SECONDS = 60
 
 
 class Gateway:
@@ -22,41 +29,42 @@ class Gateway:
         self._secrets = secrets
         self._local = Engine()
         self._remote: asyncio.Future[Remote] | None = None
+        self._checked: dict[str, float] = {}
 
     async def warm_up(self) -> "Remote":
         """Load the HTTP stack, which takes longer than the rest of the host's start."""
         self._remote = self._remote or in_thread(_load_remote)
         return await asyncio.shield(self._remote)
 
-    async def ask(self, model_id: str, request: Request, response: Response) -> None:
-        model = self._models.get(model_id)
-        if model.provider == "local":
-            await self._local.ask(model, request, response)
+    def profile(self, model_id: str) -> Profile:
+        return Profile(self._models.get(model_id))
+
+    async def rechecked(self, profile: Profile) -> Profile:
+        """Ask a self-hosted server again. It may tell its window only once the model is loaded."""
+        model = profile.model
+        due = time.monotonic() >= self._checked.get(model.id, 0)
+        if not (due and profile.self_hosted and model.url) or model.chosen.context_window:
+            return profile
+        self._checked[model.id] = time.monotonic() + RECHECK_SECONDS
+        remote = await self.warm_up()
+        from catagent.providers.discovery import Server
+
+        with contextlib.suppress(HostError):
+            facts = await Server(remote.client, profile, await access_for(model, self._secrets)).facts()
+            profile = Profile(replace(model, found=facts.over(model.found)))
+            self._models.update(model, profile.model)
+        return profile
+
+    async def ask(self, profile: Profile, request: Request, response: Response) -> None:
+        if profile.vendor.wire == "local":
+            await self._local.ask(profile, request, response)
         else:
             remote = await self.warm_up()
-            await remote.ask(model, await self._key(model), request, response)
+            await remote.ask(profile, await access_for(profile.model, self._secrets), request, response)
 
     async def close(self) -> None:
         if self._remote:
             await (await self._remote).close()
-
-    async def _key(self, model: Model) -> str:
-        if model.key_entry:
-            key, place = await self._secrets.get(model.key_entry), "the OS keyring"
-        elif model.key_variable:
-            key, place = os.environ.get(model.key_variable, "").strip(), f"the host's ${model.key_variable}"
-        else:
-            return ""
-        if not key or not is_sendable_key(key):
-            raise HostError(
-                "auth",
-                f'There is no usable API key for "{model.id}" in {place}. Set it with `catagent model add`.',
-            )
-        return key
-
-
-def is_sendable_key(key: str) -> bool:
-    return key.isascii() and key.isprintable()
 
 
 def _load_remote() -> "Remote":

@@ -3,76 +3,63 @@
 import asyncio
 import contextlib
 import functools
+import urllib.parse
 from collections.abc import AsyncIterator, Callable
-from typing import Protocol
 
 import aiohttp
 import httpx
 
 from catagent import limits
-from catagent.network import NETWORK_ERRORS, is_loopback, new_client
-from catagent.providers import openai_chat
+from catagent.network import NETWORK_ERRORS, PROXY_ERRORS, is_loopback, new_client
+from catagent.providers.access import Access
 from catagent.providers.failures import ProviderError, quote, refusal
+from catagent.providers.profile import Profile
+from catagent.providers.reader import Reader
 from catagent.providers.request import Request
 from catagent.providers.response import Response
 from catagent.providers.retry import with_retries
 from catagent.providers.sse import EventSplitter
-from catagent.storage.models import Model
+from catagent.providers.wires import WIRES
 
 ERROR_BODY_BYTES = 2**16
 DRAIN_SECONDS = 0.05
 
 
-class Reader(Protocol):
-    """Reads one answer's events into a `Response`."""
-
-    @property
-    def ended(self) -> bool:
-        """The stream's last event has come."""
-
-    @property
-    def complete(self) -> bool:
-        """The answer is whole, though its usage may still follow."""
-
-    def feed(self, event: bytes) -> None:
-        """Raises ValueError for what is no event of this format."""
-
-    def flush(self) -> None: ...
-
-
-class Wire(Protocol):
-    """A module that speaks one wire format."""
-
-    def path(self, model: Model) -> str: ...
-    def headers(self, key: str) -> dict[str, str]: ...
-    def body(self, model: Model, request: Request) -> bytes: ...
-    def reader(self, response: Response) -> Reader: ...
-
-
-WIRES: dict[str, Wire] = {"openai": openai_chat}
-
-
 class Remote:
     def __init__(self) -> None:
-        self._client = new_client()
+        self.client = new_client()
 
-    async def ask(self, model: Model, key: str, request: Request, response: Response) -> None:
-        wire = WIRES[model.provider]
-        await with_retries(lambda: _attempt(self._client, wire, model, key, request, response), response)
+    async def ask(self, profile: Profile, access: Access, request: Request, response: Response) -> None:
+        body = WIRES[profile.vendor.wire].body(profile, request)
+        await with_retries(lambda: _attempt(self.client, profile, access, body, response), response)
 
     async def close(self) -> None:
-        await self._client.aclose()
+        await self.client.aclose()
+
+
+def headers_for(profile: Profile, access: Access) -> dict[str, str]:
+    wire = WIRES[profile.vendor.wire]
+    name = profile.vendor.key_header or wire.key_header
+    key = {name: f"Bearer {access.key}" if name == "authorization" else access.key} if access.key else {}
+    return {**dict(wire.headers), **key, **access.headers}
+
+
+@functools.lru_cache
+def endpoint(base: str, path: str) -> httpx.URL:
+    """`path` after `base`, with the queries of both."""
+    url, added = httpx.URL(base), httpx.URL(path)
+    joined = url.copy_with(path=url.path.rstrip("/") + added.path)
+    return joined.copy_merge_params(added.params) if added.query else joined
 
 
 async def _attempt(
-    client: httpx.AsyncClient, wire: Wire, model: Model, key: str, request: Request, response: Response
+    client: httpx.AsyncClient, profile: Profile, access: Access, body: bytes, response: Response
 ) -> None:
-    url = _url(model.url, wire.path(model))
-    headers = {"content-type": "application/json", **wire.headers(key)}
-    body = wire.body(model, request)
-    reader = wire.reader(response)
-    # Providers quote a bad key back.
-    redact: Callable[[str], str] = (lambda text: text.replace(key, "[key]")) if key else str
+    wire, redact = WIRES[profile.vendor.wire], access.redact
+    name = urllib.parse.quote(profile.model.model.removeprefix("models/"), safe="")
+    url = endpoint(profile.model.url, wire.path.format(model=name))
+    headers = {"content-type": "application/json", **headers_for(profile, access)}
+    reader = wire.reader(profile, response)
     try:
         async with (
             asyncio.timeout(limits.RESPONSE_SECONDS),
@@ -80,7 +67,7 @@ async def _attempt(
         ):
             if not answer.is_success:
                 raise refusal(answer.status_code, answer.headers, redact(await _error_body(answer)))
-            response.request_bytes = len(body)
+            response.accepted = True
             await _read(answer.aiter_bytes(), reader, redact)
     except ProviderError as error:
         error.message = redact(error.message)
@@ -89,16 +76,10 @@ async def _attempt(
         raise _too_slow(f"did not finish within {limits.RESPONSE_SECONDS} s") from None
     except NETWORK_ERRORS as error:
         if not reader.complete:
-            raise _unreachable(url, error) from error
+            raise unreachable(url, error) from error
     if not reader.complete:
         raise _broken_off()
     reader.flush()
-
-
-@functools.lru_cache
-def _url(base: str, path: str) -> httpx.URL:
-    url = httpx.URL(base)
-    return url.copy_with(path=url.path.rstrip("/") + path)
 
 
 async def _read(chunks: AsyncIterator[bytes], reader: Reader, redact: Callable[[str], str]) -> None:
@@ -154,7 +135,7 @@ async def _error_body(answer: httpx.Response) -> str:
 
 def _unreadable(text: str) -> ProviderError:
     return ProviderError(
-        "api_error", f"The provider's answer is not a chat completion. It sent: {quote(text)}"
+        "api_error", f"The provider's answer is not in the expected format. It sent: {quote(text)}"
     )
 
 
@@ -170,20 +151,23 @@ def _too_slow(how: str) -> ProviderError:
     )
 
 
-def _unreachable(url: httpx.URL, error: Exception) -> ProviderError:
+def unreachable(url: httpx.URL, error: Exception) -> ProviderError:
     place = url.netloc.decode()
     cause = error.__cause__
     if isinstance(error, httpx.ReadTimeout):
         return _too_slow(f"sent nothing for {limits.PROVIDER_SILENCE_SECONDS:g} s")
     if isinstance(error, httpx.ReadError):
         return _broken_off()
+    if isinstance(error, PROXY_ERRORS) or isinstance(cause, PROXY_ERRORS):
+        message = f"The system's proxy gave no connection to {place}. Check its address and password."
+        return ProviderError("api_error", message, retry=True)
     if isinstance(cause, aiohttp.ClientSSLError):
         return ProviderError("api_error", f"No secure connection to {place}. Check the model's URL. {cause}")
     if isinstance(cause, aiohttp.ClientConnectorError) and is_loopback(url.host):
         return ProviderError(
             "api_error", f"The local server at {place} is not running. Start it, then try again."
         )
-    # Other errors' text may quote the whole URL, with a proxy's password.
+    # Other errors' text may quote the whole URL, with its query.
     reason = (
         cause.strerror if isinstance(cause, OSError) and cause.strerror else type(cause or error).__name__
     )

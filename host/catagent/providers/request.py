@@ -1,13 +1,51 @@
 """What a model is asked, in no provider's format."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from catagent.history import History
 from catagent.messages import ToolSpec
 
+Effort = Literal["off", "low", "medium", "high"]
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(slots=True)
 class Request:
     system: str
     history: History
-    tools: list[ToolSpec]
+    tools: list[ToolSpec] = field(default_factory=list)
+    read_copy: Callable[[str], bytes] = lambda name: b""
+    cache: bool = False
+    temperature: float | None = None
+    max_tokens: int | None = None
+    reasoning: Effort | None = None
+    schema: dict[str, Any] | None = None
+    """For the provider to enforce if it can. The messages ask for it in words too."""
+    replay: bool = True
+    """Send the model its own earlier reasoning and signatures."""
+
+    def give_up(self, complaint: str) -> str | None:
+        """Drop the setting that a provider's refusal is about, and return a warning, which may be empty.
+
+        A script cannot know which model its user has, and the rules differ from one model to the next.
+        None means that there is nothing left to drop.
+        """
+
+        def about(words: str) -> bool:
+            return bool(re.search(words, complaint, re.I))
+
+        if self.temperature is not None and about("temperature"):
+            self.temperature = None
+            return "The model refused `temperature`, so it was left out."
+        if self.replay and about(r"signature|encrypted.content"):
+            self.replay = False
+            return ""
+        if self.reasoning is not None and about("reason|think|effort"):
+            self.reasoning = None
+            return "The model refused `reasoning`, so it was left out."
+        if self.schema is not None and about("schema|format|json|mime|grammar"):
+            self.schema = None
+            return ""
+        return None

@@ -1,12 +1,12 @@
 """Collects one answer of a model while it streams, and reports its pieces."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from catagent.events import ContentDelta, Emit, Notice, ThinkingDelta, ToolDelta
-from catagent.messages import Message, Private, Thinking, ToolCall, Usage, new_id
-
-BYTES_PER_TOKEN = 4
+from catagent.messages import ToolCall, ToolSpec, Usage, new_id
+from catagent.providers.parts import tool_name
 
 Finish = Literal["stop", "length", "filter"]
 
@@ -21,19 +21,35 @@ class CallDraft:
 
 
 class Response:
-    def __init__(self, emit: Emit) -> None:
+    def __init__(self, emit: Emit, tools: Iterable[ToolSpec] = ()) -> None:
+        self.accepted = False
+        """The provider has begun work, which it will charge for."""
         self.finish: Finish = "stop"
         self.usage: Usage | None = None
-        self.request_bytes = 0
-        self.private: Private | None = None
+        self.replay: Any = None
+        self.images: list[str] = []
+        """As base64."""
         self._emit = emit
+        self._tools = tools
         self._text: list[str] = []
         self._thinking: list[str] = []
         self._calls: list[CallDraft] = []
 
     @property
     def has_output(self) -> bool:
-        return bool(self._text or self._thinking or self._calls)
+        return bool(self._text or self._thinking or self._calls or self.images)
+
+    @property
+    def text(self) -> str:
+        return "".join(self._text)
+
+    @property
+    def thinking(self) -> str:
+        return "".join(self._thinking)
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [ToolCall(call.id, call.name, "".join(call.arguments)) for call in self._calls]
 
     def add_text(self, text: str) -> None:
         if text:
@@ -52,6 +68,9 @@ class Response:
                 self._emit(ToolDelta(call.index, call.id, call.name, arguments))
         elif call.name:
             call.index = len(self._calls)
+            call.name = next(
+                (tool.name for tool in self._tools if tool_name(tool.name) == call.name), call.name
+            )
             if not call.id or any(call.id == earlier.id for earlier in self._calls):
                 call.id = f"call_{new_id()}"
             self._calls.append(call)
@@ -59,20 +78,3 @@ class Response:
 
     def notify(self, warning: str) -> None:
         self._emit(Notice(warning))
-
-    def message(self, model_id: str) -> Message:
-        return Message(
-            "assistant",
-            "".join(self._text),
-            thinking=Thinking("".join(self._thinking)) if self._thinking else None,
-            toolCalls=[ToolCall(call.id, call.name, "".join(call.arguments)) for call in self._calls] or None,
-            modelId=model_id,
-            private=self.private,
-        )
-
-    def estimated_usage(self) -> Usage | None:
-        """For budgets, which must hold when a server reports no usage or the stream is left early."""
-        if not self.request_bytes:
-            return None
-        pieces = [*self._text, *self._thinking, *(piece for call in self._calls for piece in call.arguments)]
-        return Usage(self.request_bytes // BYTES_PER_TOKEN, sum(map(len, pieces)) // BYTES_PER_TOKEN)

@@ -11,11 +11,12 @@ CLOSE = "</think>"
 class ThinkTags:
     """Only a block that opens the answer is reasoning. Further on, the tag is the model's own text."""
 
-    def __init__(self, response: Response) -> None:
+    def __init__(self, response: Response, *, inside: bool = False) -> None:
+        """`inside` is for a model whose prompt already ends with the opening tag."""
         self._response = response
         self._held = ""
-        self._inside = False
-        self.feed: Callable[[str], None] = self._at_start
+        self._inside = inside
+        self.feed: Callable[[str], None] = self._in_block if inside else self._at_start
 
     def flush(self) -> None:
         (self._response.add_thinking if self._inside else self._response.add_text)(self._held)

@@ -8,7 +8,7 @@ from catagent import log
 from catagent.app import App
 from catagent.providers.configure import remove_model
 from catagent.setup.launch import PROFILE_NAME
-from catagent.storage import database, locks
+from catagent.storage import database, locks, workspace
 
 
 async def purge(data: Path) -> list[str]:
@@ -20,7 +20,7 @@ async def purge(data: Path) -> list[str]:
             await remove_model(app.models, app.secrets, model)
     finally:
         await app.close()
-    return [f'the key of "{model.id}"' for model in models if model.key_entry] + _delete_files(data)
+    return [f'the key of "{model.id}"' for model in models if model.entries] + _delete_files(data)
 
 
 def _delete_files(data: Path) -> list[str]:
@@ -36,9 +36,9 @@ def _delete_files(data: Path) -> list[str]:
     for file in [file for name in names for file in data.glob(name)]:
         file.unlink()
         removed.append(str(file))
-    if (data / PROFILE_NAME).exists():
-        shutil.rmtree(data / PROFILE_NAME)
-        removed.append(str(data / PROFILE_NAME))
+    for folder in filter(Path.exists, (data / PROFILE_NAME, data / workspace.FOLDER_NAME)):
+        shutil.rmtree(folder)
+        removed.append(str(folder))
     with contextlib.suppress(OSError):
         data.rmdir()
     return removed

@@ -29,7 +29,8 @@ def choose_model(app: App, say: Callable[[str], None]) -> Model:
         say(f'Using your default model, "{models[0].id}".')
         return models[0]
     say(f"No model is set up, so this uses {files.TINY}. It is only big enough to show the path.")
-    return Model("tiny", "local", files.TINY, folder=str(files.fetch(files.TINY)), max_tokens=120)
+    folder = files.fetch(files.TINY)
+    return Model("tiny", "local", files.TINY, folder=str(folder), max_tokens=120, found=files.facts(folder))
 
 
 async def run_trial(model: Model, say: Callable[[str], None], show: Callable[[str], None]) -> None:

@@ -1,7 +1,7 @@
 """Stored conversations and their messages. Messages are appended, never rewritten."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -37,7 +37,13 @@ class ConversationStore:
         return None
 
     def insert(
-        self, owner: str, conversation_id: str, title: str, settings: Settings, messages: Sequence[Message]
+        self,
+        owner: str,
+        conversation_id: str,
+        title: str,
+        settings: Settings,
+        messages: Sequence[Message],
+        copies: Mapping[str, bytes],
     ) -> int | None:
         """Store a conversation and return its key, or None if the owner already uses that id."""
         with self._database.write() as connection:
@@ -48,7 +54,7 @@ class ConversationStore:
             )
             if not cursor.rowcount or cursor.lastrowid is None:
                 return None
-            _insert_messages(connection, cursor.lastrowid, 0, messages)
+            _insert_messages(connection, cursor.lastrowid, 0, messages, copies)
             return cursor.lastrowid
 
     def set_settings(self, key: int, settings: Settings) -> None:
@@ -63,9 +69,15 @@ class ConversationStore:
         )
         return [_message.decode(body) for (body,) in rows]
 
-    def append(self, key: int, start: int, messages: Sequence[Message], title: str) -> None:
+    def copy(self, name: str) -> bytes:
+        rows = self._database.read("SELECT data FROM media WHERE name = ?", name)
+        return rows[0][0] if rows else b""
+
+    def append(
+        self, key: int, start: int, messages: Sequence[Message], copies: Mapping[str, bytes], title: str
+    ) -> None:
         with self._database.write() as connection:
-            _insert_messages(connection, key, start, messages)
+            _insert_messages(connection, key, start, messages, copies)
             connection.execute(
                 "UPDATE conversations SET length = ?, title = ?, updatetime = ? WHERE key = ?",
                 (start + len(messages), title, now(), key),
@@ -74,6 +86,7 @@ class ConversationStore:
     def clear(self, key: int, title: str) -> None:
         with self._database.write() as connection:
             connection.execute("DELETE FROM messages WHERE conversation = ?", (key,))
+            connection.execute("DELETE FROM media WHERE conversation = ?", (key,))
             connection.execute(
                 "UPDATE conversations SET length = 0, clears = clears + 1, title = ?, updatetime = ?"
                 " WHERE key = ?",
@@ -82,9 +95,18 @@ class ConversationStore:
 
 
 def _insert_messages(
-    connection: sqlite3.Connection, key: int, start: int, messages: Sequence[Message]
+    connection: sqlite3.Connection,
+    key: int,
+    start: int,
+    messages: Sequence[Message],
+    copies: Mapping[str, bytes],
 ) -> None:
     connection.executemany(
         "INSERT INTO messages (conversation, position, body) VALUES (?, ?, ?)",
         [(key, position, jsontext.encode(message)) for position, message in enumerate(messages, start)],
     )
+    for media in (media for message in messages for media in message.private.media):
+        if media.copy:
+            connection.execute("INSERT INTO media VALUES (?, ?, ?)", (media.copy, key, copies[media.copy]))
+        if media.generated:
+            connection.execute("DELETE FROM loose_attachments WHERE id = ?", (media.attachment.id,))

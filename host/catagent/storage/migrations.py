@@ -5,6 +5,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
         """CREATE TABLE models (
             id TEXT PRIMARY KEY,
             is_default INTEGER NOT NULL DEFAULT 0,
+            is_summary INTEGER NOT NULL DEFAULT 0,
             body TEXT NOT NULL
         )""",
         """CREATE TABLE scripts (
@@ -32,12 +33,25 @@ MIGRATIONS: list[tuple[str, ...]] = [
             body TEXT NOT NULL,
             UNIQUE (conversation, position)
         )""",
+        """CREATE TABLE media (
+            name TEXT PRIMARY KEY,
+            conversation INTEGER NOT NULL REFERENCES conversations ON DELETE CASCADE,
+            data BLOB NOT NULL
+        )""",
+        "CREATE INDEX media_by_conversation ON media (conversation)",
+        # Generated files that no stored message has claimed.
+        """CREATE TABLE loose_attachments (
+            id TEXT PRIMARY KEY,
+            owner TEXT NOT NULL,
+            createtime INTEGER NOT NULL
+        )""",
         """CREATE TABLE usage (
             owner TEXT NOT NULL,
             day TEXT NOT NULL,
             model TEXT NOT NULL,
             input_tokens INTEGER NOT NULL,
             output_tokens INTEGER NOT NULL,
+            cost REAL NOT NULL,
             PRIMARY KEY (owner, day, model)
         ) WITHOUT ROWID""",
     ),

@@ -1,6 +1,6 @@
 """The models that the user has set up."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -8,25 +8,69 @@ from catagent import jsontext
 from catagent.errors import HostError
 from catagent.storage.database import Database
 
-ProviderName = Literal["openai", "local"]
+Role = Literal["default", "summary"]
 
 HOW_TO_ADD = "Add one in a terminal with `catagent model add`."
 
 
+Ability = Literal[
+    "vision", "pdf", "audio", "image-output", "tools", "reasoning", "adaptive-thinking", "starts-thinking"
+]
+
+
+class Rates(msgspec.Struct, frozen=True, omit_defaults=True):
+    """US dollars for a million tokens, in a request with more input tokens than `above`."""
+
+    input: float
+    output: float
+    cache_read: float | None = None
+    cache_write: float | None = None
+    above: int = 0
+
+
+class Facts(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What one source says about a model. What it does not say is left out."""
+
+    context_window: int | None = None
+    output_limit: int | None = None
+    prices: tuple[Rates, ...] = ()
+    abilities: dict[Ability, bool] = {}
+
+    def over(self, other: "Facts") -> "Facts":
+        """These facts, with the gaps filled from `other`."""
+        return Facts(
+            self.context_window or other.context_window,
+            self.output_limit or other.output_limit,
+            self.prices or other.prices,
+            other.abilities | self.abilities,
+        )
+
+
 class Model(msgspec.Struct, frozen=True, omit_defaults=True):
     id: str
-    provider: ProviderName
+    provider: str
+    """A key of `providers.vendors.VENDORS`."""
     model: str
     """The provider's name for it."""
     url: str = ""
     folder: str = ""
     """Where a local model's files are."""
-    context_window: int | None = None
     max_tokens: int | None = None
+    extra_body: dict[str, Any] = {}
+    chosen: Facts = Facts()
+    """What the user said."""
+    found: Facts = Facts()
+    """What the server and the price list said."""
     key_entry: str | None = None
     """The name of the keyring entry that holds the key."""
     key_variable: str | None = None
     """The name of an environment variable that holds the key."""
+    headers_entry: str | None = None
+    """The name of the keyring entry that holds custom headers, as JSON."""
+
+    @property
+    def entries(self) -> set[str]:
+        return {entry for entry in (self.key_entry, self.headers_entry) if entry}
 
 
 _model = msgspec.json.Decoder(Model)
@@ -65,9 +109,20 @@ class ModelStore:
                 (model.id, jsontext.encode(model)),
             )
 
-    def set_default(self, model_id: str) -> None:
+    def update(self, old: Model, new: Model) -> None:
+        """Replace `old`, unless the user has changed or removed it meanwhile."""
         with self._database.write() as connection:
-            connection.execute("UPDATE models SET is_default = (id = ?)", (model_id,))
+            if self.find(old.id) == old:
+                connection.execute("UPDATE models SET body = ? WHERE id = ?", (jsontext.encode(new), old.id))
+
+    def chosen(self, role: Role) -> str:
+        """The id of the model that the user gave this role. Empty if there is none."""
+        rows = self._database.read(f"SELECT id FROM models WHERE is_{role}")
+        return rows[0][0] if rows else ""
+
+    def choose(self, role: Role, model_id: str) -> None:
+        with self._database.write() as connection:
+            connection.execute(f"UPDATE models SET is_{role} = (id = ?)", (model_id,))
 
     def remove(self, model_id: str) -> None:
         with self._database.write() as connection:

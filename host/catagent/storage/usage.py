@@ -13,10 +13,17 @@ class UsageStore:
     def add(self, owner: str, model_id: str, usage: Usage) -> None:
         with self._database.write() as connection:
             connection.execute(
-                "INSERT INTO usage VALUES (?, ?, ?, ?, ?) ON CONFLICT (owner, day, model) DO UPDATE SET"
+                "INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (owner, day, model) DO UPDATE SET"
                 " input_tokens = input_tokens + excluded.input_tokens,"
-                " output_tokens = output_tokens + excluded.output_tokens",
-                (owner, date.today().isoformat(), model_id, usage.inputTokens, usage.outputTokens),
+                " output_tokens = output_tokens + excluded.output_tokens, cost = cost + excluded.cost",
+                (
+                    owner,
+                    date.today().isoformat(),
+                    model_id,
+                    usage.inputTokens,
+                    usage.outputTokens,
+                    usage.cost or 0,
+                ),
             )
 
     def today(self, owner: str) -> int:

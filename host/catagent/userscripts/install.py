@@ -2,12 +2,11 @@
 
 import asyncio
 import hashlib
-import io
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from catagent import jsontext, limits
+from catagent import filetypes, jsontext, limits
 from catagent.errors import HostError
 from catagent.storage.scripts import Script, ScriptStore
 from catagent.userscripts.header import Header, parse
@@ -28,7 +27,7 @@ async def load(source: str) -> str:
     if len(data) > limits.SCRIPT_BYTES:
         raise HostError("invalid_argument", f"It is over the limit of {limits.SCRIPT_BYTES:,} bytes.")
     try:
-        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+        return filetypes.decode_text(data)
     except UnicodeDecodeError:
         raise HostError("invalid_argument", "It is not UTF-8 text. Save it with that encoding.") from None
 

@@ -1,8 +1,11 @@
 import signal
 import subprocess
+from base64 import b64encode
+from pathlib import Path
 
 from support.home import CATAGENT
-from support.provider import HANG, Answer, failure, text
+from support.provider import HANG, Answer, ending, event, failure, text
+from support.wires import PNG
 
 
 def test_chat_prints_the_answer_and_goes_on_by_id(home, provider):
@@ -24,6 +27,32 @@ def test_a_failure_has_its_code_and_a_failing_status(home, provider):
     provider.will(failure(401))
     assert home.json("chat", "hi", ok=False)["errorCode"] == "auth"
     assert home.json("chat", "\udcff", ok=False)["errorCode"] == "invalid_argument"
+
+
+def test_a_file_is_sent_as_the_same_text_however_it_was_saved(home, provider):
+    home.add_model("m", provider.url)
+    file = home.folder / "notes.txt"
+    for data in ("é\nb\n".encode(), "\ufeffé\r\nb\r\n".encode()):
+        file.write_bytes(data)
+        home.run("chat", "--file", file, "Read")
+        assert provider.requests[-1].said[0][1].endswith("]\né\nb\n")
+    file.write_text("é", "utf-16")
+    assert "save it as UTF-8" in home.run("chat", "--file", file, "Read", ok=False).stderr
+
+
+def test_a_generated_image_is_named_by_its_path(home, provider):
+    home.add_model("m", provider.url)
+    provider.will(
+        Answer(
+            [
+                event(
+                    {"images": [{"image_url": {"url": f"data:image/png;base64,{b64encode(PNG).decode()}"}}]}
+                ),
+                ending(),
+            ]
+        )
+    )
+    assert Path(home.run("chat", "Draw").stdout.removeprefix("Image: ").strip()).read_bytes() == PNG
 
 
 def test_interrupting_cancels_the_turn(home, provider):

@@ -1,7 +1,7 @@
 import pytest
 
 from catagent.errors import HostError
-from catagent.providers.configure import read_form
+from catagent.providers.form import read_form
 from support.home import closed_port_url
 
 FORM = {"id": "m", "provider": "openai", "model": "name"}
@@ -25,18 +25,18 @@ def test_the_default_is_the_users_choice_else_the_oldest(home, provider):
 
 
 @pytest.mark.parametrize(
-    "typed", ["http://h:1/v1", " HTTP://H:1/v1/ ", "http://h:1", "http://h:1/v1/chat/completions"]
-)
-def test_a_url_may_be_pasted_in_any_usual_form(typed):
-    assert read_form({**FORM, "provider": " OpenAI", "url": typed}).url == "http://h:1/v1"
-
-
-@pytest.mark.parametrize(
     ("fields", "cause"),
     [
         ({"url": "localhost:11434"}, "url: must be an http"),
-        ({"url": "http://me:hunter2@h/"}, "user name or password"),
-        ({"provider": "nobody"}, "'openai' or 'local'"),
+        ({"url": "http://me:hunter2@h/"}, "user name, password or key"),
+        ({"url": "http://h/v1?key=hunter2"}, "user name, password or key"),
+        ({"header": ["hunter2"]}, "Name: value"),
+        ({"header": ["A: hunter2\r\nB: 1"]}, "line break"),
+        ({"provider": "azure"}, "address of your resource"),
+        ({"price": "cheap"}, "like 0.25/2"),
+        ({"can": ["fly"]}, "vision"),
+        ({"body": "[1]"}, "body: "),
+        ({"provider": "nobody"}, "must be one of openai"),
         ({"id": "two words"}, "id: takes"),
         ({"key": "hunter2\nX-Other: 1"}, "line break"),
         ({"key": "\n"}, "key: is empty"),

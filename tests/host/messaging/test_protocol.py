@@ -47,7 +47,7 @@ def test_a_malformed_call_fails_alone(port):
         ({"method": "conversation.get", "body": "[]"}, "invalid_argument"),
         ({"method": "conversation.get", "body": deep}, "invalid_argument"),
         ({"method": "conversation.get", "body": {}}, "invalid_argument"),
-        ({"method": "skills.list", "body": "{}"}, "not_found"),
+        ({"method": "nothing.known", "body": "{}"}, "not_found"),
     ]:
         port.send(kind="call", id=99, **fields)
         with pytest.raises(CallError) as caught:
@@ -81,9 +81,7 @@ def test_a_transfer_past_the_limit_is_refused_and_the_next_is_not(monkeypatch):
 
 def test_a_turn_cancelled_while_it_queues_leaves_no_trace(port, provider):
     provider.will(Answer([HANG]))
-    running, queued = (
-        port.start("conversation.chat", id="c", content=text) for text in ("running", "queued")
-    )
+    running, queued = (port.start_chat("c", text) for text in ("running", "queued"))
     assert provider.hanging.wait(20)
     for call_id in (queued, running):
         port.send(kind="cancel", id=call_id)
@@ -105,7 +103,7 @@ def test_an_ephemeral_handle_works_only_on_its_own_port_until_released(home, por
 
 def test_the_host_ends_with_its_pipe_and_records_the_open_turn(port, provider, script_id, start_host):
     provider.will(Answer([event({"content": "a"}), HANG]))
-    port.start("conversation.chat", id="c", content="hi")
+    port.start_chat("c", "hi")
     assert provider.hanging.wait(20)
     port.host.close()
     assert port.host.process.returncode == 0

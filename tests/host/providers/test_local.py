@@ -45,9 +45,7 @@ def test_a_model_that_knows_tools_is_offered_them_and_sees_its_calls_again(home,
     assert "cannot call tools" not in add(home, folder).stderr
     port = start_host().open(home.add_script("s", userscript("s")))
     port.call("conversation.create", id="c")
-    turn = port.start(
-        "conversation.chat", id="c", content="Time?", tools=[{"name": "get_time", "description": "Clock"}]
-    )
+    turn = port.start_chat("c", "Time?", tools=[{"name": "get_time", "description": "Clock"}])
     assert port.next(turn) == ("call", {"name": "get_time", "arguments": {}})
     port.send(kind="result", id=1, body='"noon"')
     # The template now reports what it was given.

@@ -5,14 +5,10 @@ import json
 import pytest
 
 from catagent.events import ignore
-from catagent.history import History
-from catagent.messages import Message, Private, Thinking, ToolCall, Usage
-from catagent.providers import openai_chat
-from catagent.providers.request import Request
+from catagent.messages import Usage
 from catagent.providers.response import Response
 from catagent.providers.sse import EventSplitter
 from catagent.providers.think_tags import ThinkTags
-from catagent.storage.models import Model
 from support.provider import Answer, call_delta, ending, event
 
 DONE = b"data: [DONE]\n\n"
@@ -52,8 +48,7 @@ def test_think_tags_are_found_wherever_the_text_is_cut(written, thinking, conten
         for piece in pieces:
             tags.feed(piece)
         tags.flush()
-        message = response.message("m")
-        assert (message.thinking.content if message.thinking else "", message.content) == (thinking, content)
+        assert (response.thinking, response.text) == (thinking, content)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +72,7 @@ def test_think_tags_are_found_wherever_the_text_is_cut(written, thinking, conten
 )
 def test_parallel_calls_are_told_apart(ask, deltas):
     response, _ = ask(Answer([*(call_delta(*delta) for delta in deltas), ending()]))
-    calls = response.message("m").toolCalls
+    calls = response.calls
     assert [(call.name, call.arguments) for call in calls] == [("a", "{}"), ("b", "[]")]
     assert len({call.id for call in calls} - {""}) == 2
 
@@ -94,8 +89,7 @@ def test_parallel_calls_are_told_apart(ask, deltas):
 )
 def test_reasoning_is_read_under_each_name_once(ask, delta):
     response, error = ask(Answer([b'data: {"choices": []}\n\ndata: {}\n\n', event(delta), DONE]))
-    message = response.message("m")
-    assert (message.thinking.content, message.content, error) == ("Hm", "Yes", None)
+    assert (response.thinking, response.text, error) == ("Hm", "Yes", None)
 
 
 @pytest.mark.parametrize(
@@ -124,32 +118,10 @@ def test_usage_may_follow_the_finish_or_be_missing(ask, fields, usage):
 def test_a_server_that_ignores_stream_is_understood(ask):
     whole = {"choices": [{"message": {"content": "Hi"}, "finish_reason": None}]}
     response, error = ask(Answer([json.dumps(whole, indent=1).encode()], headers={}))
-    assert (response.message("m").content, error) == ("Hi", None)
+    assert (response.text, error) == ("Hi", None)
 
 
-def test_reasoning_goes_back_only_to_the_model_that_made_it():
-    history = History()
-    history.messages.append(
-        Message(
-            "assistant",
-            "",
-            thinking=Thinking("Hm"),
-            toolCalls=[ToolCall("x", "a", "")],
-            modelId="mine",
-            private=Private(reasoning_field="reasoning"),
-        )
-    )
-    for model_id, reasoning in [("mine", "Hm"), ("other", None)]:
-        body = json.loads(openai_chat.body(Model(model_id, "openai", "name"), Request("", history, [])))
-        assert body["messages"][0].get("reasoning") == reasoning
-
-
-@pytest.mark.parametrize(
-    ("url", "field"),
-    [("https://api.openai.com/v1", "max_completion_tokens"), ("http://localhost/v1", "max_tokens")],
-)
-def test_the_output_limit_has_the_name_that_the_server_takes(url, field):
-    body = json.loads(
-        openai_chat.body(Model("m", "openai", "name", url, max_tokens=5), Request("", History(), []))
-    )
-    assert {name: value for name, value in body.items() if name.startswith("max")} == {field: 5}
+def test_a_model_may_start_inside_its_reasoning():
+    response = Response(ignore)
+    ThinkTags(response, inside=True).feed("Hm.</think> So.")
+    assert (response.thinking, response.text) == ("Hm.", "So.")

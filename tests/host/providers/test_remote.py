@@ -60,7 +60,7 @@ def test_a_connection_left_open_after_the_last_event_is_not_waited_for(ask, prov
 def test_an_error_in_a_stream_is_retried_before_any_output(ask):
     busy = b'data: {"error": {"code": 503, "details": [{"retryDelay": "0s"}]}}\n\n'
     response, error = ask(Answer([event({"content": " "}), busy]), text("Second."))
-    assert (response.message("m").content, error) == ("Second.", None)
+    assert (response.text, error) == ("Second.", None)
 
 
 def test_a_key_is_not_quoted_back_or_sent_on_to_another_address(ask, provider):

@@ -31,11 +31,11 @@ def test_each_host_sees_what_the_other_added_or_cleared(port, script_id, start_h
 def test_turns_of_two_hosts_never_interleave(port, script_id, start_host, provider):
     gate = threading.Event()
     provider.will(Answer([event({"content": "slow"}), gate, ending()]))
-    first = port.start("conversation.chat", id="c", content="1", stream=True)
+    first = port.start_chat("c", "1", stream=True)
     while "slow" not in str(port.next(first)):
         pass
     other = start_host().open(script_id)
-    second = other.start("conversation.chat", id="c", content="2", stream=True)
+    second = other.start_chat("c", "2", stream=True)
     assert other.next(second) == ("event", [])
     assert contents(other) == ["1"]
     gate.set()
@@ -45,7 +45,7 @@ def test_turns_of_two_hosts_never_interleave(port, script_id, start_host, provid
 
 def test_a_killed_host_does_not_keep_its_conversation_locked(port, script_id, start_host, provider):
     provider.will(Answer([HANG]))
-    port.start("conversation.chat", id="c", content="1")
+    port.start_chat("c", "1")
     assert provider.hanging.wait(20)
     port.host.process.kill()
     assert start_host().open(script_id).chat("c", "2")["content"] == "ok"

@@ -7,20 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from catagent import jsontext
 from catagent.errors import HostError
-from catagent.messages import Message, text_of
-from catagent.providers.failures import overflow
+from catagent.providers.failures import RejectionError, overflow
 from catagent.providers.local.files import Traits, read_traits, require_extra
 from catagent.providers.local.reading import ChunkReader
-from catagent.providers.openai_chat import tool_schema
+from catagent.providers.local.writing import OptionsWriter
+from catagent.providers.profile import Profile
 from catagent.providers.request import Request
 from catagent.providers.response import Response
-from catagent.storage.models import Model
 from catagent.threads import in_thread
-
-MAX_TOKENS = 4096
-"""Small models can repeat themselves until their window is full."""
 
 
 @dataclass(frozen=True)
@@ -33,10 +28,10 @@ class Engine:
     def __init__(self) -> None:
         self._loaded: dict[str, asyncio.Future[_Loaded]] = {}
 
-    async def ask(self, model: Model, request: Request, response: Response) -> None:
-        loaded = await self._load(model.folder)
-        options = _options(model, loaded.traits, request)
-        response.request_bytes = sum(len(message["content"]) for message in options["messages"])
+    async def ask(self, profile: Profile, request: Request, response: Response) -> None:
+        loaded = await self._load(profile.model.folder)
+        options = OptionsWriter(profile, request).options(loaded.traits)
+        response.accepted = True
         loop = asyncio.get_running_loop()
         reader = ChunkReader(response)
         stopped = threading.Event()
@@ -48,7 +43,7 @@ class Engine:
         def generate() -> None:
             from mistralrs import ChatCompletionRequest, ToolChoice
 
-            choice = ToolChoice.Auto if options["tool_schemas"] else None
+            choice = ToolChoice.Auto if request.tools else None
             chat = ChatCompletionRequest(model="default", stream=True, tool_choice=choice, **options)
             # The engine stops generating when its iterator is dropped.
             for chunk in loaded.runner.send_chat_completion_request(chat):
@@ -61,7 +56,7 @@ class Engine:
         except ValueError as error:
             if "sequence length" in str(error):
                 raise overflow("") from error
-            raise HostError("api_error", f"The local model failed: {error}") from error
+            raise RejectionError("api_error", f"The local model failed: {error}") from error
         finally:
             stopped.set()
         reader.flush()
@@ -87,26 +82,3 @@ def _load(folder: Path) -> _Loaded:
         return _Loaded(Runner(which=which, token_source="none"), traits)
     except ValueError as error:
         raise HostError("api_error", f"Cannot load the local model; try another. {error}") from error
-
-
-def _options(model: Model, traits: Traits, request: Request) -> dict[str, Any]:
-    system = [{"role": "system", "content": request.system}] if request.system else []
-    tools = request.tools if traits.calls_tools else []
-    return {
-        "messages": system + [_message(message, traits) for message in request.history.sendable()],
-        "tool_schemas": [jsontext.encode(tool_schema(tool)) for tool in tools] or None,
-        "max_tokens": model.max_tokens or MAX_TOKENS,
-        **traits.sampling,
-    }
-
-
-def _message(message: Message, traits: Traits) -> dict[str, str]:
-    # The library drops `tool_calls` from a history, so they go in as the model would have written them.
-    calls = [
-        traits.call_format.format(
-            f'{{"name": {jsontext.encode(call.name)}, "arguments": {call.valid_arguments()}}}'
-        )
-        for call in message.toolCalls or ()
-    ]
-    role = "user" if message.role == "tool" and not traits.calls_tools else message.role
-    return {"role": role, "content": "\n".join(filter(None, [text_of(message.content), *calls]))}

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from catagent.errors import HostError
+from catagent.storage.models import Facts
 
 RECOMMENDED = "Qwen/Qwen3-1.7B"
 """Among the smallest open models trained to call tools; Apache-2.0, and no sign-in to download."""
@@ -21,6 +22,7 @@ WANTED_FILES = ["*.json", "*.jinja", "*.safetensors"]
 
 @dataclass(frozen=True)
 class Traits:
+    window: int | None
     calls_tools: bool
     call_format: str
     """How the model writes a call, with {} for its JSON."""
@@ -50,6 +52,11 @@ def fetch(name: str) -> Path:
     return folder.resolve()
 
 
+def facts(folder: Path) -> Facts:
+    traits = read_traits(folder)
+    return Facts(traits.window, abilities={"tools": traits.calls_tools, "image-output": False})
+
+
 def read_traits(folder: Path) -> Traits:
     if not (folder / "config.json").is_file() or not any(folder.glob("*.safetensors")):
         raise HostError(
@@ -72,6 +79,7 @@ def read_traits(folder: Path) -> Traits:
     names = ("temperature", "top_p", "top_k", "repetition_penalty")
     sampling = {name: generation[name] for name in names if name in generation}
     return Traits(
+        window=_read_json(folder / "config.json").get("max_position_embeddings"),
         calls_tools=bool(re.search(r"\btools\b", template)),
         call_format="<tool_call>\n{}\n</tool_call>" if CALL_TAG in template else "{}",
         sampling=sampling if generation.get("do_sample") else {**sampling, "temperature": 0},

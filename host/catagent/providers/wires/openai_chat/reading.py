@@ -1,73 +1,81 @@
-"""Answers in the Chat Completions format. Compatible servers leave out any field, so all are optional."""
+"""Answers in the Chat Completions format."""
 
 from typing import Any
 
 import msgspec
 
 from catagent import jsontext
-from catagent.messages import Private, Usage
-from catagent.providers.failures import ProviderError, overflow, refusal
+from catagent.filetypes import split_data_url
+from catagent.messages import Usage
+from catagent.providers.failures import ProviderError, overflow, stream_failure
+from catagent.providers.profile import Profile
+from catagent.providers.reader import Reader, Shape
 from catagent.providers.response import CallDraft, Finish, Response
 from catagent.providers.think_tags import ThinkTags
 
 FINISHES: dict[str, Finish] = {"length": "length", "content_filter": "filter", "sensitive": "filter"}
 
 
-class _Wire(msgspec.Struct, gc=False):
-    pass
-
-
-class _Function(_Wire):
+class _Function(Shape):
     name: str | None = None
     arguments: str | dict[str, Any] | None = None
 
 
-class _CallDelta(_Wire):
+class _CallDelta(Shape):
     index: int | None = None
     id: str | None = None
     function: _Function | None = None
+    extra_content: Any = None
 
 
-class _Part(_Wire):
+class _Url(Shape):
+    url: str = ""
+
+
+class _Part(Shape):
     text: str | None = None
     thinking: "list[_Part] | None" = None
+    image_url: _Url | None = None
 
 
-class _Delta(_Wire):
+class _Delta(Shape):
     content: str | list[_Part] | None = None
     refusal: str | None = None
     reasoning_content: str | None = None
     reasoning: str | None = None
     reasoning_text: str | None = None
-    reasoning_details: list[_Part] | None = None
+    reasoning_details: list[dict[str, Any]] | None = None
+    images: list[_Part] | None = None
     tool_calls: list[_CallDelta] | None = None
 
 
-class _TokenDetails(_Wire):
+class _TokenDetails(Shape):
     cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
 
 
-class _Usage(_Wire):
+class _Usage(Shape):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     total_tokens: int | None = None
     prompt_tokens_details: _TokenDetails | None = None
     prompt_cache_hit_tokens: int | None = None
     num_cached_tokens: int | None = None
+    cost: Any = None
 
 
-class _Choice(_Wire):
+class _Choice(Shape):
     delta: _Delta | None = None
     message: _Delta | None = None
     finish_reason: str | None = None
     usage: _Usage | None = None
 
 
-class _Groq(_Wire):
+class _Groq(Shape):
     usage: _Usage | None = None
 
 
-class _Chunk(_Wire):
+class _Chunk(Shape):
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
     x_groq: _Groq | None = None
@@ -77,12 +85,13 @@ class _Chunk(_Wire):
 _chunk = msgspec.json.Decoder(_Chunk)
 
 
-class ChunkReader:
-    def __init__(self, response: Response) -> None:
-        self.ended = False
-        self.complete = False
-        self._response = response
-        self._text = ThinkTags(response)
+class ChunkReader(Reader):
+    def __init__(self, profile: Profile, response: Response) -> None:
+        super().__init__(profile, response)
+        self._text = ThinkTags(response, inside=profile.can("starts-thinking"))
+        self._reasoning_field: str | None = None
+        self._details: list[dict[str, Any]] = []
+        self._extras: dict[CallDraft, object] = {}
         self._calls: dict[tuple[int | None, str | None], CallDraft] = {}
         """The latest call for each index and id; None stands for any."""
 
@@ -95,14 +104,17 @@ class ChunkReader:
         if chunk.choices:
             usage = usage or chunk.choices[0].usage
         if usage:
-            self._response.usage = _usage(usage)
+            self.response.usage = _usage(usage)
         if chunk.error:
-            raise refusal(_status(chunk.error), {}, event.decode(errors="replace"))
+            raise stream_failure(event)
         if chunk.choices:
             self._choice(chunk.choices[0])
 
     def flush(self) -> None:
         self._text.flush()
+        extra = {call.id: content for call, content in self._extras.items()}
+        replay = {"field": self._reasoning_field, "details": self._details, "extra": extra}
+        self.response.replay = {name: value for name, value in replay.items() if value} or None
 
     def _choice(self, choice: _Choice) -> None:
         if delta := choice.delta or choice.message:
@@ -111,9 +123,9 @@ class ChunkReader:
             if isinstance(content := delta.content or delta.refusal, str):
                 self._text.feed(content)
             elif content:
-                for part in content:
-                    self._response.add_thinking(_joined(part.thinking))
-                    self._text.feed(part.text or "")
+                self._parts(content)
+            if delta.images:
+                self._parts(delta.images)
             for call in delta.tool_calls or ():
                 self._call(call)
         if reason := choice.finish_reason:
@@ -121,19 +133,42 @@ class ChunkReader:
                 raise overflow("")
             if reason in ("error", "network_error", "insufficient_system_resource"):
                 raise ProviderError("api_error", f'The provider gave up ("{reason}"). Try again.', retry=True)
-            self._response.finish = FINISHES.get(reason, self._response.finish)
+            self.response.finish = FINISHES.get(reason, self.response.finish)
             self.complete = True
         elif choice.message and not choice.delta:
             self.complete = True
 
+    def _parts(self, parts: list[_Part]) -> None:
+        for part in parts:
+            self.response.add_thinking("".join(thought.text or "" for thought in part.thinking or ()))
+            self._text.feed(part.text or "")
+            if image := part.image_url and split_data_url(part.image_url.url):
+                self.response.images.append(image[1])
+            elif part.image_url:  # We fetch nothing on a model's word.
+                self._text.feed(f"![image]({part.image_url.url})")
+
     def _reasoning(self, delta: _Delta) -> None:
+        for detail in delta.reasoning_details or ():
+            self._detail(detail)
         # Some servers send the same text under two names.
         for name in ("reasoning_content", "reasoning", "reasoning_text"):
             if text := getattr(delta, name):
-                self._response.private = self._response.private or Private(reasoning_field=name)
-                self._response.add_thinking(text)
+                self._reasoning_field = name
+                self.response.add_thinking(text)
                 return
-        self._response.add_thinking(_joined(delta.reasoning_details))
+        for detail in delta.reasoning_details or ():
+            self.response.add_thinking(str(detail.get("text") or detail.get("summary") or ""))
+
+    def _detail(self, piece: dict[str, Any]) -> None:
+        """OpenRouter streams readable entries in pieces, and wants them back whole."""
+        same = (d for d in self._details if all(d.get(key) == piece.get(key) for key in ("type", "index")))
+        detail = None if "data" in piece else next((d for d in same if "data" not in d), None)
+        if detail is None:
+            self._details.append(dict(piece))
+            return
+        for name, value in piece.items():
+            if value:
+                detail[name] = f"{detail.get(name) or ''}{value}" if name in ("text", "summary") else value
 
     def _call(self, delta: _CallDelta) -> None:
         function = delta.function or _Function()
@@ -141,8 +176,10 @@ class ChunkReader:
         call.id = call.id or delta.id or ""
         call.name = call.name or function.name or ""
         self._calls[delta.index, delta.id] = self._calls[delta.index, None] = self._calls[None, None] = call
+        if delta.extra_content:  # Gemini's signature, on its compatible endpoint.
+            self._extras[call] = delta.extra_content
         arguments = "" if function.arguments is None else function.arguments
-        self._response.extend_call(
+        self.response.extend_call(
             call, arguments if isinstance(arguments, str) else jsontext.encode(arguments)
         )
 
@@ -155,19 +192,11 @@ class ChunkReader:
         return None if begins_another else call
 
 
-def _joined(parts: list[_Part] | None) -> str:
-    return "".join(part.text or "" for part in parts or ())
-
-
 def _usage(usage: _Usage) -> Usage:
     prompt = usage.prompt_tokens or 0
     # xAI leaves reasoning out of the completion's count, but not out of the total.
     output = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - prompt)
-    cached = usage.prompt_tokens_details and usage.prompt_tokens_details.cached_tokens
-    return Usage(prompt, output, cached or usage.prompt_cache_hit_tokens or usage.num_cached_tokens or 0)
-
-
-def _status(error: str | dict[str, Any]) -> int:
-    """The HTTP status that an error inside a stream stands for, if it says."""
-    status = (error.get("status_code") or error.get("code")) if isinstance(error, dict) else None
-    return status if isinstance(status, int) and 400 <= status < 600 else 200
+    details = usage.prompt_tokens_details or _TokenDetails()
+    cached = details.cached_tokens or usage.prompt_cache_hit_tokens or usage.num_cached_tokens or 0
+    cost = usage.cost if isinstance(usage.cost, int | float) else None
+    return Usage(prompt, output, cached, details.cache_write_tokens or 0, cost)

@@ -1,0 +1,148 @@
+"""Takes attachments into a turn: those that a script names, and those that tools and models make."""
+
+import re
+
+import msgspec
+
+from catagent import filetypes, limits
+from catagent.errors import HostError
+from catagent.messages import (
+    Attachment,
+    AttachmentType,
+    AudioBlock,
+    Block,
+    Content,
+    ImageBlock,
+    Media,
+    MediaBlock,
+    MediaKind,
+    TextBlock,
+    new_id,
+)
+from catagent.providers.profile import Profile
+from catagent.storage.attachments import AttachmentStore
+
+_MARKDOWN_IMAGE = re.compile(r"!\[[^\]\n]{0,200}\]\(data:image/[\w.+-]+;base64,([\w+/=\s]+)\)")
+_NOUNS = {"image": "images", "pdf": "PDFs", "audio": "this audio"}
+
+
+class Screenshot(msgspec.Struct):
+    dataUrl: str
+
+
+class Enclosure(msgspec.Struct):
+    """An entry of a tool result's `attachments`: new data, or the id of an attachment."""
+
+    type: AttachmentType | None = None
+    name: str | None = None
+    mimeType: str | None = None
+    data: str | Screenshot | None = None
+    dataUrl: str | None = None
+    attachmentId: str | None = None
+
+
+class Intake:
+    def __init__(self, store: AttachmentStore, owner: str) -> None:
+        self.copies: dict[str, bytes] = {}
+        """The bytes behind each `Media.copy`, for the conversation to store with its message."""
+        self._store = store
+        self._owner = owner
+
+    def from_block(self, block: MediaBlock, profile: Profile) -> Media:
+        """Raises unless the model can take it."""
+        data = self._store.read(self._owner, block.attachmentId)
+        name = block.name or block.attachmentId
+        if len(data) > limits.ATTACHMENT_BYTES:
+            raise _unsupported(name, f"it is over the limit of {limits.ATTACHMENT_BYTES // 2**20} MiB")
+        kind, sniffed = filetypes.sniff(data)
+        mime_type = sniffed or block.mimeType or filetypes.type_by_name(name)
+        label = _label(block)
+        attachment = Attachment(block.attachmentId, block.attachmentId, label, name, mime_type, len(data))
+        if kind == "other":
+            if label != "file" and not mime_type.endswith("svg+xml"):
+                formats = "PNG, JPEG, GIF or WebP" if label == "image" else "WAV or MP3"
+                raise _unsupported(name, f"it is not in a format that models take. Convert it to {formats}")
+            kind, data = "text", _text(name, data)
+        elif not profile.takes(kind, mime_type):
+            raise _unsupported(name, f'model "{profile.model.id}" is not known to take {_NOUNS[kind]}')
+        return Media(attachment, kind, self._copy(data))
+
+    def from_tool(self, entry: Enclosure) -> Media:
+        given = entry.data.dataUrl if isinstance(entry.data, Screenshot) else entry.data or entry.dataUrl
+        if given is not None:
+            declared, encoded = filetypes.split_data_url(given) or ("", given)
+            entry.mimeType = entry.mimeType or declared
+            return self._attach(entry, filetypes.decode_base64(encoded), None)
+        if entry.attachmentId is None:
+            raise HostError("invalid_argument", "An attachment needs `data` or an `attachmentId`.")
+        return self._attach(entry, self._store.read(self._owner, entry.attachmentId), entry.attachmentId)
+
+    def from_model(self, text: str, images: list[str]) -> tuple[Content, tuple[Media, ...]]:
+        """An answer's content. Images written into its text as data URLs become blocks too."""
+        try:
+            media = [
+                self._attach(Enclosure("image"), filetypes.decode_base64(image), None) for image in images
+            ]
+        except HostError as error:
+            if error.code != "invalid_argument":
+                raise
+            raise HostError(
+                "api_error", f"The provider sent an image that cannot be used. {error.message}"
+            ) from error
+
+        def take(found: re.Match[str]) -> str:
+            try:
+                data = filetypes.decode_base64(found[1])
+            except HostError:
+                return found[0]
+            if filetypes.sniff(data)[0] != "image":
+                return found[0]
+            media.append(self._attach(Enclosure("image"), data, None))
+            return ""
+
+        if "](data:image/" in text:
+            text = _MARKDOWN_IMAGE.sub(take, text)
+        if not media:
+            return text, ()
+        blocks: list[Block] = [TextBlock(text.strip())] if text.strip() else []
+        blocks += [ImageBlock(m.attachment.id, m.attachment.mimeType, m.attachment.name) for m in media]
+        return blocks, tuple(media)
+
+    def _attach(self, entry: Enclosure, data: bytes, known_id: str | None) -> Media:
+        kind, sniffed = filetypes.sniff(data)
+        name = entry.name or known_id or ""
+        mime_type = sniffed or entry.mimeType or filetypes.type_by_name(name)
+        stored = known_id or self._store.generate(self._owner, data, filetypes.extension_for(mime_type, name))
+        attachment = Attachment(
+            stored, stored, entry.type or _type(kind), name or stored, mime_type, len(data)
+        )
+        shown = kind == "image" and len(data) <= limits.ATTACHMENT_BYTES
+        return Media(attachment, kind, self._copy(data) if shown else None, generated=known_id is None)
+
+    def _copy(self, data: bytes) -> str:
+        name = new_id()
+        self.copies[name] = data
+        return name
+
+
+def _label(block: MediaBlock) -> AttachmentType:
+    return "image" if isinstance(block, ImageBlock) else "audio" if isinstance(block, AudioBlock) else "file"
+
+
+def _type(kind: MediaKind) -> AttachmentType:
+    return kind if kind in ("image", "audio") else "file"
+
+
+def _text(name: str, data: bytes) -> bytes:
+    try:
+        if b"\0" not in data:
+            return filetypes.decode_text(data).encode()
+    except UnicodeDecodeError:
+        pass
+    raise _unsupported(
+        name, "it is not UTF-8 text, a PDF, an image or audio. If it is text, save it as UTF-8"
+    )
+
+
+def _unsupported(name: str, reason: str) -> HostError:
+    return HostError("unsupported_content", f'Cannot send "{name}": {reason}.')

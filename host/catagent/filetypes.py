@@ -1,0 +1,83 @@
+"""Media types: by a file's name, by its bytes, and in data URLs."""
+
+import base64
+import io
+import re
+from pathlib import PurePosixPath
+
+from catagent.errors import HostError
+from catagent.messages import MediaKind
+
+UNKNOWN = "application/octet-stream"
+
+# Fixed, because scripts branch on these, and Python's own table differs from machine to machine.
+BY_EXTENSION = {
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".png": "image/png",
+    ".gif": "image/gif",
+    ".webp": "image/webp",
+    ".svg": "image/svg+xml",
+    ".mp3": "audio/mpeg",
+    ".wav": "audio/wav",
+    ".mp4": "video/mp4",
+    ".pdf": "application/pdf",
+    ".json": "application/json",
+    ".zip": "application/zip",
+    ".wasm": "application/wasm",
+    ".js": "application/javascript",
+    ".mjs": "application/javascript",
+    ".txt": "text/plain",
+    ".md": "text/markdown",
+    ".html": "text/html",
+    ".htm": "text/html",
+    ".css": "text/css",
+    ".csv": "text/csv",
+    ".xml": "text/xml",
+    ".yaml": "text/yaml",
+    ".yml": "text/yaml",
+}
+
+_SENDABLE: dict[str, MediaKind] = {
+    **dict.fromkeys(("image/jpeg", "image/png", "image/gif", "image/webp"), "image"),
+    **dict.fromkeys(
+        ("audio/mpeg", "audio/wav", "audio/ogg", "audio/flac", "audio/aac", "audio/aiff"), "audio"
+    ),
+    "application/pdf": "pdf",
+}
+_DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)?(?:;[\w-]+=[^;,]*)*;base64,", re.I)
+
+
+def type_by_name(name: str) -> str:
+    return BY_EXTENSION.get(PurePosixPath(name).suffix.lower(), UNKNOWN)
+
+
+def extension_for(mime_type: str, name: str) -> str:
+    own = re.search(r"\.[A-Za-z0-9]{1,8}$", name)
+    return next((ext for ext, known in BY_EXTENSION.items() if known == mime_type), own[0] if own else ".bin")
+
+
+def sniff(data: bytes) -> tuple[MediaKind, str | None]:
+    """What the bytes are, if they tell. Providers refuse a whole request for one wrongly labelled image."""
+    import filetype
+
+    mime_type = (filetype.guess_mime(data) or "").replace("/x-", "/")
+    return (_SENDABLE[mime_type], mime_type) if mime_type in _SENDABLE else ("other", None)
+
+
+def decode_text(data: bytes) -> str:
+    """UTF-8 text as people save it, without a BOM and with LF line ends. Raises UnicodeDecodeError."""
+    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+
+
+def split_data_url(text: str) -> tuple[str, str] | None:
+    """The media type and the base64 of a data URL, or None for any other text."""
+    found = _DATA_URL.match(text)
+    return (found[1] or "", text[found.end() :]) if found else None
+
+
+def decode_base64(text: str) -> bytes:
+    try:
+        return base64.b64decode("".join(text.split()), validate=True)
+    except ValueError as error:
+        raise HostError("invalid_argument", f"The data is not valid base64: {error}.") from error

@@ -1,0 +1,132 @@
+"""Answers in the Messages format. Events and blocks of unknown types are skipped."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from catagent import jsontext
+from catagent.messages import Usage
+from catagent.providers.failures import stream_failure
+from catagent.providers.profile import Profile
+from catagent.providers.reader import Reader, Shape
+from catagent.providers.response import CallDraft, Finish, Response
+
+FINISHES: dict[str, Finish] = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "pause_turn": "length",
+    "refusal": "filter",
+}
+
+
+class _Piece(Shape):
+    """The start of a block, or a delta."""
+
+    type: str = ""
+    text: str | None = None
+    thinking: str | None = None
+    signature: str | None = None
+    partial_json: str | None = None
+    id: str | None = None
+    name: str | None = None
+    input: Any = None
+    data: Any = None
+    stop_reason: str | None = None
+
+
+class _Message(Shape):
+    usage: dict[str, Any] | None = None
+
+
+class _Event(_Message):
+    type: str = ""
+    index: int = 0
+    delta: _Piece | None = None
+    content_block: _Piece | None = None
+    message: _Message | str | None = None
+    error: Any = None
+
+
+@dataclass(slots=True)
+class _Block:
+    start: _Piece
+    text: list[str] = field(default_factory=list)
+    signature: str = ""
+    call: CallDraft | None = None
+
+
+_event = msgspec.json.Decoder(_Event)
+
+
+class BlockReader(Reader):
+    def __init__(self, profile: Profile, response: Response) -> None:
+        super().__init__(profile, response)
+        self._blocks: dict[int, _Block] = {}
+        self._counts: dict[str, int] = {}
+
+    def feed(self, data: bytes) -> None:
+        if data == b"[DONE]":
+            return
+        event = jsontext.decode(_event, data)
+        match event.type:
+            case "content_block_delta" if event.delta and event.index in self._blocks:
+                self._add(self._blocks[event.index], event.delta)
+            case "content_block_start" if start := event.content_block:
+                block = self._blocks[event.index] = _Block(start)
+                if start.type == "tool_use":
+                    block.call = CallDraft(start.id or "", start.name or "")
+                self._add(block, start)
+            case "message_start" if isinstance(event.message, _Message):
+                self._count(event.message.usage)
+            case "message_delta":
+                self._count(event.usage)
+                if event.delta and event.delta.stop_reason:
+                    self.response.finish = FINISHES.get(event.delta.stop_reason, "stop")
+                    self.complete = True
+            case "message_stop":
+                self.ended = self.complete = True
+            case kind if kind == "error" or event.error:
+                raise stream_failure(data)
+
+    def flush(self) -> None:
+        replay: list[dict[str, Any]] = []
+        for block in self._blocks.values():
+            kind, text = block.start.type, "".join(block.text)
+            if block.call and block.call.index is not None:
+                if block.start.input and not any(block.call.arguments):
+                    self.response.extend_call(block.call, jsontext.encode(block.start.input))
+                replay.append({"call": block.call.index})
+            elif kind == "text" and text.strip():
+                replay.append({"type": kind, "text": text})
+            elif kind == "thinking" and block.signature:  # Unsigned thinking is refused.
+                replay.append({"type": kind, "thinking": text, "signature": block.signature})
+            elif kind == "redacted_thinking":
+                replay.append({"type": kind, "data": block.start.data})
+        # So is a message that ends in thinking.
+        while replay and "thinking" in replay[-1].get("type", ""):
+            replay.pop()
+        if any("thinking" in block.get("type", "") for block in replay):
+            self.response.replay = replay
+
+    def _add(self, block: _Block, piece: _Piece) -> None:
+        if piece.text:
+            block.text.append(piece.text)
+            self.response.add_text(piece.text)
+        elif piece.thinking:
+            block.text.append(piece.thinking)
+            self.response.add_thinking(piece.thinking)
+        elif block.call:
+            self.response.extend_call(block.call, piece.partial_json or "")
+        if piece.signature:
+            block.signature += piece.signature
+
+    def _count(self, usage: dict[str, Any] | None) -> None:
+        if not usage:
+            return
+        # Later counts are totals, and may leave some out.
+        counts = self._counts
+        counts.update((name, count) for name, count in usage.items() if isinstance(count, int) and count)
+        read, written = counts.get("cache_read_input_tokens", 0), counts.get("cache_creation_input_tokens", 0)
+        everything = counts.get("input_tokens", 0) + read + written
+        self.response.usage = Usage(everything, counts.get("output_tokens", 0), read, written)

@@ -1,0 +1,105 @@
+"""Requests in the Messages format."""
+
+from typing import Any
+
+from catagent.history import Step
+from catagent.messages import Message
+from catagent.providers.parts import Part, Writer, items, tool_name, without_none
+from catagent.providers.schemas import is_closed
+
+CACHE_MARK: dict[str, Any] = {"cache_control": {"type": "ephemeral"}}
+DEFAULT_MAX_TOKENS = 16_384
+THINKING_BUDGETS = {"low": 1024, "medium": 4096, "high": 16_000}
+
+
+class MessagesWriter(Writer):
+    def body(self) -> bytes:
+        request, profile = self.request, self.profile
+        usual = min(
+            DEFAULT_MAX_TOKENS, profile.window // 4 or 1, profile.facts.output_limit or DEFAULT_MAX_TOKENS
+        )
+        max_tokens = self.max_tokens or usual
+        thinking = self._thinking(max_tokens)
+        adaptive = thinking and thinking["type"] == "adaptive"
+        native = request.schema and is_closed(request.schema)
+        output = {
+            "effort": self.reasoning if adaptive else None,
+            "format": {"type": "json_schema", "schema": request.schema} if native else None,
+        }
+        tools = [
+            {"name": tool_name(tool.name), "description": tool.description, "input_schema": tool.parameters}
+            for tool in request.tools
+        ]
+        return self.finish(
+            {
+                "model": profile.model.model,
+                "stream": True,
+                "max_tokens": max_tokens,
+                "temperature": request.temperature,
+                "thinking": thinking,
+                "output_config": without_none(output) or None,
+                "tools": self._marked(tools) or None,
+                "system": self._marked(_blocks([request.system])) or None,
+                "messages": self.transcript(self._step),
+            }
+        )
+
+    def _thinking(self, max_tokens: int) -> dict[str, Any] | None:
+        if self.reasoning in (None, "off"):
+            return {"type": "disabled"} if self.reasoning else None
+        if self.profile.can("adaptive-thinking"):
+            return {"type": "adaptive", "display": "summarized"}
+        # The budget has a minimum, and is taken out of max_tokens.
+        budget = max(THINKING_BUDGETS["low"], min(THINKING_BUDGETS[self.reasoning], max_tokens * 3 // 4))
+        return {"type": "enabled", "budget_tokens": budget} if budget < max_tokens else None
+
+    def _step(self, step: Step, previous: Step | None, last: bool) -> bytes:
+        message = step.message
+        if message.role == "user":
+            return items({"role": "user", "content": self._marked(_blocks(self.parts(message)), last)})
+        results = [
+            without_none(
+                {
+                    "type": "tool_result",
+                    "tool_use_id": self.call_id(message, call),
+                    "content": _blocks(self.parts(result)) or None,
+                    "is_error": result.private.failed or None,
+                }
+            )
+            for call, result in zip(message.toolCalls or (), step.results, strict=True)
+        ]
+        answers = [{"role": "user", "content": self._marked(results, last)}] if results else []
+        return items({"role": "assistant", "content": self._assistant(message)}, *answers)
+
+    def _assistant(self, message: Message) -> list[dict[str, Any]]:
+        calls = [
+            {
+                "type": "tool_use",
+                "id": self.call_id(message, call),
+                "name": tool_name(call.name),
+                "input": call.arguments_object(),
+            }
+            for call in message.toolCalls or ()
+        ]
+        if replay := self.replay(message):
+            return [calls[block["call"]] if "call" in block else block for block in replay]
+        return [*_blocks(self.parts(message)), *calls]
+
+    def _marked(self, blocks: list[dict[str, Any]], wanted: bool = True) -> list[dict[str, Any]]:
+        """With a mark at the end, up to which Anthropic caches the request."""
+        if blocks and wanted and self.request.cache:
+            blocks[-1].update(CACHE_MARK)
+        return blocks
+
+
+def _blocks(parts: list[Part]) -> list[dict[str, Any]]:
+    return [
+        {"type": "text", "text": part}
+        if isinstance(part, str)
+        else {
+            "type": "image" if part.kind == "image" else "document",
+            "source": {"type": "base64", "media_type": part.mime_type, "data": part.base64},
+        }
+        for part in parts
+        if not isinstance(part, str) or part.strip()  # Blank text is refused.
+    ]

@@ -1,0 +1,163 @@
+"""Answers in the Responses format. Items are matched by `output_index`: some servers change their ids."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from catagent import jsontext
+from catagent.messages import Usage
+from catagent.providers.failures import stream_failure
+from catagent.providers.parts import without_none
+from catagent.providers.profile import Profile
+from catagent.providers.reader import Reader, Shape
+from catagent.providers.response import CallDraft, Response
+
+
+class _Item(Shape):
+    type: str = ""
+    id: str | None = None
+    call_id: str | None = None
+    name: str | None = None
+    arguments: Any = None
+    content: list[dict[str, Any]] | None = None
+    summary: list[dict[str, Any]] | None = None
+    encrypted_content: str | None = None
+    phase: str | None = None
+    result: Any = None
+
+
+class _Cached(Shape):
+    cached_tokens: int | None = None
+
+
+class _Usage(Shape):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    input_tokens_details: _Cached | None = None
+
+
+class _Whole(Shape):
+    usage: _Usage | None = None
+    output: list[_Item] | None = None
+    error: Any = None
+    incomplete_details: dict[str, Any] | None = None
+
+
+class _Event(Shape):
+    type: str = ""
+    output_index: int = 0
+    delta: Any = None
+    item: _Item | None = None
+    response: _Whole | None = None
+    error: Any = None
+
+
+@dataclass(slots=True)
+class _Output:
+    streamed: bool = False
+    call: CallDraft = field(default_factory=CallDraft)
+    item: _Item | None = None
+    """Once it is done."""
+
+
+_event = msgspec.json.Decoder(_Event)
+
+
+class ItemReader(Reader):
+    def __init__(self, profile: Profile, response: Response) -> None:
+        super().__init__(profile, response)
+        self._outputs: dict[int, _Output] = {}
+
+    def feed(self, data: bytes) -> None:
+        if data == b"[DONE]":
+            return
+        event = jsontext.decode(_event, data)
+        match event.type:
+            case "response.output_text.delta" | "response.refusal.delta":
+                self._streaming(event)
+                self.response.add_text(event.delta)
+            case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
+                self._streaming(event)
+                self.response.add_thinking(event.delta)
+            case "response.function_call_arguments.delta":
+                self.response.extend_call(self._streaming(event).call, event.delta)
+            case "response.output_item.added" if event.item and event.item.type == "function_call":
+                call = CallDraft(event.item.call_id or "", event.item.name or "")
+                self._outputs[event.output_index] = _Output(call=call)
+                self.response.extend_call(call, "")
+            case "response.output_item.done" if event.item:
+                self._done(self._outputs.setdefault(event.output_index, _Output()), event.item)
+            case "response.completed" | "response.incomplete" | "response.failed":
+                self._end(event.type, event.response or _Whole())
+            case kind if kind == "error" or event.error:
+                raise stream_failure(data)
+
+    def flush(self) -> None:
+        replay = [_replayed(output) for _, output in sorted(self._outputs.items())]
+        # A reasoning item is tied to the one after it, so the model gets them back all or none.
+        if not all(replay):
+            return
+        while replay and replay[-1].get("type") == "reasoning":
+            replay.pop()
+        if any(item.get("type") == "reasoning" or "phase" in item for item in replay):
+            self.response.replay = replay
+
+    def _streaming(self, event: _Event) -> _Output:
+        if not isinstance(event.delta, str):
+            raise ValueError("a delta without text")
+        output = self._outputs.get(event.output_index) or self._outputs.setdefault(
+            event.output_index, _Output()
+        )
+        output.streamed = output.streamed or bool(event.delta)
+        return output
+
+    def _done(self, output: _Output, item: _Item) -> None:
+        """Some servers send an item whole, with no deltas before it."""
+        output.item = item
+        if item.type == "function_call":
+            output.call.id = output.call.id or item.call_id or ""
+            output.call.name = output.call.name or item.name or ""
+            self.response.extend_call(output.call, "" if output.streamed else str(item.arguments or ""))
+        elif item.type == "image_generation_call" and isinstance(item.result, str):
+            self.response.images.append(item.result)
+        elif item.type == "message" and not output.streamed:
+            self.response.add_text(_text(item.content))
+        elif item.type == "reasoning" and not output.streamed:
+            self.response.add_thinking(_text(item.summary or item.content))
+
+    def _end(self, kind: str, whole: _Whole) -> None:
+        if usage := whole.usage:
+            cached = usage.input_tokens_details and usage.input_tokens_details.cached_tokens
+            self.response.usage = Usage(usage.input_tokens or 0, usage.output_tokens or 0, cached or 0)
+        if kind == "response.failed" or whole.error:
+            raise stream_failure(msgspec.json.encode({"error": whole.error or "The response failed."}))
+        if not any(output.item for output in self._outputs.values()):
+            for index, item in enumerate(whole.output or ()):
+                self._done(self._outputs.setdefault(index, _Output()), item)
+        if kind == "response.incomplete" or whole.incomplete_details:
+            filtered = (whole.incomplete_details or {}).get("reason") == "content_filter"
+            self.response.finish = "filter" if filtered else "length"
+        self.ended = self.complete = True
+
+
+def _text(parts: list[dict[str, Any]] | None) -> str:
+    return "".join(str(part.get("text") or part.get("refusal") or "") for part in parts or ())
+
+
+def _replayed(output: _Output) -> dict[str, Any]:
+    """The item as it is sent back, or nothing if it cannot be. A call is named by its index."""
+    item = output.item or _Item()
+    if item.type == "function_call" and output.call.index is not None:
+        return {"call": output.call.index, "with": without_none({"id": item.id})}
+    fields: dict[str, Any] = {}
+    if item.type == "message":
+        content = [{"type": "output_text", "text": _text(item.content), "annotations": []}]
+        fields = {"role": "assistant", "status": "completed", "content": content, "phase": item.phase}
+    elif item.type == "reasoning" and (item.encrypted_content or item.content):
+        fields = {
+            "summary": item.summary or [],
+            "content": item.content or None,
+            "encrypted_content": item.encrypted_content,
+        }
+    return fields and without_none({"type": item.type, "id": item.id, **fields})

@@ -1,0 +1,89 @@
+"""Requests in the Responses format."""
+
+from typing import Any
+
+from catagent.history import Step
+from catagent.messages import Message
+from catagent.providers.parts import Part, Writer, binaries_in, items, text_in, tool_name
+from catagent.providers.schemas import openai_format
+
+
+class ResponsesWriter(Writer):
+    def body(self) -> bytes:
+        request = self.request
+        tools: list[object] = [
+            {
+                "type": "function",
+                "name": tool_name(tool.name),
+                "description": tool.description,
+                "parameters": tool.parameters,
+                "strict": False,  # The default would make every parameter required.
+            }
+            for tool in request.tools
+        ]
+        if self.profile.can("image-output"):
+            tools.append({"type": "image_generation"})
+        described = openai_format(request.schema)
+        reasons = request.replay and self.profile.can("reasoning")
+        return self.finish(
+            {
+                "model": self.profile.model.model,
+                "stream": True,
+                "store": False,
+                "include": ["reasoning.encrypted_content"] if reasons else None,
+                "max_output_tokens": self.max_tokens,
+                "temperature": request.temperature,
+                "reasoning": self._reasoning(),
+                "text": described and {"format": {"type": "json_schema", **described}},
+                "tools": tools or None,
+                "instructions": request.system or None,
+                "input": self.transcript(self._step),
+            }
+        )
+
+    def _reasoning(self) -> object:
+        # A summary only when asked: OpenAI refuses it to organisations that it has not verified.
+        if self.reasoning == "off":
+            return {"effort": "none"}
+        return self.reasoning and {"effort": self.reasoning, "summary": "auto"}
+
+    def _step(self, step: Step, previous: Step | None, last: bool) -> bytes:
+        message = step.message
+        if message.role == "user":
+            return items({"role": "user", "content": _content(self.parts(message))})
+        outputs = [
+            {
+                "type": "function_call_output",
+                "call_id": self.call_id(message, call),
+                "output": _content(self.parts(result)),
+            }
+            for call, result in zip(message.toolCalls or (), step.results, strict=True)
+        ]
+        return items(*self._assistant(message), *outputs)
+
+    def _assistant(self, message: Message) -> list[dict[str, Any]]:
+        calls = [
+            {
+                "type": "function_call",
+                "call_id": self.call_id(message, call),
+                "name": tool_name(call.name),
+                "arguments": call.valid_arguments(),
+            }
+            for call in message.toolCalls or ()
+        ]
+        if replay := self.replay(message):
+            return [{**calls[item["call"]], **item["with"]} if "call" in item else item for item in replay]
+        text = self.text(message)
+        return [{"role": "assistant", "content": text}, *calls] if text.strip() else calls
+
+
+def _content(parts: list[Part]) -> object:
+    return [_part(part) for part in parts] if binaries_in(parts) else text_in(parts)
+
+
+def _part(part: Part) -> object:
+    if isinstance(part, str):
+        return {"type": "input_text", "text": part}
+    if part.kind == "image":
+        return {"type": "input_image", "image_url": part.url, "detail": "auto"}
+    return {"type": "input_file", "filename": part.name, "file_data": part.url}

@@ -1,0 +1,116 @@
+"""One owner's files."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+from urllib.parse import unquote
+
+from msgspec import Struct
+
+from catagent import limits
+from catagent.errors import HostError
+from catagent.messages import new_id
+
+FOLDER_NAME = "catagent-files"
+NAME_BYTES = 255
+
+# What Windows refuses or reinterprets in a name is escaped on every system, so that a data folder can move.
+_UNPORTABLE = re.compile(r'[%<>:"|?*\x00-\x1f]|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d) *(\.|$)).', re.I)
+
+
+class Entry(Struct, omit_defaults=True):
+    name: str
+    type: Literal["file", "directory"]
+    size: int | None = None
+
+
+def clean_path(path: str, *, root_allowed: bool = False) -> str:
+    names = [name for name in path.split("/") if name not in ("", ".")]
+    if len(path) > limits.PATH_CHARACTERS or any(len(_escape(name).encode()) > NAME_BYTES for name in names):
+        raise HostError("invalid_argument", "The path, or a name in it, is too long.")
+    if ".." in names or "\\" in path or "\0" in path or re.match(r"/*[A-Za-z]:", path):
+        raise HostError(
+            "invalid_argument", f'The path "{path}" could leave the workspace. Write it like "notes/a.txt".'
+        )
+    if not names and not root_allowed:
+        raise HostError("invalid_argument", "The path is empty.")
+    return "/".join(names)
+
+
+class Workspace:
+    def __init__(self, data: Path, owner: str) -> None:
+        self._root = data / FOLDER_NAME / owner
+
+    def write(self, path: str, data: bytes) -> None:
+        _check_size(path, len(data), limits.FILE_BYTES)
+        # Beside the workspaces, where a listing cannot see it.
+        draft = self._root.with_name(f"draft-{new_id()}")
+        with self._at(path) as file:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                draft.write_bytes(data)
+                draft.replace(file)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def read(self, path: str, limit: int = limits.FILE_BYTES) -> bytes:
+        with self._at(path) as file:
+            _check_size(path, file.stat().st_size, limit)
+            return file.read_bytes()
+
+    def list(self, path: str) -> list[Entry]:
+        with self._at(path, root_allowed=True) as folder:
+            if folder == self._root and not folder.exists():
+                return []
+            with os.scandir(folder) as found:
+                entries = [_entry(entry) for entry in found if not entry.is_symlink()]
+        return sorted(entries, key=lambda entry: entry.name)
+
+    def delete(self, path: str) -> None:
+        with self._at(path) as place:
+            if place.is_dir():
+                shutil.rmtree(place)
+            else:
+                place.unlink()
+
+    def locate(self, path: str) -> Path:
+        with self._at(path) as place:
+            return place
+
+    @contextmanager
+    def _at(self, path: str, *, root_allowed: bool = False) -> Iterator[Path]:
+        path = clean_path(path, root_allowed=root_allowed)
+        place = self._root
+        try:
+            for name in filter(None, path.split("/")):
+                place /= _escape(name)
+                if place.is_symlink():
+                    raise HostError("invalid_argument", f'The path "{path}" goes through a link.')
+            yield place
+        except FileNotFoundError as error:
+            raise HostError("not_found", f'"{path}" not found in the workspace.') from error
+        except (IsADirectoryError, NotADirectoryError, FileExistsError) as error:
+            raise HostError(
+                "invalid_argument",
+                f'The path "{path}" takes a file for a directory, or a directory for a file.',
+            ) from error
+        except OSError as error:
+            raise HostError("storage_error", f'Cannot use "{path}": {error.strerror}.') from error
+
+
+def _escape(name: str) -> str:
+    return _UNPORTABLE.sub(lambda found: f"%{ord(found[0]):02X}", name)
+
+
+def _entry(entry: os.DirEntry[str]) -> Entry:
+    name = unquote(entry.name)
+    return Entry(name, "directory") if entry.is_dir() else Entry(name, "file", entry.stat().st_size)
+
+
+def _check_size(path: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise HostError("invalid_argument", f'"{path}" is over the limit of {limit // 2**20} MiB.')
