@@ -6,6 +6,7 @@ from pathlib import Path
 from catagent.agent.budget import Budget
 from catagent.agent.conversation import Stores
 from catagent.agent.conversations import Conversations
+from catagent.agent.structured import Validator
 from catagent.agent.tools import Tool, Toolbox
 from catagent.agent.turn import Means
 from catagent.providers.gateway import Gateway
@@ -28,15 +29,23 @@ class App:
         self.scripts = ScriptStore(self.database)
         self.usage = UsageStore(self.database)
         self.gateway = Gateway(self.models, self.secrets)
+        self._validator = Validator()
         self._locks = Locks(folder)
         self.attachments = AttachmentStore(self.database, folder)
         stores = Stores(ConversationStore(self.database), self.attachments, self._locks)
         self.conversations = Conversations(stores, self.models)
 
     def means(self, owner: str, daily_tokens: int | None, tools: Iterable[Tool] = ()) -> Means:
-        return Means(self.gateway, self.attachments, Budget(self.usage, owner, daily_tokens), Toolbox(tools))
+        return Means(
+            self.gateway,
+            self.attachments,
+            self._validator,
+            Budget(self.usage, owner, daily_tokens),
+            Toolbox(tools),
+        )
 
     async def close(self) -> None:
         await self.gateway.close()
+        await self._validator.close()
         self._locks.close()
         self.database.close()

@@ -3,11 +3,11 @@
 import ipaddress
 import re
 import ssl
+import sys
 import urllib.request
 
 import aiohttp
 import httpx
-import truststore
 from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, ProxyTimeoutError
 from httpx_aiohttp import AiohttpTransport
 
@@ -32,6 +32,15 @@ def is_loopback(host: str) -> bool:
         return host == "localhost" or host.endswith(".localhost")
 
 
+def _system_trust() -> ssl.SSLContext:
+    # On Linux truststore uses this same store, but reads it again for each connection, which takes 25 ms.
+    if sys.platform == "linux":
+        return ssl.create_default_context()
+    import truststore
+
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
 class _Routes(httpx.AsyncBaseTransport):
     """Sends each request directly or through the system's proxy; loopback never uses a proxy.
 
@@ -39,7 +48,7 @@ class _Routes(httpx.AsyncBaseTransport):
     """
 
     def __init__(self) -> None:
-        self._tls = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self._tls = _system_trust()
         self._proxies = urllib.request.getproxies()
         self._transports: dict[str | None, AiohttpTransport] = {}
 

@@ -31,22 +31,25 @@ TARGETS = {
     "skill": ("skill", "ms", "turn", 2.5),
     "file": ("file", "ms", "turn", 120),
 }
+WIRES = ["openai", "openai-responses", "anthropic", "gemini"]
 WORKLOADS = list(dict.fromkeys(workload for workload, *_ in TARGETS.values()))
 
 
-def run_once(workloads):
-    """One new browser, data folder and provider. Returns each workload's report."""
+def run_once(server, userscript, wires, query=""):
+    """One new browser, data folder and provider, with a model for each of `wires`. Returns the reports."""
     with (
         tempfile.TemporaryDirectory() as home,
-        subprocess.Popen(["node", HERE / "provider.mjs"], stdout=subprocess.PIPE, text=True) as provider,
+        subprocess.Popen(["node", HERE / server], stdout=subprocess.PIPE, text=True) as provider,
     ):
         url = provider.stdout.readline().strip()
         env = {**os.environ, "CATAGENT_HOME": home}
-        model = f"model add bench --provider openai --url {url}/v1 --model bench --context-window 10000000"
-        script = ["script", "add", HERE / "workloads.user.js", "--trust", "--budget", "none"]
-        for command in (model.split(), script):
+        models = [
+            f"model add {wire} --provider {wire} --url {url} --model bench --context-window 10000000".split()
+            for wire in wires
+        ]
+        for command in (*models, ["script", "add", HERE / userscript, "--trust", "--budget", "none"]):
             subprocess.run([*CATAGENT, *command], env=env, check=True, capture_output=True)
-        page = f"{url}/?wait=5&run={','.join(workloads)}"
+        page = f"{url}/{query}"
         loopback_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         browser = subprocess.Popen([*CATAGENT, "browser", "--headless", page, "--", loopback_only], env=env)
         watchdog = threading.Timer(RUN_SECONDS, provider.kill)
@@ -67,7 +70,14 @@ def run_once(workloads):
 
 def row(name, figure, floor, ratio, target):
     verdict = "ok" if ratio <= target else "MISSED"
-    print(f"{name:<22}{figure:>9.2f}{floor:>10.2f}{ratio:>8.2f}{target:>8}  {verdict}")
+    print(f"{name:<24}{figure:>9.2f}{floor:>10.2f}{ratio:>8.2f}{target:>8}  {verdict}")
+
+
+def time_wires():
+    reports = run_once("wires.mjs", "wires.user.js", WIRES)
+    floor = reports["openai"]["ms"]
+    for wire in WIRES[1:]:
+        row(f"wire: {wire}", reports[wire]["ms"], floor, reports[wire]["ms"] / floor, 1.5)
 
 
 def time_host_start():
@@ -110,19 +120,22 @@ def main():
         parser.error(f"no such workload: {', '.join(unknown)}")
     # `turn` always runs, because it has the floor of several others.
     workloads = [name for name in WORKLOADS if name in {"turn", *(options.workloads or WORKLOADS)}]
-    runs = [run_once(workloads) for _ in range(options.runs)]
+    query = f"?wait=5&run={','.join(workloads)}"
+    runs = [run_once("provider.mjs", "workloads.user.js", ["openai"], query) for _ in range(options.runs)]
 
-    print(f"{'median of ' + str(len(runs)):<22}{'ms':>9}{'floor, ms':>10}{'ratio':>8}{'target':>8}")
+    print(f"{'median of ' + str(len(runs)):<24}{'ms':>9}{'floor, ms':>10}{'ratio':>8}{'target':>8}")
     for name, (workload, field, floor_of, target) in TARGETS.items():
         if workload not in workloads:
             continue
         if errors := [run[workload]["error"] for run in runs if "error" in run[workload]]:
-            print(f"{name:<22}failed: {errors[0]}")
+            print(f"{name:<24}failed: {errors[0]}")
             continue
         pairs = [(run[workload][field], run[floor_of]["direct"]) for run in runs]
         figure, floor = map(statistics.median, zip(*pairs, strict=True))
         row(name, figure, floor, statistics.median(ms / direct for ms, direct in pairs), target)
-    time_host_start()
+    if not options.workloads:
+        time_wires()
+        time_host_start()
     print(f"firstRequestBytes: {runs[0]['turn'].get('firstRequestBytes')} (target 8000)")
 
 

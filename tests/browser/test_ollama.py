@@ -30,6 +30,20 @@ def ollama(home):
 
 
 @pytest.mark.timeout(600)
+def test_ollamas_anthropic_and_responses_endpoints_work_too(home, launch, ollama):
+    add_driver(home)
+    tab = launch().first
+    for wire in ("anthropic", "openai-responses"):
+        home.run("model", "add", wire, "--provider", wire, "--url", ollama, "--model", "tiny")
+        first, second = tab.run(f"""
+            const conv = await create({{ model: "{wire}" }});
+            const ask = () => conv.chat("What is the capital of France?", {{ temperature: 0, maxTokens: 40 }});
+            return [await ask(), await ask()]""")
+        assert "Paris" in first["content"]
+        assert second["usage"]["inputTokens"] > first["usage"]["inputTokens"]
+
+
+@pytest.mark.timeout(600)
 def test_a_userscript_chats_with_ollama(home, launch, ollama):
     assert (
         home.json("model", "available", "--provider", "ollama", "--url", ollama)[0]["model"] == "tiny:latest"

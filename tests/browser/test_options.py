@@ -41,6 +41,18 @@ def test_an_answer_that_does_not_fit_is_repaired_once(tab, provider):
     assert (error["errorCode"], len(provider.requests)) == ("invalid_output", 4)
 
 
+def test_a_schema_that_takes_for_ever_fails_alone(tab):
+    error, order, after = tab.run("""
+        const twice = (n) => [n, { allOf: [{ $ref: `#/$defs/${n + 1}` }, { $ref: `#/$defs/${n + 1}` }] }];
+        const $defs = { ...Object.fromEntries(Array.from({ length: 60 }, (_, n) => twice(n))), 60: { maxLength: 1 } };
+        const order = [];
+        const slow = failure((await create()).chat("a", { schema: { $defs, $ref: "#/$defs/0" } })).finally(() => order.push("slow"));
+        order.push((await (await create()).chat("b")).content);
+        return [await slow, order, (await failure((await create()).chat("c", { schema: {} }))).errorCode]""")
+    assert (error["errorCode"], "takes over" in error["message"]) == ("invalid_argument", True)
+    assert (order, after) == (["ok", "slow"], "invalid_output")
+
+
 def test_settings_reach_the_provider_for_that_turn_only(tab, provider):
     tab.run("""
         const conv = await create();

@@ -13,7 +13,7 @@ from catagent.agent.conversation import Conversation
 from catagent.agent.media import Intake
 from catagent.agent.prompt import system_prompt
 from catagent.agent.size import request_tokens
-from catagent.agent.structured import Expected
+from catagent.agent.structured import MisfitError, Validator, instruction
 from catagent.agent.tools import Toolbox, failed_call
 from catagent.errors import HostError
 from catagent.events import BlockReady, Emit, NewMessage, Started, ToolUpdate
@@ -71,6 +71,7 @@ class Means:
 
     gateway: Gateway
     attachments: AttachmentStore
+    validator: Validator
     budget: Budget
     tools: Toolbox
 
@@ -87,7 +88,6 @@ class Turn:
         self._asker = Asker(means.gateway, means.budget, emit)
         self._compactor = Compactor(conversation, self._asker)
         self._intake = Intake(means.attachments, conversation.owner)
-        self._expected = None if prompt.schema is None else Expected(prompt.schema)
         self._private = self._read_prompt()
         self._thinking: list[str] = []
         self._calls: list[ToolCall] = []
@@ -96,6 +96,8 @@ class Turn:
         conversation = self._conversation
         async with conversation.exclusive():
             self._start = time.monotonic()
+            if self._prompt.schema is not None:
+                await self._means.validator.check(self._prompt.schema)
             # Fixed for the turn, even if the conversation is given other options meanwhile.
             self._settings = conversation.settings
             left_open = conversation.history.unanswered_calls().values()
@@ -118,7 +120,7 @@ class Turn:
         media = tuple(
             self._intake.from_block(block, self._means.gateway.profile(model_id)) for block in blocks
         )
-        return Private(media, self._expected.instruction if self._expected else "")
+        return Private(media, "" if self._prompt.schema is None else instruction(self._prompt.schema))
 
     async def _rounds(self) -> Reply:
         profile = self._means.gateway.profile(self._settings.model)
@@ -131,8 +133,8 @@ class Turn:
                 rounds += 1
             else:
                 try:
-                    return self._finish(message, self._data(message))
-                except _MisfitError as misfit:
+                    return self._finish(message, await self._data(message))
+                except MisfitError as misfit:
                     self._ask_for_repair(message, str(misfit), allowed=not repaired)
                     repaired = True
             self._emit(NewMessage())
@@ -211,15 +213,12 @@ class Turn:
         self._calls.append(outcome)
         self._emit(ToolUpdate(index, outcome.status or "error", outcome.result, outcome.attachments))
 
-    def _data(self, message: Message) -> object:
-        if not self._expected:
+    async def _data(self, message: Message) -> object:
+        if self._prompt.schema is None:
             return UNSET
         if message.warning:
-            raise _MisfitError("it was cut off")
-        try:
-            return self._expected.read(text_of(message.content))
-        except ValueError as problem:
-            raise _MisfitError(problem) from problem
+            raise MisfitError("it was cut off")
+        return await self._means.validator.read(self._prompt.schema, text_of(message.content))
 
     def _ask_for_repair(self, message: Message, problem: str, *, allowed: bool) -> None:
         self._append(message)
@@ -274,7 +273,3 @@ class Turn:
     def _append(self, *messages: Message) -> None:
         self._conversation.append(*messages, copies=self._intake.copies)
         self._intake.copies.clear()
-
-
-class _MisfitError(Exception):
-    pass
