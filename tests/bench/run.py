@@ -111,6 +111,34 @@ def time_host_start():
         row(name, figure, floor, figure / floor, 2)
 
 
+def measure_host_memory():
+    """Linux only. Resident size after one chat, and over 10,000 turns in 1,000 conversations."""
+    sys.path.insert(0, str(HERE.parent))
+    from support.home import Home, userscript
+    from support.host import Host
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(["node", HERE / "provider.mjs"], stdout=subprocess.PIPE, text=True) as provider,
+    ):
+        home = Home(Path(folder))
+        home.add_model("bench", provider.stdout.readline().strip())
+        script_id = home.add_script("bench", userscript("bench"), "--budget", "none")
+        host = Host(home)
+        port = host.open(script_id)
+        for turn in range(1, 10_001):
+            if turn % 10 == 1:
+                conversation = port.call("conversation.create")["id"]
+            port.chat(conversation, "deltas=1")
+            if turn in (1, 5000, 10_000):
+                pages = int(Path(f"/proc/{host.process.pid}/statm").read_text().split()[1])
+                print(
+                    f"host: {pages * os.sysconf('SC_PAGE_SIZE') / 1e6:.1f} MB after turn {turn:,} (target 60)"
+                )
+        host.close()
+        provider.kill()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"any of {', '.join(WORKLOADS)}")
@@ -136,6 +164,7 @@ def main():
     if not options.workloads:
         time_wires()
         time_host_start()
+        measure_host_memory()
     print(f"firstRequestBytes: {runs[0]['turn'].get('firstRequestBytes')} (target 8000)")
 
 

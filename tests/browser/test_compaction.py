@@ -85,6 +85,12 @@ def test_a_failed_summary_loses_nothing(tab, provider, summary):
     assert [content for _, content in provider.requests[-1].said] == ["one", "Full.", "two"]
 
 
+def test_an_overflow_after_part_of_the_answer_is_not_asked_again(tab, provider):
+    provider.will(text("ok"), text("Half", finish="model_context_window_exceeded"))
+    error = tab.run(f'{SMALL} await conv.chat("one"); return failure(conv.chat("two"))')
+    assert (error["errorCode"], len(provider.requests)) == ("api_error", 2)
+
+
 def test_cancelling_during_a_summary_ends_the_turn(tab, provider):
     provider.will(full(), Answer([HANG]))
     tab.run(f"""{SMALL} await conv.chat("one");

@@ -52,6 +52,12 @@ def test_passing_failures_are_retried_until_the_answer_comes(tab, provider):
     assert time.monotonic() - start >= 1.5  # The first back-off, and the wait asked for.
 
 
+def test_a_connection_that_the_server_closed_is_replaced_without_a_word(tab, provider):
+    provider.will(DROP)
+    chunks = tab.run('return collect((await create()).chatStream("hi"))')
+    assert [chunk["type"] for chunk in chunks] == ["content_delta", "done"]
+
+
 def test_a_local_server_that_is_down_is_named_without_retries(tab):
     (chunk,) = tab.run('return collect((await create({ model: "down" })).chatStream("hi"))')
     assert (chunk["type"], chunk["errorCode"]) == ("error", "api_error")

@@ -23,7 +23,7 @@ def ending(finish="stop", tokens=(10, 5)):
 HANG = object()
 """Wait until the client closes the connection."""
 DROP = object()
-"""Close the connection without ending the response."""
+"""Close the connection without ending the response; in place of an answer, without beginning it."""
 
 
 @dataclass
@@ -133,6 +133,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send(self, answer):
         provider = self.server.provider
+        if answer is DROP:
+            self.close_connection = True
+            return
         self.send_response(answer.status)
         for name, value in {**answer.headers, "transfer-encoding": "chunked"}.items():
             self.send_header(name, value)

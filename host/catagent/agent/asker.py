@@ -2,6 +2,7 @@
 
 from catagent.agent.budget import Budget
 from catagent.agent.size import request_tokens, text_tokens
+from catagent.errors import HostError
 from catagent.events import Emit, Notice
 from catagent.messages import Usage
 from catagent.providers.failures import RejectionError
@@ -37,6 +38,11 @@ class Asker:
                 if warning is None:
                     raise
                 self.warn(warning)
+            except HostError as error:
+                if error.code == "context_too_large" and response.has_output:
+                    # Compacting and asking again would repeat what the script has already been sent.
+                    raise HostError("api_error", error.message) from error
+                raise
             finally:
                 self._count(profile, request, response)
 

@@ -16,6 +16,8 @@ from catagent.providers.request import Request
 THRESHOLD = 0.8
 HEADING = "[Conversation Summary]"
 SMALLEST_PIECE_BYTES = 1000
+SHORTEST_SUMMARY_WORDS = 50
+LONGEST_SUMMARY_WORDS = 1500
 
 INSTRUCTION = (
     "Write a summary of the conversation above, from which an assistant can go on. Keep the user's goals "
@@ -69,7 +71,8 @@ class Compactor:
         # A hosted model says when a piece is too large; a self-hosted one may just drop its start.
         share = 0.7 if profile.self_hosted else 0.85
         piece_bytes = max(int(window * BYTES_PER_TOKEN * share), SMALLEST_PIECE_BYTES)
-        instruction = INSTRUCTION.format(words=max(50, min(1500, window // 16)))
+        words = min(LONGEST_SUMMARY_WORDS, window // 16, (profile.model.max_tokens or window) // 3)
+        instruction = INSTRUCTION.format(words=max(words, SHORTEST_SUMMARY_WORDS))
         summary, start = "", 0
         while start < len(transcript):
             piece = transcript[start : start + piece_bytes]

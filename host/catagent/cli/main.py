@@ -1,5 +1,8 @@
 """The command line's entry point."""
 
+import io
+import sys
+
 import click
 
 from catagent import __version__
@@ -10,6 +13,8 @@ from catagent.cli import browser, chat, model, script, setup
 @click.version_option(__version__, prog_name="catagent")
 def main() -> None:
     """AI agents for userscripts."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A model may write what the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="replace")
 
 
 for command in (browser.browser, chat.chat, model.model, script.script, *setup.COMMANDS):

@@ -13,8 +13,9 @@ from catagent.errors import HostError
 from catagent.network import NETWORK_ERRORS
 from catagent.providers.access import Access
 from catagent.providers.failures import ProviderError, quote, refusal
+from catagent.providers.outages import unreachable
 from catagent.providers.profile import Profile
-from catagent.providers.remote import endpoint, headers_for, unreachable
+from catagent.providers.remote import endpoint, headers_for
 from catagent.providers.wires import WIRES
 from catagent.storage.models import Ability, Facts, Rates
 

@@ -50,6 +50,10 @@ class RejectionError(ProviderError):
     """The provider objects to something in the request, and would again."""
 
 
+class HangUpError(ProviderError):
+    """The server closed the connection before it began to answer."""
+
+
 def stream_failure(event: bytes) -> ProviderError:
     """The error for one that is reported inside a stream which began with HTTP 200."""
     body = event.decode(errors="replace")

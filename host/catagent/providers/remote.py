@@ -6,13 +6,13 @@ import functools
 import urllib.parse
 from collections.abc import AsyncIterator, Callable
 
-import aiohttp
 import httpx
 
 from catagent import limits
-from catagent.network import NETWORK_ERRORS, PROXY_ERRORS, is_loopback, new_client
+from catagent.network import NETWORK_ERRORS, new_client
 from catagent.providers.access import Access
-from catagent.providers.failures import ProviderError, quote, refusal
+from catagent.providers.failures import ProviderError, refusal
+from catagent.providers.outages import broken_off, too_slow, unreachable, unreadable
 from catagent.providers.profile import Profile
 from catagent.providers.reader import Reader
 from catagent.providers.request import Request
@@ -73,12 +73,12 @@ async def _attempt(
         error.message = redact(error.message)
         raise
     except TimeoutError:
-        raise _too_slow(f"did not finish within {limits.RESPONSE_SECONDS} s") from None
+        raise too_slow(f"did not finish within {limits.RESPONSE_SECONDS} s") from None
     except NETWORK_ERRORS as error:
         if not reader.complete:
             raise unreachable(url, error) from error
     if not reader.complete:
-        raise _broken_off()
+        raise broken_off()
     reader.flush()
 
 
@@ -95,7 +95,7 @@ async def _read(chunks: AsyncIterator[bytes], reader: Reader, redact: Callable[[
         for event in splitter.feed(chunk):
             before_events = None
             if event and not _feed(reader, event):
-                raise _unreadable(redact(event.decode(errors="replace")))
+                raise unreadable(redact(event.decode(errors="replace")))
         if reader.ended:
             # Reading to the end lets the connection be used again, but a server may never end it.
             with contextlib.suppress(TimeoutError):
@@ -112,7 +112,7 @@ async def _read(chunks: AsyncIterator[bytes], reader: Reader, redact: Callable[[
     # Some servers ignore `stream` and send one JSON answer. One that begins with ":" only idled.
     whole = b"".join(before_events or []).strip()
     if whole and not whole.startswith(b":") and not (_feed(reader, whole) and reader.complete):
-        raise _unreadable(redact(whole.decode(errors="replace")))
+        raise unreadable(redact(whole.decode(errors="replace")))
 
 
 def _feed(reader: Reader, event: bytes) -> bool:
@@ -131,46 +131,3 @@ async def _error_body(answer: httpx.Response) -> str:
             if len(body) > ERROR_BODY_BYTES:
                 break
     return body.decode(errors="replace")
-
-
-def _unreadable(text: str) -> ProviderError:
-    return ProviderError(
-        "api_error", f"The provider's answer is not in the expected format. It sent: {quote(text)}"
-    )
-
-
-def _broken_off() -> ProviderError:
-    return ProviderError(
-        "api_error", "The provider stopped in the middle of its answer. Try again.", retry=True
-    )
-
-
-def _too_slow(how: str) -> ProviderError:
-    return ProviderError(
-        "api_error", f"The provider hit a timeout: it {how}. Try again, or use another model."
-    )
-
-
-def unreachable(url: httpx.URL, error: Exception) -> ProviderError:
-    place = url.netloc.decode()
-    cause = error.__cause__
-    if isinstance(error, httpx.ReadTimeout):
-        return _too_slow(f"sent nothing for {limits.PROVIDER_SILENCE_SECONDS:g} s")
-    if isinstance(error, httpx.ReadError):
-        return _broken_off()
-    if isinstance(error, PROXY_ERRORS) or isinstance(cause, PROXY_ERRORS):
-        message = f"The system's proxy gave no connection to {place}. Check its address and password."
-        return ProviderError("api_error", message, retry=True)
-    if isinstance(cause, aiohttp.ClientSSLError):
-        return ProviderError("api_error", f"No secure connection to {place}. Check the model's URL. {cause}")
-    if isinstance(cause, aiohttp.ClientConnectorError) and is_loopback(url.host):
-        return ProviderError(
-            "api_error", f"The local server at {place} is not running. Start it, then try again."
-        )
-    # Other errors' text may quote the whole URL, with its query.
-    reason = (
-        cause.strerror if isinstance(cause, OSError) and cause.strerror else type(cause or error).__name__
-    )
-    return ProviderError(
-        "api_error", f"Cannot reach {place} ({reason}). Check the network and the model's URL.", retry=True
-    )

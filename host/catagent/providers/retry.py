@@ -5,7 +5,7 @@ import random
 from collections.abc import Awaitable, Callable
 
 from catagent.log import logger
-from catagent.providers.failures import ProviderError
+from catagent.providers.failures import HangUpError, ProviderError
 from catagent.providers.response import Response
 
 RETRIES = 5
@@ -25,6 +25,8 @@ async def with_retries(
         except ProviderError as error:
             if not error.retry or response.has_output or retries == RETRIES:
                 raise
+            if isinstance(error, HangUpError) and not retries:
+                continue  # Most likely a kept connection that the server had closed, as llama.cpp does.
             wait = error.wait
             if wait is None:
                 wait = FIRST_WAIT_SECONDS * 2**retries * random.uniform(1, 1.25)

@@ -22,6 +22,13 @@ def test_chat_prints_the_answer_and_goes_on_by_id(home, provider):
     ]
 
 
+def test_an_answer_that_the_terminal_cannot_show_is_no_failure(home, provider):
+    home.add_model("m", provider.url)
+    provider.will(text("Sun 天"))
+    home.env["PYTHONIOENCODING"] = "cp1252"
+    assert home.run("chat", "hi").stdout == "Sun ?\n"
+
+
 def test_a_failure_has_its_code_and_a_failing_status(home, provider):
     home.add_model("m", provider.url)
     provider.will(failure(401))
