@@ -1,14 +1,15 @@
 """Losing the host, the background or the browser."""
 
 import json
+import shutil
 import sqlite3
 import sys
 
 import pytest
 
-from catagent.setup.bundled import EXTENSION_URL
+from catagent.setup.bundled import EXTENSION_URL, extension_digest
 from support.browser import add_driver
-from support.home import eventually
+from support.home import ROOT, eventually
 from support.provider import HANG, Answer, calls, event
 
 STATUS_PAGE = f"{EXTENSION_URL}pages/status.html"
@@ -26,6 +27,24 @@ def test_scripts_and_conversations_survive_browser_restarts(launch):
         browser = launch()
         browser.first.run('await (await create({ id: "kept" })).chat("hi")')
         assert browser.first.run(CONTENTS) == ["hi", "ok"] * count
+        browser.close()
+
+
+def test_an_updated_extension_replaces_the_old_one(home, launch):
+    checkout = home.folder / "checkout"
+    for folder in ("host", "extension-stub", "manifests"):
+        shutil.copytree(ROOT / folder, checkout / folder)
+    home.env["PYTHONPATH"] = str(checkout / "host")
+    for version in (1, 2):
+        for file in ("background/host.js", "script/start.js"):
+            with (checkout / "extension-stub" / file).open("a") as source:
+                source.write(f"globalThis.version = {version};")
+        browser = launch()
+        assert browser.first.run("await create(); return version") == version
+        assert (
+            eventually(lambda context=browser.context: context.service_workers)[0].evaluate("version")
+            == version
+        )
         browser.close()
 
 
@@ -134,7 +153,7 @@ def test_a_database_that_the_host_cannot_open_is_named(home, launch):
 def test_scripts_start_once_the_user_allows_them(home, launch, provider):
     # As after "Load unpacked": the profile is taken to be ready, so nothing is switched on for the user.
     (home.folder / "profile").mkdir()
-    (home.folder / "profile" / "catagent-ready").touch()
+    (home.folder / "profile" / "catagent-ready").write_text(extension_digest())
     browser = launch(None)
     status = browser.first.page
     with browser.context.expect_page() as opened:

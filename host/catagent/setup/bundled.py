@@ -1,5 +1,6 @@
 """The files that ship beside the host: the extension, the manifests and the examples."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -15,3 +16,8 @@ EXAMPLES = _ROOT / "examples"
 HOST_MANIFEST: dict[str, Any] = json.loads((MANIFESTS / "chromium.json").read_bytes())
 EXTENSION_URL: str = HOST_MANIFEST["allowed_origins"][0]
 EXTENSION_ID = EXTENSION_URL.split("/")[2]
+
+
+def extension_digest() -> str:
+    files = sorted(filter(Path.is_file, EXTENSION.rglob("*")))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()

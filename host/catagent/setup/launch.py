@@ -12,7 +12,7 @@ from urllib.parse import urlencode
 from catagent.errors import HostError
 from catagent.setup import devtools
 from catagent.setup.browsers import known_browsers
-from catagent.setup.bundled import EXTENSION, EXTENSION_ID, EXTENSION_URL
+from catagent.setup.bundled import EXTENSION, EXTENSION_ID, EXTENSION_URL, extension_digest
 from catagent.setup.registration import Registration
 
 PROFILE_NAME = "catagent-profile"
@@ -30,6 +30,7 @@ _ALLOW_USER_SCRIPTS = f"""(async () => {{
   await chrome.developerPrivate.updateProfileConfiguration({{ inDeveloperMode: true }});
   await chrome.developerPrivate.getExtensionInfo(extensionId);
   await chrome.developerPrivate.updateExtensionConfiguration({{ extensionId, userScriptsAccess: true }});
+  await chrome.developerPrivate.reload(extensionId, {{ failQuietly: true, populateErrorForUnpacked: true }});
   return true;
 }})()"""
 
@@ -113,12 +114,17 @@ class Launch:
         return [*self._command, *(unattended if headless else [])]
 
     async def _prepare(self, log: int) -> None:
-        """Switch user scripts on, once per profile, in a run of its own: no debugger stays attached."""
-        ready = self._profile / READY_NAME
-        if ready.exists():
+        """Switch user scripts on and reload the extension, in a run of its own: no debugger stays attached.
+
+        This is repeated when the extension's files change, or the browser would keep its old service worker.
+        """
+        ready, digest = self._profile / READY_NAME, extension_digest()
+        if ready.exists() and ready.read_text() == digest:
             return
         if sys.platform == "win32":
-            self._say(f"Once, if the catagent page does not open: {LOAD_UNPACKED}. Then follow that page.")
+            self._say(
+                f"If the catagent page does not open: {LOAD_UNPACKED}. After an update, choose Reload there."
+            )
         elif not await self._allow_user_scripts(log, headless=True, seconds=LOAD_SECONDS):
             # Branded Chrome ignores --load-extension.
             if self._headless:
@@ -129,7 +135,7 @@ class Launch:
                 )
             self._say(f"This browser needs your help once. {LOAD_UNPACKED}. It will then restart by itself.")
             await self._allow_user_scripts(log, headless=False, seconds=float("inf"))
-        ready.touch()
+        ready.write_text(digest)
 
     async def _allow_user_scripts(self, log: int, *, headless: bool, seconds: float) -> bool:
         """False means that the extension was not there within `seconds`."""

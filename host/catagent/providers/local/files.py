@@ -24,6 +24,7 @@ WANTED_FILES = ["*.json", "*.jinja", "*.safetensors"]
 class Traits:
     window: int | None
     calls_tools: bool
+    thinks: bool
     call_format: str
     """How the model writes a call, with {} for its JSON."""
     sampling: dict[str, Any]
@@ -54,7 +55,10 @@ def fetch(name: str) -> Path:
 
 def facts(folder: Path) -> Facts:
     traits = read_traits(folder)
-    return Facts(traits.window, abilities={"tools": traits.calls_tools, "image-output": False})
+    return Facts(
+        traits.window,
+        abilities={"tools": traits.calls_tools, "reasoning": traits.thinks, "image-output": False},
+    )
 
 
 def read_traits(folder: Path) -> Traits:
@@ -81,6 +85,7 @@ def read_traits(folder: Path) -> Traits:
     return Traits(
         window=_read_json(folder / "config.json").get("max_position_embeddings"),
         calls_tools=bool(re.search(r"\btools\b", template)),
+        thinks="enable_thinking" in template,
         call_format="<tool_call>\n{}\n</tool_call>" if CALL_TAG in template else "{}",
         sampling=sampling if generation.get("do_sample") else {**sampling, "temperature": 0},
     )
