@@ -7,12 +7,12 @@ import sys
 
 import pytest
 
-from catagent.setup.bundled import EXTENSION_URL, extension_digest
+from catagent.setup.bundled import extension_digest
+from catagent.setup.launch import STATUS_PAGE
 from support.browser import add_driver
 from support.home import ROOT, eventually
 from support.provider import HANG, Answer, calls, event
 
-STATUS_PAGE = f"{EXTENSION_URL}pages/status.html"
 CONTENTS = 'return (await (await get("kept")).getMessages()).map((m) => m.content)'
 
 

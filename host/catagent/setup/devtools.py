@@ -3,12 +3,15 @@
 import asyncio
 import itertools
 import json
+import math
 import socket
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 EXIT_SECONDS = 20
+POLL_SECONDS = 0.05
 
 
 class DevTools:
@@ -36,10 +39,15 @@ class DevTools:
         target = await self.send("Target.createTarget", url=url)
         return str((await self.send("Target.attachToTarget", **target, flatten=True))["sessionId"])
 
-    async def evaluate(self, session: str, code: str) -> object:
-        """The value of `code`, or None if it threw."""
-        answer = await self.send("Runtime.evaluate", session, expression=code, awaitPromise=True)
-        return answer.get("result", {}).get("value")
+    async def until(self, session: str, code: str, seconds: float = math.inf) -> bool:
+        """Evaluate `code` again and again until it is true. Throwing counts as false."""
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            answer = await self.send("Runtime.evaluate", session, expression=code, awaitPromise=True)
+            if answer.get("result", {}).get("value"):
+                return True
+            await asyncio.sleep(POLL_SECONDS)
+        return False
 
 
 @asynccontextmanager

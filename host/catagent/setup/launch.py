@@ -4,7 +4,6 @@ import asyncio
 import os
 import shutil
 import sys
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from urllib.parse import urlencode
@@ -16,6 +15,7 @@ from catagent.setup.bundled import EXTENSION, EXTENSION_ID, EXTENSION_URL, exten
 from catagent.setup.registration import Registration
 
 PROFILE_NAME = "catagent-profile"
+STATUS_PAGE = f"{EXTENSION_URL}pages/status.html"
 LOG_NAME = "catagent-browser.log"
 READY_NAME = "catagent-ready"
 START_SECONDS = 60
@@ -25,12 +25,18 @@ LOAD_UNPACKED = (
     f"On the extensions page, switch on Developer mode, choose “Load unpacked” and pick {EXTENSION}"
 )
 _PAGE_READY = "typeof chrome.developerPrivate === 'object'"
+_WORKER_ACTIVE = """(async () => {
+  const { active, installing, waiting } = await navigator.serviceWorker.getRegistration();
+  const settled = active.state === "activated" && !installing && !waiting;
+  return settled && !!(await chrome.runtime.sendMessage("status"));
+})()"""
+_RELOAD = f"""chrome.developerPrivate
+  .reload("{EXTENSION_ID}", {{ failQuietly: true, populateErrorForUnpacked: true }}).then(() => true)"""
 _ALLOW_USER_SCRIPTS = f"""(async () => {{
   const extensionId = "{EXTENSION_ID}";
   await chrome.developerPrivate.updateProfileConfiguration({{ inDeveloperMode: true }});
   await chrome.developerPrivate.getExtensionInfo(extensionId);
   await chrome.developerPrivate.updateExtensionConfiguration({{ extensionId, userScriptsAccess: true }});
-  await chrome.developerPrivate.reload(extensionId, {{ failQuietly: true, populateErrorForUnpacked: true }});
   return true;
 }})()"""
 
@@ -82,7 +88,7 @@ class Launch:
         # Windows reads only the registry, whatever the profile.
         keys = [key for browser in known_browsers() if browser.installed for key in browser.hosts]
         Registration(self._data).add(keys if sys.platform == "win32" else [str(self._profile)])
-        start_page = f"{EXTENSION_URL}pages/status.html" + (f"?{urlencode({'then': url})}" if url else "")
+        start_page = STATUS_PAGE + (f"?{urlencode({'then': url})}" if url else "")
 
         with (self._profile / LOG_NAME).open("wb") as log:
             await self._prepare(log.fileno())
@@ -114,9 +120,9 @@ class Launch:
         return [*self._command, *(unattended if headless else [])]
 
     async def _prepare(self, log: int) -> None:
-        """Switch user scripts on and reload the extension, in a run of its own: no debugger stays attached.
+        """Switch user scripts on, in a run of its own, so that no debugger stays attached.
 
-        This is repeated when the extension's files change, or the browser would keep its old service worker.
+        After the extension's files change this also reloads it, or the browser would keep its old worker.
         """
         ready, digest = self._profile / READY_NAME, extension_digest()
         if ready.exists() and ready.read_text() == digest:
@@ -144,13 +150,14 @@ class Launch:
             async with devtools.controlled([*command, "about:blank"], log) as browser:
                 async with asyncio.timeout(START_SECONDS):
                     page = await browser.open("chrome://extensions")
-                    while not await browser.evaluate(page, _PAGE_READY):  # noqa: ASYNC110
-                        await asyncio.sleep(0.05)
-                deadline = time.monotonic() + seconds
-                while not await browser.evaluate(page, _ALLOW_USER_SCRIPTS):
-                    if time.monotonic() > deadline:
-                        return False
-                    await asyncio.sleep(0.1)
+                    await browser.until(page, _PAGE_READY)
+                if not await browser.until(page, _ALLOW_USER_SCRIPTS, seconds):
+                    return False
+                # Closed before its new service worker is active, the browser would start both next time.
+                async with asyncio.timeout(START_SECONDS):
+                    if (self._profile / READY_NAME).exists():
+                        await browser.until(page, _RELOAD)
+                    await browser.until(await browser.open(STATUS_PAGE), _WORKER_ACTIVE)
                 return True
         except (EOFError, TimeoutError) as error:
             raise self._failure() from error
