@@ -53,6 +53,7 @@ class _Routes(httpx.AsyncBaseTransport):
         self._transports: dict[str | None, AiohttpTransport] = {}
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        await request.aread()  # Unread, as after a redirect, even an empty body would be sent in chunks.
         proxy = self._proxies.get(request.url.scheme) or self._proxies.get("all")
         if proxy and (is_loopback(request.url.host) or urllib.request.proxy_bypass(request.url.host)):
             proxy = None

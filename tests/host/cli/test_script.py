@@ -11,6 +11,7 @@ def test_updating_keeps_identity_and_budget_and_another_source_is_another_owner(
     provider.pages["/moved"] = Answer([], 302, {"location": "/a.user.js"})
     provider.pages["/a.user.js"] = Answer([userscript("Same").encode()])
     assert "is installed too" in home.run("script", "add", f"{provider.origin}/moved").stderr
+    assert "transfer-encoding" not in provider.last_get_headers
     listed = [
         (s["id"] == first, s["version"], s["budget"], s["trusted"]) for s in home.json("script", "list")
     ]
