@@ -120,3 +120,14 @@ def test_a_summary_holds_after_a_restart_and_a_local_servers_window_is_asked_for
     launch().first.run(chat.replace("TEXT", "three"))
     assert provider.requests[-1].said == [SUMMARY, ("user", "two"), ("assistant", "ok"), ("user", "three")]
     assert home.json("model", "list")[0]["contextWindow"] == 32_000
+
+
+def test_a_window_that_a_local_server_tells_holds_for_the_whole_tool_loop(home, launch, provider):
+    provider.pages["/v1/models"] = json_page({"data": [{"id": "x"}]})
+    home.run("model", "add", "m", "--provider", "openai", "--url", provider.url, "--model", "x")
+    add_driver(home)
+    provider.pages["/props"] = json_page({"default_generation_settings": {"n_ctx": 32_000}})
+    provider.will(*[calls(("t", "{}"), tokens=(5000, 5))] * 3, text("Done."))
+    reply = launch().first.run('return (await create({ tools: [tool("t", () => 1)] })).chat("go")')
+    assert (reply["content"], reply.get("warning")) == ("Done.", None)
+    assert [len(request.said) for request in provider.requests] == [1, 3, 5, 7]

@@ -42,9 +42,10 @@ class Gateway:
     async def rechecked(self, profile: Profile) -> Profile:
         """Ask a self-hosted server again. It may tell its window only once the model is loaded."""
         model = profile.model
-        due = time.monotonic() >= self._checked.get(model.id, 0)
-        if not (due and profile.self_hosted and model.url) or model.chosen.context_window:
+        if not (profile.self_hosted and model.url) or model.chosen.context_window:
             return profile
+        if time.monotonic() < self._checked.get(model.id, 0):
+            return self.profile(model.id)  # What the last check stored is newer than a running turn's copy.
         self._checked[model.id] = time.monotonic() + RECHECK_SECONDS
         remote = await self.warm_up()
         from catagent.providers.discovery import Server
