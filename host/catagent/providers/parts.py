@@ -11,7 +11,7 @@ from msgspec import Raw
 from msgspec.json import encode
 
 from catagent import jsontext
-from catagent.history import Encode
+from catagent.history import Encode, Step
 from catagent.messages import Media, MediaKind, Message, TextBlock, ToolCall, blocks_of
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
@@ -69,6 +69,11 @@ class Writer:
         if fits and message.private.origin == self.profile.origin:
             return call.id
         return base64.b32encode(hashlib.sha256(f"{message.id} {call.id}".encode()).digest())[:9].decode()
+
+    def answers(self, step: Step) -> list[tuple[str, Message]]:
+        """Each tool result of a step, with the id of its call."""
+        pairs = zip(step.message.toolCalls or (), step.results, strict=True)
+        return [(self.call_id(step.message, call), result) for call, result in pairs]
 
     def parts(self, message: Message) -> list[Part]:
         """A message's text and files, in order. An assistant's files are only named."""

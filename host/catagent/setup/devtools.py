@@ -70,7 +70,12 @@ async def controlled(command: Sequence[str], output: int) -> AsyncIterator[DevTo
         with suppress(EOFError, TimeoutError):
             await asyncio.wait_for(devtools.send("Browser.close"), EXIT_SECONDS)
         writer.close()
-        try:
-            await asyncio.wait_for(browser.wait(), EXIT_SECONDS)
-        except TimeoutError:
-            browser.kill()
+        await wait_or_kill(browser)
+
+
+async def wait_or_kill(browser: asyncio.subprocess.Process) -> None:
+    """Give a browser that was told to close some time to do so."""
+    try:
+        await asyncio.wait_for(browser.wait(), EXIT_SECONDS)
+    except TimeoutError:
+        browser.kill()

@@ -85,9 +85,10 @@ class Launch:
     async def run(self, url: str | None) -> None:
         """Run until the browser ends. Cancelling this ends the browser."""
         self._profile.mkdir(parents=True, exist_ok=True)
-        # Windows reads only the registry, whatever the profile.
-        keys = [key for browser in known_browsers() if browser.installed for key in browser.hosts]
-        Registration(self._data).add(keys if sys.platform == "win32" else [str(self._profile)])
+        places = [str(self._profile)]
+        if sys.platform == "win32":  # Windows reads only the registry, whatever the profile.
+            places = [key for browser in known_browsers() if browser.installed for key in browser.hosts]
+        Registration(self._data).add(places)
         start_page = STATUS_PAGE + (f"?{urlencode({'then': url})}" if url else "")
 
         with (self._profile / LOG_NAME).open("wb") as log:
@@ -105,10 +106,7 @@ class Launch:
         finally:
             if browser.returncode is None:
                 browser.terminate()
-                try:
-                    await asyncio.wait_for(browser.wait(), devtools.EXIT_SECONDS)
-                except TimeoutError:
-                    browser.kill()
+                await devtools.wait_or_kill(browser)
 
     def _arguments(self, headless: bool) -> list[str]:
         unattended = [

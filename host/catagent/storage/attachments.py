@@ -3,7 +3,6 @@
 import contextlib
 from pathlib import Path
 
-from catagent import limits
 from catagent.errors import HostError
 from catagent.messages import new_id, now
 from catagent.storage.database import Database
@@ -23,8 +22,8 @@ class AttachmentStore:
         self._database = database
         self._data = data
 
-    def read(self, owner: str, attachment_id: str, limit: int = limits.FILE_BYTES) -> bytes:
-        return Workspace(self._data, owner).read(attachment_path(attachment_id), limit)
+    def read(self, owner: str, attachment_id: str) -> bytes:
+        return Workspace(self._data, owner).read(attachment_path(attachment_id))
 
     def generate(self, owner: str, data: bytes, extension: str) -> str:
         """Write a new attachment and return its id. It lasts a day, unless a stored message claims it."""

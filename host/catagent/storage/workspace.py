@@ -46,7 +46,7 @@ class Workspace:
         self._root = data / FOLDER_NAME / owner
 
     def write(self, path: str, data: bytes) -> None:
-        _check_size(path, len(data), limits.FILE_BYTES)
+        _check_size(path, len(data))
         # Beside the workspaces, where a listing cannot see it.
         draft = self._root.with_name(f"draft-{new_id()}")
         with self._at(path) as file:
@@ -57,9 +57,9 @@ class Workspace:
             finally:
                 draft.unlink(missing_ok=True)
 
-    def read(self, path: str, limit: int = limits.FILE_BYTES) -> bytes:
+    def read(self, path: str) -> bytes:
         with self._at(path) as file:
-            _check_size(path, file.stat().st_size, limit)
+            _check_size(path, file.stat().st_size)
             return file.read_bytes()
 
     def list(self, path: str) -> list[Entry]:
@@ -111,6 +111,8 @@ def _entry(entry: os.DirEntry[str]) -> Entry:
     return Entry(name, "directory") if entry.is_dir() else Entry(name, "file", entry.stat().st_size)
 
 
-def _check_size(path: str, size: int, limit: int) -> None:
-    if size > limit:
-        raise HostError("invalid_argument", f'"{path}" is over the limit of {limit // 2**20} MiB.')
+def _check_size(path: str, size: int) -> None:
+    if size > limits.FILE_BYTES:
+        raise HostError(
+            "invalid_argument", f'"{path}" is over the limit of {limits.FILE_BYTES // 2**20} MiB.'
+        )

@@ -61,12 +61,12 @@ class MessagesWriter(Writer):
             without_none(
                 {
                     "type": "tool_result",
-                    "tool_use_id": self.call_id(message, call),
+                    "tool_use_id": call_id,
                     "content": _blocks(self.parts(result)) or None,
                     "is_error": result.private.failed or None,
                 }
             )
-            for call, result in zip(message.toolCalls or (), step.results, strict=True)
+            for call_id, result in self.answers(step)
         ]
         answers = [{"role": "user", "content": self._marked(results, last)}] if results else []
         return items({"role": "assistant", "content": self._assistant(message)}, *answers)

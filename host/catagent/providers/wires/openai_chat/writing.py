@@ -75,10 +75,10 @@ class ChatWriter(Writer):
 
         written: list[object] = [self._assistant(message)]
         images: list[Part] = []
-        for call, result in zip(message.toolCalls or (), step.results, strict=True):
+        for call_id, result in self.answers(step):
             parts = self.parts(result)
             content = self._content([text_in(parts)], marked=last and result is step.results[-1])
-            written.append({"role": "tool", "content": content, "tool_call_id": self.call_id(message, call)})
+            written.append({"role": "tool", "content": content, "tool_call_id": call_id})
             images += binaries_in(parts)
         if images:  # A tool message holds only text.
             shown = {"role": "user", "content": self._content(["The images from those results:", *images])}

@@ -54,10 +54,10 @@ class ResponsesWriter(Writer):
         outputs = [
             {
                 "type": "function_call_output",
-                "call_id": self.call_id(message, call),
+                "call_id": call_id,
                 "output": _content(self.parts(result)),
             }
-            for call, result in zip(message.toolCalls or (), step.results, strict=True)
+            for call_id, result in self.answers(step)
         ]
         return items(*self._assistant(message), *outputs)
 
