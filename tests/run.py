@@ -29,13 +29,16 @@ def set_up():
     install.prepare_environment(["local", "test"])
     missing = [package for program, package in DEBIAN_PACKAGES.items() if not shutil.which(program)]
     install.need_system_packages(missing + install.missing_browser())
+    for folder in (LINT, ROOT / "tests" / "libraries"):
+        lock, installed = folder / "package-lock.json", folder / "node_modules" / ".package-lock.json"
+        if not installed.exists() or installed.stat().st_mtime < lock.stat().st_mtime:
+            run("npm", "ci", "--silent", cwd=folder)
 
 
 def lint():
     run(PYTHON, "-m", "ruff", "check", cwd=ROOT)
     run(PYTHON, "-m", "ruff", "format", "--check", cwd=ROOT)
     run(PYTHON, "-m", "mypy", cwd=ROOT)
-    run("npm", "ci", "--silent", cwd=LINT)
     run("npm", "run", "--silent", "check", cwd=LINT)
 
 
@@ -47,7 +50,7 @@ def main():
     if step in ("all", "lint"):
         lint()
     if step in ("all", "test"):
-        run(PYTHON, "-m", "pytest", *arguments, cwd=ROOT)
+        run(PYTHON, "-m", "pytest", *(arguments or ["-n", "2", "--dist", "loadfile"]), cwd=ROOT)
     if step == "bench":
         run(PYTHON, ROOT / "tests" / "bench" / "run.py", *arguments)
 

@@ -6,7 +6,7 @@ const GREETING_TIMEOUT_MS = 30_000;
 const INSTALL = "Run `python3 install.py` in catagent's folder, then try again.";
 
 /**
- * @typedef {{kind: "script" | "extension", id?: string}} Caller
+ * @typedef {{kind: "script" | "sandbox" | "page" | "background", id?: string, tab?: number, origin?: string}} Caller
  * @typedef {{receive(packet: Packet): void, close(failure: Failure): void}} Endpoint
  */
 

@@ -20,9 +20,16 @@ export function issueTokens(ids) {
 }
 
 /**
- * The id of the script that holds this token.
- * @param {string} token
+ * The script that opened this port.
+ * @param {chrome.runtime.Port} port
+ * @returns {Promise<import("./host.js").Caller | undefined>}
  */
-export async function identify(token) {
-  return Object.entries(await tokens).find(([, known]) => known === token)?.[0];
+export async function identify({ name, sender }) {
+  const id = Object.entries(await tokens).find(([, token]) => token === name)?.[0];
+  return id ? { kind: "script", id, tab: sender?.tab?.id, origin: sender?.origin } : undefined;
+}
+
+/** @param {chrome.runtime.MessageSender | undefined} sender */
+export function isOurPage(sender) {
+  return sender?.origin === location.origin;
 }

@@ -1,12 +1,19 @@
 // The service worker. Listeners are added at the top level, or the browser would not wake it for them.
 
+import { serveDialog } from "./dialogs.js";
+import { identify, isOurPage } from "./identity.js";
+import { INSTALLABLE, offerLink } from "./links.js";
+import { runOnDemand } from "./registry.js";
 import { relay } from "./relay.js";
-import { check, runningHost } from "./supervisor.js";
+import { callHost, check, runningHost } from "./supervisor.js";
 
-chrome.runtime.onUserScriptConnect.addListener((port) => relay(port, runningHost));
+chrome.runtime.onUserScriptConnect.addListener((port) => relay(port, identify(port), runningHost));
+chrome.runtime.onConnect.addListener((port) =>
+  relay(port, Promise.resolve(isOurPage(port.sender) ? { kind: "page" } : undefined), runningHost),
+);
+chrome.webNavigation.onBeforeNavigate.addListener(offerLink, INSTALLABLE);
 chrome.runtime.onStartup.addListener(retryStartPage);
 chrome.alarms.onAlarm.addListener(check);
-chrome.action.onClicked.addListener(() => chrome.runtime.openOptionsPage());
 
 chrome.runtime.onInstalled.addListener(async ({ reason }) => {
   const shown = await retryStartPage();
@@ -14,11 +21,19 @@ chrome.runtime.onInstalled.addListener(async ({ reason }) => {
   if (reason === "install" && !shown && (!allowed || hostProblem)) chrome.runtime.openOptionsPage();
 });
 
-// Only the extension's own pages reach this event; user scripts have another.
-chrome.runtime.onMessage.addListener((message, _sender, respond) => {
-  if (message !== "status") return false;
-  check().then(respond, () => respond(undefined));
+chrome.runtime.onMessage.addListener((message, sender, respond) => {
+  if (!isOurPage(sender)) return false;
+  const answer = message.about === "dialog" ? Promise.resolve(serveDialog(message)) : check();
+  answer.then(respond, () => respond(undefined));
   return true;
+});
+
+chrome.contextMenus.onClicked.addListener(async ({ menuItemId, frameId = 0, frameUrl, pageUrl }, tab) => {
+  const id = String(menuItemId);
+  await check();
+  if (tab?.id && (await callHost("scripts.covers", { id, url: frameUrl ?? pageUrl }))) {
+    await runOnDemand(id, { tabId: tab.id, frameIds: [frameId] });
+  }
 });
 
 check();

@@ -1,12 +1,19 @@
 // Keeps the browser's registered user scripts equal to the host's list.
 
 import { issueTokens } from "./identity.js";
-import { loadRuntime, wrap } from "./wrapper.js";
+import { wrap } from "./wrapper.js";
 
-/** @typedef {import("./wrapper.js").Script} Script */
+/**
+ * @typedef {import("./wrapper.js").Script} Script
+ * @typedef {chrome.userScripts.RegisteredUserScript} Entry
+ * @typedef {{id: string, name: string, problem?: string}} Outcome
+ */
 
 // Userscripts expect `eval` and `new Function` to work.
 const WORLD_CSP = "script-src 'self' 'unsafe-eval' 'wasm-unsafe-eval'";
+
+/** @type {Map<string, Entry>} The scripts that run from the context menu. */
+const onDemand = new Map();
 
 /** Whether the user has switched on "Allow User Scripts". The API is missing or throws until then. */
 export async function userScriptsAllowed() {
@@ -20,47 +27,86 @@ export async function userScriptsAllowed() {
 
 /**
  * @param {Script[]} scripts
- * @returns {Promise<{name: string, problem?: string}[]>} How each script fared.
+ * @returns {Promise<Outcome[]>}
  */
 export async function register(scripts) {
   const tokens = await issueTokens(scripts.map(({ id }) => id));
-  const runtime = await loadRuntime();
-  const wanted = scripts.map((script) => ({
-    name: script.name,
-    entry: wrap(script, String(tokens[script.id]), runtime),
-  }));
-
-  // The code holds the header and the token, so scripts with equal code are equal.
-  const current = new Set();
-  for (const known of await chrome.userScripts.getScripts()) {
-    if (wanted.some(({ entry }) => entry.id === known.id && fingerprint(entry) === fingerprint(known))) {
-      current.add(known.id);
-    } else {
-      await chrome.userScripts.unregister({ ids: [known.id] });
-    }
-  }
-  const worlds = await keepWorlds(new Set(wanted.map(({ entry }) => entry.worldId)));
+  const known = new Map((await chrome.userScripts.getScripts()).map((entry) => [entry.id, entry]));
+  const worlds = await keepWorlds(new Set(scripts.filter(({ grants }) => grants.length).map(({ id }) => id)));
+  await chrome.contextMenus.removeAll();
+  onDemand.clear();
 
   const outcomes = [];
   // One at a time: a script that the browser refuses would take a whole batch with it.
-  for (const { name, entry } of wanted) {
+  for (const script of scripts) {
+    const { id, name } = script;
     try {
-      if (entry.worldId && !worlds.has(entry.worldId)) {
-        await chrome.userScripts.configureWorld({ worldId: entry.worldId, messaging: true, csp: WORLD_CSP });
+      const entry = await wrap(script, String(tokens[id]));
+      if (entry.worldId && !worlds.has(id)) await makeWorld(id);
+      if (script.runAt === "context-menu") addToMenu(name, entry);
+      else {
+        await replace(known.get(id), entry);
+        known.delete(id);
       }
-      if (!current.has(entry.id)) await chrome.userScripts.register([entry]);
-      outcomes.push({ name });
+      outcomes.push({ id, name });
     } catch (/** @type {any} */ error) {
       console.error(`Cannot run "${name}": ${error.message}`);
-      outcomes.push({ name, problem: String(error.message) });
+      outcomes.push({ id, name, problem: String(error.message) });
     }
   }
+  for (const id of known.keys()) await chrome.userScripts.unregister({ ids: [id] }).catch(() => {});
   return outcomes;
 }
 
-/** @param {chrome.userScripts.RegisteredUserScript} entry */
-function fingerprint(entry) {
-  return entry.js?.map(({ code }) => code).join("\n");
+/**
+ * @param {string} id
+ * @param {chrome.userScripts.InjectionTarget} target
+ */
+export async function runOnDemand(id, target) {
+  const { js, world, worldId } = onDemand.get(id) ?? {};
+  if (!js) return;
+  /** @param {any} sources */
+  const execute = (sources) => chrome.userScripts.execute({ target, js: sources, world, worldId });
+  const [started] = await execute([{ code: "typeof catagent === 'object' && Object.isFrozen(catagent)" }]);
+  await execute(started?.result ? js.slice(-1) : js);
+}
+
+/**
+ * @param {Entry | undefined} old
+ * @param {Entry} entry
+ */
+async function replace(old, entry) {
+  // The code holds the header and the token, so scripts with equal code are equal.
+  const [before, after] = [old, entry].map((each) => each?.js?.map(({ code }) => code).join("\n"));
+  if (before === after) return;
+  if (old) await chrome.userScripts.unregister({ ids: [old.id] });
+  await chrome.userScripts.register([entry]);
+}
+
+/**
+ * @param {string} title
+ * @param {Entry} entry
+ */
+function addToMenu(title, entry) {
+  onDemand.set(entry.id, entry);
+  const documentUrlPatterns = entry.includeGlobs?.length ? undefined : entry.matches;
+  chrome.contextMenus.create({
+    id: entry.id,
+    title,
+    contexts: ["page", "frame", "selection", "link", "editable", "image"],
+    documentUrlPatterns,
+  });
+}
+
+/** @param {string} worldId */
+async function makeWorld(worldId) {
+  await chrome.userScripts
+    .configureWorld({ worldId, messaging: true, csp: WORLD_CSP })
+    .catch(({ message }) => {
+      throw new Error(
+        `The browser has no world left for it. Switch other scripts with grants off. (${message})`,
+      );
+    });
 }
 
 /**

@@ -1,12 +1,11 @@
-// Passes a script's packets to the host and back, without reading them.
-
-import { identify } from "./identity.js";
+// Passes the packets of a script or a page to the host and back, without reading them.
 
 /**
  * @param {chrome.runtime.Port} port
+ * @param {Promise<import("./host.js").Caller | undefined>} identified
  * @param {() => import("./host.js").Host} runningHost
  */
-export async function relay(port, runningHost) {
+export async function relay(port, identified, runningHost) {
   /** @type {unknown[]} What arrives while the script is being identified. */
   const early = [];
   let gone = false;
@@ -33,15 +32,15 @@ export async function relay(port, runningHost) {
     port.disconnect();
   };
 
-  const id = await identify(port.name);
-  if (gone) return;
-  if (!id) {
+  const caller = await identified;
+  if (!caller) {
     close({
       errorCode: "permission_denied",
       message: "This script has been switched off or removed. Reload the page.",
     });
     return;
   }
-  link = runningHost().open({ kind: "script", id }, { receive, close });
+  link = runningHost().open(caller, { receive, close });
   for (const packet of early.splice(0)) link.send(packet);
+  if (gone) link.close(); // What a page sent as it left still counts.
 }

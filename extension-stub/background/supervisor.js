@@ -3,6 +3,7 @@
 import "../shared/channel.js";
 import { Host } from "./host.js";
 import { register, userScriptsAllowed } from "./registry.js";
+import { SERVICES } from "./services.js";
 
 /**
  * @typedef {object} Status
@@ -18,6 +19,8 @@ const STABLE_MS = 10_000;
 
 /** @type {Host | undefined} */
 let host;
+/** @type {CatagentChannel} */
+let channel;
 let quickDeaths = 0;
 /** @type {Promise<import("./wrapper.js").Script[] | undefined>} The host's latest list; none if it failed first. */
 let listed = Promise.resolve(undefined);
@@ -30,6 +33,12 @@ let checking = Promise.resolve();
 export function runningHost() {
   if (!host || host.failure) host = start();
   return host;
+}
+
+/** @type {CatagentChannel["call"]} */
+export function callHost(method, params) {
+  runningHost();
+  return channel.call(method, params);
 }
 
 /**
@@ -60,8 +69,11 @@ export function check() {
 function start() {
   const started = new Host();
   const since = Date.now();
-  const channel = new CatagentChannel((packet) => link.send(packet));
-  const link = started.open({ kind: "extension" }, channel);
+  channel = new CatagentChannel(
+    (packet) => link.send(packet),
+    (method, params, signal) => SERVICES[method]?.(params, signal, started),
+  );
+  const link = started.open({ kind: "background" }, channel);
   const first = Promise.withResolvers();
   listed = first.promise;
 

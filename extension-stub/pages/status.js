@@ -40,7 +40,7 @@ function show({ hostVersion, hostProblem, allowed, scripts }) {
 
 async function poll(shown = "") {
   /** @type {Status | undefined} Nothing while the background is starting. */
-  const status = await chrome.runtime.sendMessage("status").catch(() => undefined);
+  const status = await chrome.runtime.sendMessage({ about: "status" }).catch(() => undefined);
   if (status?.scripts && !status.hostProblem && destination) {
     const tab = await chrome.tabs.getCurrent();
     await chrome.tabs.update(tab?.id, { url: destination });

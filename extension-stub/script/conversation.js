@@ -14,7 +14,7 @@ class CatagentConversation {
 
   /**
    * `CAT.agent.conversation`.
-   * @param {CatagentLink} link
+   * @param {Link} link
    */
   static namespace(link) {
     /** @type {Map<string, Info>} Instances of one stored conversation share their properties. */
@@ -53,7 +53,7 @@ class CatagentConversation {
   }
 
   /**
-   * @param {CatagentLink} link
+   * @param {Link} link
    * @param {Info} info
    * @param {(info: Info) => Info} share
    * @param {Tool[]} tools
@@ -161,18 +161,8 @@ class CatagentConversation {
       onEvent: watching.onEvent,
       signal: signals.length ? AbortSignal.any(signals) : undefined,
       onCall: async (call, signal) =>
-        CatagentConversation.#result(await tools.get(call.name)?.handler(call.arguments, signal)),
+        catagentBlobs.pack(await tools.get(call.name)?.handler(call.arguments, signal)),
     });
-  }
-
-  /** @param {any} result What a handler returned. */
-  static async #result(result) {
-    if (typeof result?.content !== "string" || !Array.isArray(result.attachments)) {
-      return typeof result === "string" ? result : (JSON.stringify(result) ?? "null");
-    }
-    /** @param {any} entry */
-    const encode = async (entry) => ({ ...entry, data: await catagentBlobs.encode(entry?.data) });
-    return { content: result.content, attachments: await Promise.all(result.attachments.map(encode)) };
   }
 
   /**

@@ -1,5 +1,4 @@
 /** A script's way to the host. Its port opens at the first call, and again after it was lost. */
-// biome-ignore lint/correctness/noUnusedVariables: used by start.js
 class CatagentLink {
   #token;
   /** @type {{channel: CatagentChannel, close(failure: Failure): void} | undefined} */
@@ -8,9 +7,11 @@ class CatagentLink {
   /** @param {string} token Tells the background which script this is. */
   constructor(token) {
     this.#token = token;
+    addEventListener("pagehide", (event) => event.isTrusted && this.#open?.channel.flush());
     // The browser closes the port of a page that it caches, and does not tell the page.
-    addEventListener("pagehide", (event) => {
-      if (event.isTrusted) this.#open?.close({ errorCode: "cancelled", message: "The page was left." });
+    addEventListener("pageshow", (event) => {
+      if (event.isTrusted && event.persisted)
+        this.#open?.close({ errorCode: "cancelled", message: "The page was left." });
     });
   }
 
@@ -49,3 +50,6 @@ class CatagentLink {
     return { channel, close };
   }
 }
+
+// The extension's pages are modules, and see only what is on the global object.
+Object.assign(globalThis, { CatagentLink });

@@ -10,16 +10,19 @@ const catagent = Object.freeze({
   isolated: typeof globalThis.chrome?.runtime?.connect === "function",
 
   /**
-   * @param {{token: string, grants: string[], globals: object}} script
+   * @param {Granted & {token: string, info: object}} script
+   * @param {MakePart[]} makers
    * @param {() => Promise<unknown>} body
    */
-  start({ token, grants, globals }, body) {
-    const link = new CatagentLink(token);
-    const granted = Object.entries(catagentNamespaces).filter(([name]) =>
-      grants.includes(`CAT.agent.${name}`),
-    );
-    const agent = Object.fromEntries(granted.map(([name, make]) => [name, make(link)]));
-    Object.assign(globalThis, globals, { CAT: { agent } });
-    body.call(globalThis);
+  start(script, makers, body) {
+    const link = new CatagentLink(script.token);
+    const parts = makers.map((make) => make(link, script));
+    const globals = catagentGlobals(parts, script.grants);
+    globals.GM.info = script.info;
+    Object.assign(globalThis, globals, { GM_info: script.info, unsafeWindow: window });
+
+    const waits = parts.flatMap(({ ready }) => ready ?? []);
+    if (waits.length) Promise.all(waits).then(() => body.call(globalThis));
+    else body.call(globalThis);
   },
 });

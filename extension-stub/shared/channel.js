@@ -16,7 +16,10 @@
  * @property {(event: any) => void} [onEvent]
  * @property {(params: any, signal: AbortSignal) => Promise<unknown>} [onCall] Serves the host's calls back.
  * @property {AbortSignal} [signal] Asks the host to cancel. The call still ends with the host's answer.
+ * @property {number} [parent] The host's call in whose course this one is made.
  * @property {string} [lane] Calls of one lane reach the host in order, however large they are.
+ *
+ * @typedef {(method: string, params: any, signal: AbortSignal, id: number) => unknown} Serve
  */
 
 /** Sends packets in parts, a few at a time, so that a small packet never waits for a large one. */
@@ -51,8 +54,9 @@ class CatagentOutbox {
     this.#advance(lane, waiting);
   }
 
-  acknowledge() {
-    this.#credit++;
+  /** @param {number} parts */
+  acknowledge(parts) {
+    this.#credit += parts;
     for (const [lane, waiting] of [...this.#lanes]) {
       if (this.#credit) this.#advance(lane, waiting);
     }
@@ -79,6 +83,7 @@ class CatagentChannel {
   static MAX_CHARACTERS = 128 * 2 ** 20;
 
   #transmit;
+  #standing;
   #outbox;
   #lastId = 0;
   /** @type {Map<number, CallOptions & {resolve(value: any): void, reject(error: Error): void, release(): void}>} */
@@ -88,9 +93,13 @@ class CatagentChannel {
   /** @type {Map<string, string>} */
   #parts = new Map();
 
-  /** @param {(packet: Packet) => void} transmit */
-  constructor(transmit) {
+  /**
+   * @param {(packet: Packet) => void} transmit
+   * @param {Serve} [serve] Serves those of the host's calls that belong to no call of ours.
+   */
+  constructor(transmit, serve) {
     this.#transmit = transmit;
+    this.#standing = serve;
     this.#outbox = new CatagentOutbox(transmit);
   }
 
@@ -113,13 +122,13 @@ class CatagentChannel {
       const cancel = () => this.#outbox.send(lane, { kind: "cancel", id });
       const release = () => options.signal?.removeEventListener("abort", cancel);
       this.#calls.set(id, { ...options, resolve, reject, release });
-      this.#outbox.send(lane, { kind: "call", id, method, body });
+      this.#outbox.send(lane, { kind: "call", id, method, body, parent: options.parent });
       options.signal?.addEventListener("abort", cancel);
     });
   }
 
   /** @param {Packet} packet */
-  receive({ kind, id = 0, body = "", parent = 0, more }) {
+  receive({ kind, id = 0, body = "", method = "", parent = 0, more }) {
     const key = `${kind} ${id}`;
     const text = (this.#parts.get(key) ?? "") + body;
     if (more) {
@@ -129,9 +138,9 @@ class CatagentChannel {
     }
     this.#parts.delete(key);
 
-    if (kind === "ack") this.#outbox.acknowledge();
+    if (kind === "ack") this.#outbox.acknowledge(1);
     else if (kind === "cancel") this.#serving.get(id)?.abort();
-    else if (kind === "call") this.#serve(id, parent, JSON.parse(text));
+    else if (kind === "call") this.#serve(id, parent, method, JSON.parse(text));
     else if (kind === "event") this.#calls.get(id)?.onEvent?.(JSON.parse(text));
     else {
       const call = this.#calls.get(id);
@@ -140,6 +149,11 @@ class CatagentChannel {
       if (kind === "result") call?.resolve(JSON.parse(text));
       else call?.reject(CatagentChannel.error(JSON.parse(text)));
     }
+  }
+
+  /** Sends all that waits, now and from now on, because there may be no later. */
+  flush() {
+    this.#outbox.acknowledge(Number.POSITIVE_INFINITY);
   }
 
   /**
@@ -154,18 +168,26 @@ class CatagentChannel {
   /**
    * @param {number} id
    * @param {number} parent
+   * @param {string} method
    * @param {unknown} params
    */
-  async #serve(id, parent, params) {
+  async #serve(id, parent, method, params) {
     const controller = new AbortController();
     this.#serving.set(id, controller);
     /** @type {Packet} */
     let answer;
     try {
-      const result = await this.#calls.get(parent)?.onCall?.(params, controller.signal);
+      const result = await (parent
+        ? this.#calls.get(parent)?.onCall?.(params, controller.signal)
+        : this.#standing?.(method, params, controller.signal, id));
       answer = { kind: "result", id, body: CatagentChannel.#encode(result) };
-    } catch (error) {
-      answer = { kind: "error", id, body: JSON.stringify({ message: CatagentChannel.#describe(error) }) };
+    } catch (/** @type {any} */ error) {
+      const errorCode = typeof error?.errorCode === "string" ? error.errorCode : undefined;
+      answer = {
+        kind: "error",
+        id,
+        body: JSON.stringify({ message: CatagentChannel.#describe(error), errorCode }),
+      };
     }
     this.#serving.delete(id);
     if (!controller.signal.aborted) this.#outbox.send(controller, answer);

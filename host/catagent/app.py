@@ -1,51 +1,87 @@
 """The parts of catagent, put together once for the native host and the command line alike."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
-from catagent.agent.budget import Budget
-from catagent.agent.conversation import Stores
+from catagent.agent.budget import Budgets
+from catagent.agent.conversation import Conversation, Stores
 from catagent.agent.conversations import Conversations
+from catagent.agent.running import RunningTurns
 from catagent.agent.structured import Validator
-from catagent.agent.tools import Tool, Toolbox
+from catagent.agent.tools import Kit, Tool, Toolbox
 from catagent.agent.turn import Means
+from catagent.browser import Browser
+from catagent.permissions.actor import Actor
+from catagent.permissions.guard import Guard
 from catagent.providers.gateway import Gateway
+from catagent.skills.library import Library
+from catagent.skills.offer import Catalogue
+from catagent.skills.runner import Runner
+from catagent.skills.sandboxes import Sandboxes
+from catagent.skills.settings import Settings
+from catagent.storage.answers import AnswerStore
 from catagent.storage.attachments import AttachmentStore
+from catagent.storage.changes import Changes
 from catagent.storage.conversations import ConversationStore
 from catagent.storage.database import Database
 from catagent.storage.locks import Locks
 from catagent.storage.models import ModelStore
 from catagent.storage.scripts import ScriptStore
 from catagent.storage.secrets import Secrets
+from catagent.storage.skills import SkillStore
 from catagent.storage.usage import UsageStore
+from catagent.storage.values import ValueStore
+from catagent.userscripts.install import Installer
+from catagent.userscripts.menu import Menu
+from catagent.userscripts.offers import Offers
+from catagent.web.access import Web
 
 
 class App:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.database = Database(folder)
+        self.changes = Changes(self.database)
         self.secrets = Secrets()
+        self.browser = Browser()
+        self.web = Web()
+        self.answers = AnswerStore(self.database)
+        self.guard = Guard(self.answers, self.browser)
+
+        self.scripts = ScriptStore(self.database, self.changes)
+        self.installer = Installer(self.scripts, self.web)
+        self.offers = Offers(self.scripts, self.installer, self.browser)
+        self.values = ValueStore(self.database, self.changes)
+        self.menu = Menu()
+
+        self.skills = SkillStore(self.database, self.changes)
+        self.skill_settings = Settings(self.skills, self.secrets)
+        self.library = Library(self.skills, self.skill_settings, self.web, self.browser)
+        self.sandboxes = Sandboxes(self.browser)
+        self.runner = Runner(self.skills, self.skill_settings, self.sandboxes, self.guard)
+        self._catalogue = Catalogue(self.skills, self.runner)
+
         self.models = ModelStore(self.database)
-        self.scripts = ScriptStore(self.database)
         self.usage = UsageStore(self.database)
         self.gateway = Gateway(self.models, self.secrets)
+        self._budgets = Budgets(self.usage, self.guard)
         self._validator = Validator()
         self._locks = Locks(folder)
         self.attachments = AttachmentStore(self.database, folder)
         stores = Stores(ConversationStore(self.database), self.attachments, self._locks)
         self.conversations = Conversations(stores, self.models)
+        self.turns = RunningTurns()
 
-    def means(self, owner: str, daily_tokens: int | None, tools: Iterable[Tool] = ()) -> Means:
+    def means(self, actor: Actor, conversation: Conversation, tools: Sequence[Tool] = ()) -> Means:
+        skills = self._catalogue.kit(actor, conversation, conversation.settings.skills)
+        toolbox = Toolbox([skills, Kit(tools)])
         return Means(
-            self.gateway,
-            self.attachments,
-            self._validator,
-            Budget(self.usage, owner, daily_tokens),
-            Toolbox(tools),
+            actor, self.gateway, self.attachments, self._validator, self._budgets, self.turns, toolbox
         )
 
     async def close(self) -> None:
         await self.gateway.close()
+        await self.web.close()
         await self._validator.close()
         self._locks.close()
         self.database.close()

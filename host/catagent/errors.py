@@ -1,5 +1,7 @@
 """The one exception that callers see."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 ErrorCode = Literal[
@@ -14,6 +16,7 @@ ErrorCode = Literal[
     "invalid_output",
     "keyring_unavailable",
     "max_iterations",
+    "network_error",
     "not_found",
     "permission_denied",
     "rate_limit",
@@ -21,6 +24,7 @@ ErrorCode = Literal[
     "storage_error",
     "tool_error",
     "tool_timeout",
+    "unsupported_browser",
     "unsupported_content",
 ]
 
@@ -37,3 +41,25 @@ class HostError(Exception):
 
     def as_json(self) -> dict[str, object]:
         return {"errorCode": self.code, "message": self.message, **self.details}
+
+
+class ToolTimeoutError(HostError):
+    """A handler or SkillScript ran out of time. Unlike a tool's other failures, this ends the turn."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("tool_timeout", message)
+
+
+def invalid(message: str, **details: object) -> HostError:
+    error = HostError("invalid_argument", message)
+    error.details.update(details)
+    return error
+
+
+@contextmanager
+def naming(subject: str) -> Iterator[None]:
+    """Put `subject`, such as a file's name, before the message of a failure."""
+    try:
+        yield
+    except HostError as error:
+        raise HostError(error.code, f"{subject}: {error.message}") from error

@@ -1,11 +1,12 @@
 """Media types: by a file's name, by its bytes, and in data URLs."""
 
 import base64
+import codecs
 import io
 import re
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
-from catagent.errors import HostError
+from catagent.errors import HostError, invalid
 from catagent.messages import MediaKind
 
 UNKNOWN = "application/octet-stream"
@@ -68,6 +69,34 @@ def sniff(data: bytes) -> tuple[MediaKind, str | None]:
 def decode_text(data: bytes) -> str:
     """UTF-8 text as people save it, without a BOM and with LF line ends. Raises UnicodeDecodeError."""
     return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+
+
+def read_text(data: bytes) -> str:
+    try:
+        return decode_text(data)
+    except UnicodeDecodeError:
+        raise invalid("It is not UTF-8 text. Save it with that encoding.") from None
+
+
+def as_browsers_read(data: bytes) -> str:
+    return data.decode("utf-8-sig", errors="replace")
+
+
+def is_binary(data: bytes) -> bool:
+    """Text in the wrong encoding is not."""
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return (b"\0" in data and not utf16) or data.startswith(b"%PDF-")
+
+
+def read_file(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise HostError("not_found", f"Cannot read it: {error.strerror}.") from error
+    if len(data) > limit:
+        raise invalid(f"It is over the limit of {limit // 2**20} MiB.")
+    return data
 
 
 def split_data_url(text: str) -> tuple[str, str] | None:

@@ -24,6 +24,7 @@ class History:
     def __init__(self) -> None:
         self.messages: list[Message] = []
         self._steps: list[Step] = []
+        self._pinned: dict[str, Message] = {}
         self._read = 0
         self._encoded: list[bytes] = []
         self._encoded_for: object = None
@@ -34,6 +35,11 @@ class History:
             self._take(self.messages[position], position)
         self._read = len(self.messages)
         return self._steps
+
+    def pinned(self) -> dict[str, Message]:
+        """The latest pinned result of each key, summarised or not."""
+        self.steps()
+        return self._pinned
 
     def encoded(self, key: object, encode: Encode) -> list[bytes]:
         """The steps in a wire format. While `key` stays the same, earlier ones are not encoded again."""
@@ -71,6 +77,8 @@ class History:
             self._steps, self._encoded = [step, *kept], []
         elif message.role == "tool":
             self._steps[-1].results.append(message)
+            if message.private.pinned:
+                self._pinned[message.private.pinned] = message
         elif message.private.withdraws:
             self._steps.pop()
         # Providers refuse an empty assistant message, such as a failed turn's record.

@@ -162,6 +162,8 @@ class Private(Struct, frozen=True, omit_defaults=True):
     """Sent to the model after a user message's own text."""
     failed: bool = False
     """A tool message reports an error."""
+    pinned: str = ""
+    """The skill that this tool message loaded."""
     origin: str = ""
     """Which model wrote an assistant message. Only that one is given `replay`."""
     replay: Any = None

@@ -1,7 +1,8 @@
 """The HTTP client for everything that catagent fetches."""
 
-import ipaddress
+import errno
 import re
+import socket
 import ssl
 import sys
 import urllib.request
@@ -12,6 +13,7 @@ from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, Prox
 from httpx_aiohttp import AiohttpTransport
 
 from catagent import __version__, limits
+from catagent.addresses import is_loopback, is_public_address
 from catagent.errors import HostError
 
 PROXY_ERRORS = (
@@ -25,11 +27,16 @@ NETWORK_ERRORS = (httpx.HTTPError, aiohttp.ClientError, *PROXY_ERRORS)
 """The transport lets some of aiohttp's own errors through."""
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
+class PrivateAddressError(OSError):
+    """A connection that was to stay on the internet would have gone to this machine or its network."""
+
+
+def _public_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    # Checked here, because only this is the address connected to: a name may resolve differently each time.
+    family, kind, protocol, _, (host, *_) = address
+    if not is_public_address(str(host)):
+        raise PrivateAddressError(errno.EACCES, "a private address")
+    return socket.socket(family, kind, protocol)
 
 
 def _system_trust() -> ssl.SSLContext:
@@ -41,13 +48,14 @@ def _system_trust() -> ssl.SSLContext:
     return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
-class _Routes(httpx.AsyncBaseTransport):
+class Routes(httpx.AsyncBaseTransport):
     """Sends each request directly or through the system's proxy; loopback never uses a proxy.
 
     The transport is aiohttp's, whose C parser reads a fast stream with an eighth of the default's work.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, public_only: bool = False) -> None:
+        self._public_only = public_only
         self._tls = _system_trust()
         self._proxies = urllib.request.getproxies()
         self._transports: dict[str | None, AiohttpTransport] = {}
@@ -66,8 +74,9 @@ class _Routes(httpx.AsyncBaseTransport):
             if proxy and proxy.lower().startswith("socks"):
                 url = re.sub(r"(?i)^socks(5h?)?:", "socks5:", proxy)
                 connector = ProxyConnector.from_url(url, rdns=True, ssl=self._tls, limit=0)
-                session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
-                return AiohttpTransport(verify=self._tls, client=session)
+                return self._over(connector)
+            if self._public_only and not proxy:
+                return self._over(aiohttp.TCPConnector(ssl=self._tls, limit=0, socket_factory=_public_socket))
             return AiohttpTransport(
                 verify=self._tls,
                 limits=httpx.Limits(max_connections=None, keepalive_expiry=30),
@@ -76,6 +85,10 @@ class _Routes(httpx.AsyncBaseTransport):
         except (ValueError, httpx.InvalidURL):  # Not chained: its text may hold the proxy's password.
             raise HostError("setup_error", "The system's proxy setting is not a usable address.") from None
 
+    def _over(self, connector: aiohttp.BaseConnector) -> AiohttpTransport:
+        session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
+        return AiohttpTransport(verify=self._tls, client=session)
+
     async def aclose(self) -> None:
         for transport in self._transports.values():
             await transport.aclose()
@@ -83,7 +96,7 @@ class _Routes(httpx.AsyncBaseTransport):
 
 def new_client() -> httpx.AsyncClient:
     return httpx.AsyncClient(
-        transport=_Routes(),
+        transport=Routes(),
         headers={"user-agent": f"catagent/{__version__}"},
         timeout=httpx.Timeout(limits.PROVIDER_SILENCE_SECONDS, connect=limits.CONNECT_SECONDS),
     )

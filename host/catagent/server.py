@@ -6,12 +6,12 @@ import sys
 from functools import partial
 
 from catagent import __version__
-from catagent.api.methods import dispatch
-from catagent.api.session import Session
+from catagent.api.door import accept
 from catagent.app import App
 from catagent.log import explain, logger, start_logging
 from catagent.messaging.frames import Frames
 from catagent.messaging.router import Router
+from catagent.storage import skills
 from catagent.storage.folder import data_folder
 
 if sys.platform == "win32":
@@ -19,6 +19,7 @@ if sys.platform == "win32":
 else:
     from uvloop import run
 
+UPDATE_SECONDS = 3600
 SHUTDOWN_SECONDS = 1
 """Chromium kills a host two seconds after it closes the pipe."""
 
@@ -40,17 +41,24 @@ async def _serve(frames: Frames) -> None:
             pass
         return
 
-    warming = asyncio.create_task(_warm_up(app))
-    await Router(frames, lambda caller: partial(dispatch, Session(app, caller))).run()
-    warming.cancel()
+    housekeeping = asyncio.create_task(_keep_house(app))
+    with app.changes.listening(skills.TOPIC, app.runner.stop_outdated):
+        await Router(frames, partial(accept, app)).run()
+    housekeeping.cancel()
     # Cancelled turns are now writing down how they ended.
-    await asyncio.wait(asyncio.all_tasks() - {asyncio.current_task()} | {warming}, timeout=SHUTDOWN_SECONDS)
+    await asyncio.wait(
+        asyncio.all_tasks() - {asyncio.current_task()} | {housekeeping}, timeout=SHUTDOWN_SECONDS
+    )
     await app.close()
     logger.info("stopped")
 
 
-async def _warm_up(app: App) -> None:
+async def _keep_house(app: App) -> None:
     await app.gateway.warm_up()
     # What is loaded by now stays, so spare later collections from walking it.
     gc.freeze()
     app.attachments.sweep()
+    app.values.sweep()
+    while True:
+        await app.offers.update_due()
+        await asyncio.sleep(UPDATE_SECONDS)

@@ -13,6 +13,11 @@ import threading
 import time
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from support.home import Home, userscript
+from support.host import Host
+
 HERE = Path(__file__).parent
 CATAGENT = [sys.executable, "-m", "catagent"]
 RUN_SECONDS = 300
@@ -35,7 +40,7 @@ WIRES = ["openai", "openai-responses", "anthropic", "gemini"]
 WORKLOADS = list(dict.fromkeys(workload for workload, *_ in TARGETS.values()))
 
 
-def run_once(server, userscript, wires, query=""):
+def run_once(server, userscripts, wires, query=""):
     """One new browser, data folder and provider, with a model for each of `wires`. Returns the reports."""
     with (
         tempfile.TemporaryDirectory() as home,
@@ -47,7 +52,8 @@ def run_once(server, userscript, wires, query=""):
             f"model add {wire} --provider {wire} --url {url} --model bench --context-window 10000000".split()
             for wire in wires
         ]
-        for command in (*models, ["script", "add", HERE / userscript, "--trust", "--budget", "none"]):
+        scripts = [["script", "add", HERE / name, "--trust", "--budget", "none"] for name in userscripts]
+        for command in (*models, *scripts):
             subprocess.run([*CATAGENT, *command], env=env, check=True, capture_output=True)
         page = f"{url}/{query}"
         loopback_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
@@ -73,17 +79,59 @@ def row(name, figure, floor, ratio, target):
     print(f"{name:<24}{figure:>9.2f}{floor:>10.2f}{ratio:>8.2f}{target:>8}  {verdict}")
 
 
+def time_workloads(chosen, times):
+    # `turn` always runs, because it has the floor of several others.
+    workloads = [name for name in WORKLOADS if name in {"turn", *chosen}]
+    query = f"?wait=5&run={','.join(workloads)}"
+    runs = [run_once("provider.mjs", ["workloads.user.js"], ["openai"], query) for _ in range(times)]
+
+    print(f"{'median of ' + str(len(runs)):<24}{'ms':>9}{'floor, ms':>10}{'ratio':>8}{'target':>8}")
+    for name, (workload, field, floor_of, target) in TARGETS.items():
+        if workload not in workloads:
+            continue
+        if errors := [run[workload]["error"] for run in runs if "error" in run[workload]]:
+            print(f"{name:<24}failed: {errors[0]}")
+            continue
+        pairs = [(run[workload][field], run[floor_of]["direct"]) for run in runs]
+        figure, floor = map(statistics.median, zip(*pairs, strict=True))
+        row(name, figure, floor, statistics.median(ms / direct for ms, direct in pairs), target)
+    print(f"firstRequestBytes: {runs[0]['turn'].get('firstRequestBytes')} (target 8000)")
+
+
 def time_wires():
-    reports = run_once("wires.mjs", "wires.user.js", WIRES)
+    reports = run_once("wires.mjs", ["wires.user.js"], WIRES)
     floor = reports["openai"]["ms"]
     for wire in WIRES[1:]:
         row(f"wire: {wire}", reports[wire]["ms"], floor, reports[wire]["ms"] / floor, 1.5)
 
 
+def time_features():
+    for name, report in run_once("provider.mjs", ["features.user.js"], ["openai"]).items():
+        print(f"{name:<44}{report['ms']:>9.2f} ms")
+
+
+def time_page_loads():
+    """With 50 scripts installed, of which one runs on /one. Then, for the floor, with none."""
+    grants = ["CAT.agent.conversation", "GM_getValue", "GM_setValue", "GM_xmlhttpRequest", "GM_addStyle"]
+    places = ["@match http://127.0.0.1/one", *(f"@match *://*.site{i}.test/*" for i in range(39))]
+    places += [rf"@include /^https?:\/\/(www\.)?other{i}\.test\//" for i in range(10)]
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, f"{i}.user.js") for i in range(len(places))]
+        for file, place in zip(files, places, strict=True):
+            body = "document.title = GM_getValue('title', 'Ran')"
+            file.write_text(userscript(file.stem, body, grants=grants, match=None, more=[place]))
+        crowded, empty = (run_once("pages.mjs", some, [], "?paths=/none,/one") for some in (files, []))
+    for name, figure, floor in (
+        ("none of 50", crowded["/none"], empty["/none"]),
+        ("one of 50", crowded["/one"], crowded["/none"]),
+    ):
+        row(f"page load: {name}", figure["ms"], floor["ms"], figure["ms"] / floor["ms"], 1.05)
+
+
 def time_host_start():
     """From starting the process to its answer about the installed scripts, which needs the database."""
     requests = [
-        {"port": 1, "open": {"kind": "extension"}},
+        {"port": 1, "open": {"kind": "background"}},
         {"port": 1, "packet": {"kind": "call", "id": 1, "method": "scripts.watch", "body": "{}"}},
     ]
     frames = b"".join(struct.pack("=I", len(text)) + text.encode() for text in map(json.dumps, requests))
@@ -113,10 +161,6 @@ def time_host_start():
 
 def measure_host_memory():
     """Linux only. Resident size after one chat, and over 10,000 turns in 1,000 conversations."""
-    sys.path.insert(0, str(HERE.parent))
-    from support.home import Home, userscript
-    from support.host import Host
-
     with (
         tempfile.TemporaryDirectory() as folder,
         subprocess.Popen(["node", HERE / "provider.mjs"], stdout=subprocess.PIPE, text=True) as provider,
@@ -139,33 +183,29 @@ def measure_host_memory():
         provider.kill()
 
 
+OTHERS = {
+    "wires": time_wires,
+    "features": time_features,
+    "pages": time_page_loads,
+    "start": time_host_start,
+    "memory": measure_host_memory,
+}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"any of {', '.join(WORKLOADS)}")
+    parser.add_argument(
+        "workloads", nargs="*", metavar="WORKLOAD", help=f"any of {', '.join([*WORKLOADS, *OTHERS])}"
+    )
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    if unknown := set(options.workloads) - set(WORKLOADS):
+    if unknown := set(options.workloads) - {*WORKLOADS, *OTHERS}:
         parser.error(f"no such workload: {', '.join(unknown)}")
-    # `turn` always runs, because it has the floor of several others.
-    workloads = [name for name in WORKLOADS if name in {"turn", *(options.workloads or WORKLOADS)}]
-    query = f"?wait=5&run={','.join(workloads)}"
-    runs = [run_once("provider.mjs", "workloads.user.js", ["openai"], query) for _ in range(options.runs)]
-
-    print(f"{'median of ' + str(len(runs)):<24}{'ms':>9}{'floor, ms':>10}{'ratio':>8}{'target':>8}")
-    for name, (workload, field, floor_of, target) in TARGETS.items():
-        if workload not in workloads:
-            continue
-        if errors := [run[workload]["error"] for run in runs if "error" in run[workload]]:
-            print(f"{name:<24}failed: {errors[0]}")
-            continue
-        pairs = [(run[workload][field], run[floor_of]["direct"]) for run in runs]
-        figure, floor = map(statistics.median, zip(*pairs, strict=True))
-        row(name, figure, floor, statistics.median(ms / direct for ms, direct in pairs), target)
-    if not options.workloads:
-        time_wires()
-        time_host_start()
-        measure_host_memory()
-    print(f"firstRequestBytes: {runs[0]['turn'].get('firstRequestBytes')} (target 8000)")
+    chosen = options.workloads or [*WORKLOADS, *OTHERS]
+    if set(chosen) & set(WORKLOADS):
+        time_workloads(chosen, options.runs)
+    for name in filter(OTHERS.__contains__, chosen):
+        OTHERS[name]()
 
 
 if __name__ == "__main__":

@@ -1,8 +1,11 @@
+import shutil
+
 import pytest
 from playwright.sync_api import sync_playwright
 
+from catagent.permissions.grants import GRANTS
 from support.browser import Browser, add_driver
-from support.home import ALL_GRANTS, Home, closed_port_url
+from support.home import ALL_GRANTS, Home, closed_port_url, eventually
 from support.wires import ANSWERS
 
 
@@ -10,6 +13,15 @@ from support.wires import ANSWERS
 def playwright():
     with sync_playwright() as running:
         yield running
+
+
+@pytest.fixture(scope="package")
+def prepared_profile(playwright, tmp_path_factory):
+    """A copy of this spares each browser the run in which user scripts are switched on."""
+    browser = Browser(playwright, Home(tmp_path_factory.mktemp("prepared")))
+    eventually(browser.home.host_pids)
+    browser.close()
+    return browser.profile
 
 
 @pytest.fixture(scope="package")
@@ -23,9 +35,10 @@ def shared_browser(playwright, _provider, tmp_path_factory):
         abilities = [word for ability in ("vision", "pdf", "audio") for word in ("--can", ability)]
         home.add_model(wire, _provider.origin, "--provider", wire, "--price", "1000/2000", *abilities)
     home.add_model("small", _provider.url, "--context-window", "1000")
-    add_driver(home, "main", "--budget", "none", grants=ALL_GRANTS)
+    add_driver(home, "main", "--trust", "--budget", "none", grants=ALL_GRANTS)
     add_driver(home, "other", grants=ALL_GRANTS)
     add_driver(home, "ungranted", grants=["GM_info"])
+    add_driver(home, "gm", grants=[g for g in GRANTS if g.startswith("GM_")], more=["@connect localhost"])
     browser = Browser(playwright, home, f"{_provider.origin}/")
     yield browser
     browser.close()
@@ -50,11 +63,20 @@ def tab(open_tab):
 
 
 @pytest.fixture
-def launch(playwright, home, provider):
+def no_skills(tab):
+    tab.run("for (const { name } of await skills.list()) await skills.remove(name)")
+
+
+@pytest.fixture
+def launch(playwright, home, provider, prepared_profile):
     """Starts a browser on the test's own `home`."""
     browsers = []
 
-    def launch(url=f"{provider.origin}/", flags=()):
+    def launch(url=f"{provider.origin}/", flags=(), prepared=True):
+        if prepared and not browsers:
+            shutil.copytree(
+                prepared_profile, home.folder / "profile", ignore=shutil.ignore_patterns("Singleton*")
+            )
         browsers.append(Browser(playwright, home, url, flags))
         return browsers[-1]
 

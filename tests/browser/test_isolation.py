@@ -4,16 +4,15 @@ import re
 
 import pytest
 
-from support.browser import add_driver
+from catagent.api.methods import METHODS
 from support.home import eventually, userscript
 
 
 def own_token(browser, name):
-    worker = eventually(lambda: browser.context.service_workers)[0]
-    codes = worker.evaluate(
+    codes = browser.worker().evaluate(
         "async () => (await chrome.userScripts.getScripts()).map((s) => s.js.at(-1).code)"
     )
-    return next(re.search(r'token: "(.+?)"', code)[1] for code in codes if f"@name {name}\n" in code)
+    return next(re.search(r'"token":"(.+?)"', code)[1] for code in codes if f"@name {name}\n" in code)
 
 
 def raw_call(tab, script, token, packet):
@@ -49,7 +48,7 @@ def test_neither_the_page_nor_another_script_sees_a_scripts_globals(tab):
     assert tab.page.evaluate(probe) == ["undefined"] * 5
 
 
-@pytest.mark.parametrize("method", ["conversation.create", "model.list", "opfs.list"])
+@pytest.mark.parametrize("method", ["conversation.create", "model.list", "opfs.list", "skills.list"])
 def test_without_the_grant_the_namespace_is_undefined_and_the_host_refuses(tab, shared_browser, method):
     namespace = method.partition(".")[0]
     assert tab.run(f"return typeof CAT.agent.{namespace}", "ungranted") == "undefined"
@@ -62,13 +61,21 @@ def test_without_the_grant_the_namespace_is_undefined_and_the_host_refuses(tab, 
 def test_identity_comes_from_the_token_and_never_from_the_request(tab, shared_browser):
     tab.run('await create({ id: "wanted" })')
     main = shared_browser.home.json("script", "list")[0]["id"]
-    claims = f'owner: "{main}", port: 1, open: {{ kind: "extension" }}'
+    claims = f'owner: "{main}", port: 1, open: {{ kind: "background" }}'
     call = f'{{ kind: "call", id: 1, method: "conversation.get", body: JSON.stringify({{ id: "wanted", {claims} }}), {claims} }}'
     token = own_token(shared_browser, "other")
     assert raw_call(tab, "other", token, call) is None
     assert raw_call(tab, "other", main, call)["errorCode"] == "permission_denied"
     listing = '{ kind: "call", id: 1, method: "scripts.watch", body: "{}" }'
     assert raw_call(tab, "other", token, listing)["errorCode"] == "permission_denied"
+
+
+def test_every_method_is_closed_to_a_script_without_grants(tab, shared_browser):
+    token = own_token(shared_browser, "ungranted")
+    for method in METHODS:
+        packet = f'{{ kind: "call", id: 1, method: "{method}", body: "{{}}" }}'
+        assert raw_call(tab, "ungranted", token, packet)["errorCode"] == "permission_denied"
+    assert raw_call(tab, "ungranted", "page", packet)["errorCode"] == "permission_denied"
 
 
 def test_a_malformed_packet_is_answered_and_harms_nobody(tab, shared_browser):
@@ -91,18 +98,3 @@ def test_scripts_past_the_browsers_limit_are_refused_and_never_share_a_world(hom
     page.reload()
     eventually(lambda: page.wait_for_timeout(10) or sum("at most 10 scripts" in e for e in errors) >= 2)
     assert list(page.evaluate("({ ...document.documentElement.dataset })").values()) == ["undefined"] * 10
-
-
-def test_a_script_stops_at_its_budget_and_others_go_on(home, launch, provider):
-    home.add_model("m", provider.url)
-    script_id = add_driver(home, "main", "--budget", "20")
-    add_driver(home, "other")
-    tab = launch().first
-    chat = (
-        'const outcome = await failure((await create()).chat("hi")); return outcome.errorCode ?? "answered"'
-    )
-    assert [tab.run(chat) for _ in range(3)] == ["answered", "answered", "budget_exceeded"]
-    assert tab.run(chat, "other") == "answered"
-    home.run("script", "budget", script_id, "none")
-    assert tab.run(chat) == "answered"
-    assert [script["tokensToday"] for script in home.json("script", "list")] == [45, 15]

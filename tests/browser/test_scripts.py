@@ -2,15 +2,9 @@
 
 import pytest
 
-from support.browser import add_driver
+from support.browser import MARKS, add_driver, mark
 from support.home import ROOT, SHARED, eventually, userscript
 from support.provider import Answer, calls, failure, text
-
-MARKS = "({ ...document.documentElement.dataset })"
-
-
-def mark(name, value="'ran'"):
-    return f"document.documentElement.dataset.{name} = {value};"
 
 
 def html(markup, **headers):

@@ -4,6 +4,9 @@ import json
 import os
 import signal
 import subprocess
+from contextlib import suppress
+
+from playwright.sync_api import Error as PlaywrightError
 
 from support.home import CATAGENT, eventually, userscript
 
@@ -14,6 +17,7 @@ DRIVER = """
 const name = GM_info.script.name;
 Object.assign(globalThis, {
   create: (options) => CAT.agent.conversation.create(options),
+  skills: CAT.agent.skills,
   get: (id) => CAT.agent.conversation.get(id),
   tool: (name, handler, more) => ({ name, description: name, parameters: { type: "object" }, handler, ...more }),
   upload: (name, base64) => CAT.agent.opfs.write(`uploads/${name}`, `data:;base64,${base64}`),
@@ -34,6 +38,13 @@ RUN = """([name, code]) => new Promise((resolve) => {
   document.addEventListener(`ran:${name}`, (event) => resolve(event.detail), { once: true });
   document.dispatchEvent(new CustomEvent(`run:${name}`, { detail: code }));
 })"""
+
+
+MARKS = "({ ...document.documentElement.dataset })"
+
+
+def mark(name, value="'ran'"):
+    return f"document.documentElement.dataset.{name} = {value};"
 
 
 def add_driver(home, name="main", *more, **header):
@@ -80,6 +91,29 @@ class Browser:
         page = self.context.new_page()
         page.goto(url)
         return Tab(page)
+
+    def dialogs(self):
+        self.first.page.wait_for_timeout(10)  # Playwright hears of new windows only while it is called.
+        return [page for page in self.context.pages if "/pages/dialog.html" in page.url]
+
+    def dialog(self):
+        page = eventually(self.dialogs)[0]
+        page.wait_for_selector("h1")
+        return page
+
+    def answer(self, button):
+        """Press a button of the next dialog, and return all that the dialog said."""
+        page = self.dialog()
+        said = page.inner_text("main")
+        with page.expect_event("close"), suppress(PlaywrightError):  # It may close before the click returns.
+            page.get_by_role("button", name=button).click()
+        return said
+
+    def worker(self):
+        return eventually(lambda: self.context.service_workers)[0]
+
+    def open_page(self, name):
+        return self.open(self.worker().url.replace("background/main.js", f"pages/{name}")).page
 
     def kill_host(self):
         os.kill(self.home.host_pids()[-1], signal.SIGKILL)

@@ -65,6 +65,7 @@ class Received:
     path: str
     headers: dict
     raw: bytes
+    method: str
 
     @property
     def body(self):
@@ -89,7 +90,9 @@ class Provider:
 
     def reset(self):
         self.pages = {}
-        """Fixed answers, by path."""
+        """Fixed answers, by path. One that ends in "?*" is for any query."""
+        self.visits = []
+        """Every request but those to the model."""
         self.answers = deque()
         self.requests = []
         self.hanging = threading.Event()
@@ -105,7 +108,7 @@ class Provider:
 
 
 class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
+    request_queue_size = 512
 
     def handle_error(self, request, client_address):
         pass  # Clients hang up on purpose.
@@ -116,20 +119,22 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
+        provider = self.server.provider
+        raw = self.rfile.read(int(self.headers["content-length"] or 0))
+        received = Received(self.path, {k.lower(): v for k, v in self.headers.items()}, raw, self.command)
+        page = provider.pages.get(self.path) or provider.pages.get(self.path.partition("?")[0] + "?*")
+        if page is None and self.command == "POST":
+            provider.requests.append(received)
+            self._send(provider.answers.popleft() if provider.answers else text("ok"))
+            return
+        if self.path != "/favicon.ico":
+            provider.visits.append(received)
         blank = Answer(
             [b"<!doctype html><title>Test</title><p>A page."], headers={"content-type": "text/html"}
         )
-        self.server.provider.last_get_headers = self.headers
-        self._send(self.server.provider.pages.get(self.path, blank))
+        self._send(page or blank)
 
-    def do_POST(self):
-        provider = self.server.provider
-        raw = self.rfile.read(int(self.headers["content-length"]))
-        if self.path in provider.pages:
-            self._send(provider.pages[self.path])
-            return
-        provider.requests.append(Received(self.path, {k.lower(): v for k, v in self.headers.items()}, raw))
-        self._send(provider.answers.popleft() if provider.answers else text("ok"))
+    do_POST = do_PUT = do_GET
 
     def _send(self, answer):
         provider = self.server.provider

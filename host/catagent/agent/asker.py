@@ -1,10 +1,11 @@
 """A turn's requests to its model, and what they add up to."""
 
-from catagent.agent.budget import Budget
+from catagent.agent.budget import Budgets
 from catagent.agent.size import request_tokens, text_tokens
 from catagent.errors import HostError
 from catagent.events import Emit, Notice
 from catagent.messages import Usage
+from catagent.permissions.actor import Actor
 from catagent.providers.failures import RejectionError
 from catagent.providers.gateway import Gateway
 from catagent.providers.profile import Profile
@@ -13,11 +14,12 @@ from catagent.providers.response import Response
 
 
 class Asker:
-    def __init__(self, gateway: Gateway, budget: Budget, emit: Emit) -> None:
+    def __init__(self, gateway: Gateway, budgets: Budgets, actor: Actor, emit: Emit) -> None:
         self.gateway = gateway
         self.usage = Usage(0, 0)
         self.warnings: list[str] = []
-        self._budget = budget
+        self._budgets = budgets
+        self._actor = actor
         self._emit = emit
 
     def warn(self, warning: str) -> None:
@@ -28,10 +30,10 @@ class Asker:
     async def ask(self, profile: Profile, request: Request, emit: Emit) -> Response:
         """Settings that the model refuses are dropped from `request`, so they stay out for later rounds."""
         while True:
-            self._budget.check()
             response = Response(emit, request.tools)
             try:
-                await self.gateway.ask(profile, request, response)
+                async with self._budgets.place(self._actor, request_tokens(request)):
+                    await self.gateway.ask(profile, request, response)
                 return response
             except RejectionError as error:
                 warning = None if response.has_output else request.give_up(error.message)
@@ -50,7 +52,9 @@ class Asker:
         if response.usage:
             self.usage += profile.priced(response.usage)
         if response.accepted:
-            self._budget.spend(profile.model.id, profile.priced(counted_or_estimated(request, response)))
+            self._budgets.spend(
+                self._actor, profile.model.id, profile.priced(counted_or_estimated(request, response))
+            )
 
 
 def counted_or_estimated(request: Request, response: Response) -> Usage:

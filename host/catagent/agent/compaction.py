@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from catagent.agent.asker import Asker
 from catagent.agent.conversation import Conversation
-from catagent.agent.size import BYTES_PER_TOKEN, fixed_tokens, request_tokens, step_tokens
+from catagent.agent.size import BYTES_PER_TOKEN, fixed_tokens, request_tokens, step_tokens, text_tokens
 from catagent.errors import HostError
 from catagent.events import ignore
 from catagent.history import History, Step, is_summary
@@ -63,8 +63,22 @@ class Compactor:
             self._failed = True
             self._asker.warn(f"The conversation is long, and could not be summarised. {error.message}")
             return False
-        self._conversation.append(Message("user", f"{HEADING}\n{summary}", private=Private(keeps=keeps)))
+        private = Private(
+            instruction=self._pinned([] if last in older[-1:] else last.results, window), keeps=keeps
+        )
+        self._conversation.append(Message("user", f"{HEADING}\n{summary}", private=private))
         return True
+
+    def _pinned(self, kept: list[Message], window: int) -> str:
+        """The loaded skills, word for word as far as a quarter of the window holds them."""
+        parts, room = [], window // 4
+        for name, result in reversed(self._conversation.history.pinned().items()):
+            if result not in kept:
+                text = text_of(result.content)
+                fits = text_tokens(text) <= room
+                room -= text_tokens(text) * fits
+                parts.append(f'Skill "{name}" is loaded. ' + (text if fits else "To read it, load it again."))
+        return "\n\n".join(parts)
 
     async def _summarise(self, profile: Profile, window: int, transcript: bytes) -> str:
         """As plain text, which any provider takes, and in pieces where it would not fit."""

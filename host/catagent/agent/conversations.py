@@ -11,9 +11,6 @@ from catagent.errors import HostError
 from catagent.messages import Settings, new_id
 from catagent.storage.models import ModelStore
 
-USER = "user"
-"""The owner of what the user does by hand. Script ids are hexadecimal, so none can be this."""
-
 KEPT_IN_MEMORY = 64
 
 

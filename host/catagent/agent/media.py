@@ -45,26 +45,28 @@ class Intake:
     def __init__(self, store: AttachmentStore, owner: str) -> None:
         self.copies: dict[str, bytes] = {}
         """The bytes behind each `Media.copy`, for the conversation to store with its message."""
+        self.warnings: list[str] = []
         self._store = store
         self._owner = owner
 
-    def from_block(self, block: MediaBlock, profile: Profile) -> Media:
-        """Raises unless the model can take it."""
+    def from_block(self, block: MediaBlock, profile: Profile, *, or_note: bool) -> Media:
+        """If the model cannot take it, this raises, or with `or_note` only says where the file is."""
         data = self._store.read(self._owner, block.attachmentId)
         name = block.name or block.attachmentId
-        if len(data) > limits.ATTACHMENT_BYTES:
-            raise _unsupported(name, f"it is over the limit of {limits.ATTACHMENT_BYTES // 2**20} MiB")
         kind, sniffed = filetypes.sniff(data)
         mime_type = sniffed or block.mimeType or filetypes.type_by_name(name)
-        label = _label(block)
-        attachment = Attachment(block.attachmentId, block.attachmentId, label, name, mime_type, len(data))
-        if kind == "other":
-            if label != "file" and not mime_type.endswith("svg+xml"):
-                formats = "PNG, JPEG, GIF or WebP" if label == "image" else "WAV or MP3"
-                raise _unsupported(name, f"it is not in a format that models take. Convert it to {formats}")
-            kind, data = "text", _text(name, data)
-        elif not profile.takes(kind, mime_type):
-            raise _unsupported(name, f'model "{profile.model.id}" is not known to take {_NOUNS[kind]}')
+        attachment = Attachment(
+            block.attachmentId, block.attachmentId, _label(block), name, mime_type, len(data)
+        )
+        try:
+            kind, data = _sendable(attachment, kind, data, profile)
+        except HostError:
+            if not or_note:
+                raise
+            self.warnings.append(
+                f'The model cannot take "{name}". It was told where the file is, for a skill to read.'
+            )
+            return Media(attachment, kind)
         return Media(attachment, kind, self._copy(data))
 
     def from_tool(self, entry: Enclosure) -> Media:
@@ -123,6 +125,22 @@ class Intake:
         name = new_id()
         self.copies[name] = data
         return name
+
+
+def _sendable(
+    attachment: Attachment, kind: MediaKind, data: bytes, profile: Profile
+) -> tuple[MediaKind, bytes]:
+    name, label = attachment.name, attachment.type
+    if len(data) > limits.ATTACHMENT_BYTES:
+        raise _unsupported(name, f"it is over the limit of {limits.ATTACHMENT_BYTES // 2**20} MiB")
+    if kind == "other":
+        if label != "file" and not attachment.mimeType.endswith("svg+xml"):
+            formats = "PNG, JPEG, GIF or WebP" if label == "image" else "WAV or MP3"
+            raise _unsupported(name, f"it is not in a format that models take. Convert it to {formats}")
+        return "text", _text(name, data)
+    if not profile.takes(kind, attachment.mimeType):
+        raise _unsupported(name, f'model "{profile.model.id}" is not known to take {_NOUNS[kind]}')
+    return kind, data
 
 
 def _label(block: MediaBlock) -> AttachmentType:

@@ -9,6 +9,6 @@ BUILT_IN = (
 )
 
 
-def system_prompt(conversation: Conversation) -> str:
-    parts = ["" if conversation.ephemeral else BUILT_IN, conversation.settings.system]
+def system_prompt(conversation: Conversation, of_tools: list[str]) -> str:
+    parts = ["" if conversation.ephemeral else BUILT_IN, conversation.settings.system, *of_tools]
     return "\n\n".join(filter(None, parts))

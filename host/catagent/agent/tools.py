@@ -1,16 +1,19 @@
-"""Running the tools that a model asks for."""
+"""The tools that a turn offers, and running one."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Generic, NamedTuple, TypeVar
 
+import msgspec
 from msgspec import Struct
 
-from catagent import jsontext, limits
+from catagent import jsontext
 from catagent.agent.media import Enclosure, Intake
-from catagent.errors import HostError
+from catagent.errors import HostError, ToolTimeoutError, invalid
 from catagent.messages import Message, Private, ToolCall, ToolSpec
+
+P = TypeVar("P", bound=Struct)
 
 
 class Enclosed(Struct):
@@ -20,23 +23,103 @@ class Enclosed(Struct):
     attachments: list[Enclosure]
 
 
+class Pinned(NamedTuple):
+    """A result that the model must keep seeing after the conversation is summarised."""
+
+    content: str
+    key: str
+
+
+Result = str | Enclosed | Pinned
+
+
+class _Packed(Struct):
+    value: msgspec.Raw = msgspec.Raw(b"null")
+    enclosed: bool = False
+
+
+_packed = msgspec.json.Decoder(_Packed)
+_value: msgspec.json.Decoder[str | Enclosed] = msgspec.json.Decoder(str | Enclosed)
+
+
+def unpack(answer: str) -> str | Enclosed:
+    """What a handler or SkillScript returned: text as it is, and anything else but files as JSON."""
+    try:
+        packed = jsontext.decode(_packed, answer)
+        text = bytes(packed.value).decode()
+        return jsontext.decode(_value, text) if packed.enclosed or text.startswith('"') else text
+    except ValueError as error:
+        raise HostError("tool_error", f"The result is invalid: {error}") from error
+
+
 @dataclass(frozen=True, slots=True)
 class Tool:
     spec: ToolSpec
-    run: Callable[[dict[str, Any]], Awaitable[str | Enclosed]]
-    """Takes the parsed arguments. Raises a `tool_error` for a failure that the model should read."""
+    run: Callable[[dict[str, Any]], Awaitable[Result]]
+    """Takes the parsed arguments, and keeps its own time limit. The model reads its HostError."""
+
+
+@dataclass(frozen=True)
+class ToolKind(Generic[P]):
+    """A tool of our own. One struct both describes its parameters and checks them."""
+
+    name: str
+    description: str
+    params: type[P]
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        (described,) = msgspec.json.schema(self.params)["$defs"].values()
+        properties = {name: _plain(schema) for name, schema in described["properties"].items()}
+        schema = {"type": "object", "properties": properties, "required": described["required"]}
+        return ToolSpec(self.name, self.description, msgspec.Raw(msgspec.json.encode(schema)))
+
+    def bind(self, run: Callable[[P], Awaitable[Result]]) -> Tool:
+        return Tool(self.spec, lambda arguments: run(self._read(arguments)))
+
+    def _read(self, arguments: dict[str, Any]) -> P:
+        try:  # Models write "3" for 3, and null for what they leave out.
+            given = {name: value for name, value in arguments.items() if value is not None}
+            return msgspec.convert(given, self.params, strict=False)
+        except msgspec.ValidationError as error:
+            raise invalid(f"Invalid arguments: {error}.") from error
+
+
+def _plain(schema: dict[str, Any]) -> dict[str, Any]:
+    """Without the `null` of an optional parameter, which costs tokens and which some providers refuse."""
+    merged = schema.get("anyOf", [{}])[0] | schema
+    return {key: value for key, value in merged.items() if key != "anyOf" and value is not None}
+
+
+@dataclass(frozen=True, slots=True)
+class Kit:
+    """Tools from one source, and what comes with them."""
+
+    tools: Sequence[Tool] = ()
+    prompt: str = ""
+    """For the system prompt."""
+    unlisted: Callable[[str], Tool | None] = lambda name: None
+    """Finds a tool that the model may call although it was not offered."""
+    reads_files: bool = False
+    """One of them may make sense of a file that the model cannot take."""
 
 
 class Toolbox:
-    def __init__(self, tools: Iterable[Tool] = ()) -> None:
+    def __init__(self, kits: Iterable[Kit] = ()) -> None:
         """Of two tools with one name, the later counts."""
-        self._tools = {tool.spec.name: tool for tool in tools}
+        self._kits = list(kits)
+        self._tools = {tool.spec.name: tool for kit in self._kits for tool in kit.tools}
         # Sorted, so that a provider's cache hits whatever order a script lists them in.
         self.specs = [tool.spec for _, tool in sorted(self._tools.items())]
+        self.prompts = [kit.prompt for kit in self._kits]
+        self.reads_files = any(kit.reads_files for kit in self._kits)
+
+    def find(self, name: str) -> Tool | None:
+        return self._tools.get(name) or next(filter(None, (kit.unlisted(name) for kit in self._kits)), None)
 
     async def run(self, call: ToolCall, intake: Intake) -> Message:
-        """Return the message that answers `call`. Only running out of time is the turn's failure."""
-        tool = self._tools.get(call.name)
+        """Return the message that answers `call`. Only a ToolTimeoutError is the turn's failure."""
+        tool = self.find(call.name)
         if tool is None:
             return failed_call(
                 call, f'Tool "{call.name}" not found. Tools: {", ".join(self._tools) or "none"}.'
@@ -46,18 +129,16 @@ class Toolbox:
         except ValueError as error:
             return failed_call(call, f"The arguments are not a valid JSON object: {error}")
         try:
-            async with asyncio.timeout(limits.TOOL_SECONDS):
-                result = await tool.run(arguments)
+            result = await tool.run(arguments)
             if isinstance(result, str):
                 return Message("tool", result, toolCallId=call.id)
-            media = tuple(map(intake.from_tool, result.attachments))
-            return Message("tool", result.content, toolCallId=call.id, private=Private(media))
-        except TimeoutError:
-            raise HostError(
-                "tool_timeout",
-                f'Tool "{call.name}" hit its timeout of {limits.TOOL_SECONDS:g} s. '
-                "Make its handler return sooner.",
-            ) from None
+            if isinstance(result, Pinned):
+                private = Private(pinned=result.key)
+            else:
+                private = Private(tuple(map(intake.from_tool, result.attachments)))
+            return Message("tool", result.content, toolCallId=call.id, private=private)
+        except ToolTimeoutError:
+            raise
         except HostError as error:
             return failed_call(call, error.message)
 

@@ -7,11 +7,12 @@ from typing import Annotated, Any
 from msgspec import UNSET, Meta, Struct
 
 from catagent.agent.asker import Asker, counted_or_estimated
-from catagent.agent.budget import Budget
+from catagent.agent.budget import Budgets
 from catagent.agent.compaction import Compactor
 from catagent.agent.conversation import Conversation
 from catagent.agent.media import Intake
 from catagent.agent.prompt import system_prompt
+from catagent.agent.running import RunningTurns
 from catagent.agent.size import request_tokens
 from catagent.agent.structured import MisfitError, Validator, instruction
 from catagent.agent.tools import Toolbox, failed_call
@@ -30,6 +31,7 @@ from catagent.messages import (
     blocks_of,
     text_of,
 )
+from catagent.permissions.actor import Actor
 from catagent.providers.failures import RejectionError
 from catagent.providers.gateway import Gateway
 from catagent.providers.profile import Profile
@@ -69,10 +71,12 @@ class Reply(Struct, omit_defaults=True):
 class Means:
     """What a turn works with."""
 
+    actor: Actor
     gateway: Gateway
     attachments: AttachmentStore
     validator: Validator
-    budget: Budget
+    budgets: Budgets
+    running: RunningTurns
     tools: Toolbox
 
 
@@ -80,12 +84,11 @@ class Turn:
     def __init__(self, conversation: Conversation, prompt: Prompt, means: Means, emit: Emit) -> None:
         """Raises if the turn cannot be accepted, and then nothing is stored."""
         conversation.refuse_if_busy()
-        means.budget.check()
         self._conversation = conversation
         self._prompt = prompt
         self._means = means
         self._emit = emit
-        self._asker = Asker(means.gateway, means.budget, emit)
+        self._asker = Asker(means.gateway, means.budgets, means.actor, emit)
         self._compactor = Compactor(conversation, self._asker)
         self._intake = Intake(means.attachments, conversation.owner)
         self._private = self._read_prompt()
@@ -93,6 +96,10 @@ class Turn:
         self._calls: list[ToolCall] = []
 
     async def run(self) -> Reply:
+        with self._means.running.track(self._conversation):
+            return await self._run()
+
+    async def _run(self) -> Reply:
         conversation = self._conversation
         async with conversation.exclusive():
             self._start = time.monotonic()
@@ -108,6 +115,7 @@ class Turn:
             )
             self._emit(Started(conversation.title, self._settings.model))
             try:
+                self._asker.warn(" ".join(self._intake.warnings))
                 return await self._rounds()
             except BaseException as cause:
                 raise self._fail(explain(cause)) from cause
@@ -118,7 +126,10 @@ class Turn:
             raise HostError("invalid_argument", "The message is empty. Give the model some text.")
         model_id = self._conversation.settings.model
         media = tuple(
-            self._intake.from_block(block, self._means.gateway.profile(model_id)) for block in blocks
+            self._intake.from_block(
+                block, self._means.gateway.profile(model_id), or_note=self._means.tools.reads_files
+            )
+            for block in blocks
         )
         return Private(media, "" if self._prompt.schema is None else instruction(self._prompt.schema))
 
@@ -140,12 +151,12 @@ class Turn:
             self._emit(NewMessage())
 
     def _request(self, profile: Profile) -> Request:
-        tools = self._means.tools.specs
+        tools, prompts = self._means.tools.specs, self._means.tools.prompts
         if tools and not profile.can("tools"):
             self._asker.warn(f'Model "{profile.model.id}" cannot call tools, so it was offered none.')
-            tools = []
+            tools, prompts = [], []
         return Request(
-            system_prompt(self._conversation),
+            system_prompt(self._conversation, prompts),
             self._conversation.history,
             tools,
             self._conversation.read_copy,

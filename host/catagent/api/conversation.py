@@ -3,21 +3,20 @@
 from functools import partial
 from typing import Annotated, Any, Literal
 
-import msgspec
 from msgspec import Meta, Struct
 
-from catagent import jsontext, limits
+from catagent import limits
 from catagent.agent.conversation import Conversation, missing
-from catagent.agent.tools import Enclosed, Tool
+from catagent.agent.tools import Enclosed, Tool, unpack
 from catagent.agent.turn import Prompt, Reply, Turn
 from catagent.api.batching import Batcher
 from catagent.api.session import Context
-from catagent.errors import HostError
+from catagent.deadlines import deadline
+from catagent.errors import HostError, ToolTimeoutError
 from catagent.events import ignore
 from catagent.messages import Message, Settings, ToolSpec, new_id
 
 Id = Annotated[str, Meta(max_length=limits.ID_CHARACTERS)]
-_result: msgspec.json.Decoder[str | Enclosed] = msgspec.json.Decoder(str | Enclosed)
 
 
 class Create(Struct):
@@ -78,8 +77,9 @@ async def get(context: Context, params: Target) -> Info | None:
 
 async def chat(context: Context, params: Chat) -> Answer:
     conversation = _find(context, params)
-    tools = (Tool(spec, partial(_run_handler, context, conversation, spec.name)) for spec in params.tools)
-    means = context.app.means(context.owner, context.script.budget if context.script else None, tools)
+    tools = [Tool(spec, partial(_run_handler, context, conversation, spec.name)) for spec in params.tools]
+    means = context.app.means(context.actor, conversation, tools)
+    await means.budgets.check(context.actor)  # Before anything is stored.
     batcher = Batcher(context.call.emit)
     emit = batcher.add if params.stream else ignore
     turn = Turn(conversation, params.prompt, means, emit)
@@ -142,9 +142,11 @@ async def _run_handler(
 ) -> str | Enclosed:
     conversation.awaits_script = True
     try:
-        result = await context.call.ask("tool.run", {"name": name, "arguments": arguments})
-        return jsontext.decode(_result, result)
-    except ValueError as error:
-        raise HostError("tool_error", f"The handler's result is invalid: {error}") from error
+        async with deadline(limits.TOOL_SECONDS):
+            return unpack(await context.call.ask("tool.run", {"name": name, "arguments": arguments}))
+    except TimeoutError:
+        raise ToolTimeoutError(
+            f'Tool "{name}" hit its timeout of {limits.TOOL_SECONDS:g} s. Make its handler return sooner.'
+        ) from None
     finally:
         conversation.awaits_script = False

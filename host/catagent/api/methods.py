@@ -1,29 +1,34 @@
-"""The one door: every method, and the grant that a script needs to call it."""
+"""Every method, and who may call it."""
 
-import re
 from collections.abc import Awaitable, Callable
+from enum import Enum, auto
 from typing import Any, Generic, TypeVar
 
 import msgspec
+from msgspec import Struct
 
-from catagent import jsontext
-from catagent.api import conversation, model, opfs, scripts
-from catagent.api.session import Context, Session
-from catagent.errors import HostError
-from catagent.messaging.port import Call
-from catagent.storage.scripts import Script
-from catagent.userscripts.grants import CONVERSATION, MODEL, OPFS
+from catagent.api import conversation, desktop, model, opfs, popup, request, scripts, skills, values
+from catagent.api.session import Context
+from catagent.permissions.grants import CONVERSATION, MODEL, OPFS, READ_VALUES, REQUEST, SKILLS
 
 P = TypeVar("P")
 
-EXTENSION_ONLY = None
+
+class Only(Enum):
+    EXTENSION = auto()
+    """Its background and its pages, which act as the user."""
+    SKILL_SCRIPTS = auto()
 
 
 class Method(Generic[P]):
     def __init__(
-        self, grant: str | None, params: type[P], run: Callable[[Context, P], Awaitable[object]]
+        self,
+        needs: str | tuple[str, ...] | Only,
+        params: type[P],
+        run: Callable[[Context, P], Awaitable[object]],
     ) -> None:
-        self.grant = grant
+        """`needs` is a grant, or several of which one is enough."""
+        self.needs = (needs,) if isinstance(needs, str) else needs
         self.params = msgspec.json.Decoder(params)
         self.run = run
 
@@ -36,39 +41,38 @@ METHODS: dict[str, Method[Any]] = {
     "conversation.clear": Method(CONVERSATION, conversation.Target, conversation.clear),
     "conversation.save": Method(CONVERSATION, conversation.Target, conversation.save),
     "conversation.release": Method(CONVERSATION, conversation.Target, conversation.release),
-    "model.list": Method(MODEL, msgspec.Struct, model.list_models),
+    "model.list": Method(MODEL, Struct, model.list_models),
     "model.get": Method(MODEL, model.Named, model.get),
-    "model.getDefault": Method(MODEL, msgspec.Struct, model.get_default),
-    "model.getSummary": Method(MODEL, msgspec.Struct, model.get_summary),
+    "model.getDefault": Method(MODEL, Struct, model.get_default),
+    "model.getSummary": Method(MODEL, Struct, model.get_summary),
     "opfs.write": Method(OPFS, opfs.Write, opfs.write),
     "opfs.read": Method(OPFS, opfs.Read, opfs.read),
     "opfs.list": Method(OPFS, opfs.At, opfs.list_entries),
     "opfs.delete": Method(OPFS, opfs.At, opfs.delete),
     "opfs.readAttachment": Method(OPFS, opfs.Named, opfs.read_attachment),
-    "scripts.watch": Method(EXTENSION_ONLY, msgspec.Struct, scripts.watch),
+    "skills.list": Method(SKILLS, Struct, skills.list_skills),
+    "skills.get": Method(SKILLS, skills.Named, skills.get),
+    "skills.install": Method(SKILLS, skills.Install, skills.install),
+    "skills.remove": Method(SKILLS, skills.Named, skills.remove),
+    "skills.call": Method(SKILLS, skills.Call, skills.call),
+    "skills.offer": Method(Only.EXTENSION, scripts.Link, skills.offer),
+    "values.watch": Method(READ_VALUES, values.Watch, values.watch),
+    "values.set": Method("GM_setValue", values.Set, values.set_value),
+    "values.delete": Method("GM_deleteValue", values.Delete, values.delete),
+    "web.request": Method(REQUEST, request.Request, request.send),
+    "web.fetch": Method(Only.SKILL_SCRIPTS, request.Request, request.fetch),
+    "clipboard.write": Method("GM_setClipboard", desktop.Clip, desktop.write_clipboard),
+    "notification.show": Method("GM_notification", desktop.Notice, desktop.notify),
+    "download.save": Method("GM_download", desktop.Download, desktop.download),
+    "tab.open": Method("GM_openInTab", desktop.Open, desktop.open_tab),
+    "tab.wait": Method("GM_openInTab", desktop.Opened, desktop.wait_for_tab),
+    "tab.close": Method("GM_openInTab", desktop.Opened, desktop.close_tab),
+    "menu.offer": Method("GM_registerMenuCommand", popup.Offer, popup.offer_command),
+    "menu.run": Method(Only.EXTENSION, popup.Named, popup.run_command),
+    "popup.describe": Method(Only.EXTENSION, popup.Tab, popup.describe),
+    "turns.stop": Method(Only.EXTENSION, popup.Named, popup.stop_turn),
+    "scripts.watch": Method(Only.EXTENSION, Struct, scripts.watch),
+    "scripts.offer": Method(Only.EXTENSION, scripts.Link, scripts.offer),
+    "scripts.switch": Method(Only.EXTENSION, scripts.Switch, scripts.switch),
+    "scripts.covers": Method(Only.EXTENSION, scripts.At, scripts.covers),
 }
-
-
-async def dispatch(session: Session, call: Call) -> object:
-    method = METHODS.get(call.method)
-    if method is None:
-        raise HostError("not_found", f'Method "{call.method[:100]}" not found. Is the host up to date?')
-    script = _admit(session, call.method, method.grant) if session.caller.kind == "script" else None
-    try:
-        params = jsontext.decode(method.params, call.body)
-    except ValueError as error:
-        cause = re.sub(r"`\$\.(prompt\.)?", "`", str(error))
-        raise HostError("invalid_argument", f"Invalid argument to {call.method}: {cause}.") from error
-    return await method.run(Context(session, call, script), params)
-
-
-def _admit(session: Session, method: str, grant: str | None) -> Script:
-    # Looked up on every call, so that removing a script also stops the pages it already runs in.
-    script = session.app.scripts.find(session.caller.id)
-    if script is None or not script.enabled:
-        raise HostError("permission_denied", "This script has been switched off or removed.")
-    if grant is EXTENSION_ONLY:
-        raise HostError("permission_denied", f"Scripts may not call {method}.")
-    if grant not in script.grants:
-        raise HostError("permission_denied", f"Add `// @grant {grant}` to the script and install it again.")
-    return script

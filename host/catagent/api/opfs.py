@@ -37,8 +37,7 @@ async def read(context: Context, params: Read) -> object:
     path = clean_path(params.path)
     if params.format == "blob":
         return {"path": path, **_blob(path, data)}
-    # As `Blob.text()` reads it.
-    return {"path": path, "size": len(data), "content": data.decode("utf-8-sig", errors="replace")}
+    return {"path": path, "size": len(data), "content": filetypes.as_browsers_read(data)}
 
 
 async def list_entries(context: Context, params: At) -> list[Entry]:

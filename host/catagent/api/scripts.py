@@ -1,22 +1,65 @@
-"""Tells the extension which userscripts to run."""
+"""Tells the extension which userscripts to run, and takes those that the user finds."""
 
-import asyncio
+from contextlib import suppress
 
 from msgspec import Struct
 
 from catagent.api.session import Context
+from catagent.app import App
+from catagent.errors import HostError, naming
+from catagent.permissions.dialogs import report
+from catagent.storage.scripts import TOPIC
+from catagent.userscripts import install
+from catagent.userscripts.header import stored_header
 from catagent.userscripts.registration import registration
 
-POLL_SECONDS = 0.25
-"""The host listens on no port, so it has to look for what the command line changed."""
+
+class Link(Struct):
+    url: str
+    language: str = ""
+
+
+class Switch(Struct):
+    id: str
+    enabled: bool
+
+
+class At(Struct):
+    id: str
+    url: str
 
 
 async def watch(context: Context, params: Struct) -> None:
     """Emit the enabled scripts now and after every change, until cancelled."""
     scripts = context.app.scripts
-    sent = None
-    while True:
-        if (revision := scripts.revision()) != sent:
-            context.call.emit([registration(s, code) for s, code in scripts.with_code() if s.enabled])
-            sent = revision
-        await asyncio.sleep(POLL_SECONDS)
+    async for _ in context.app.changes.follow(TOPIC):
+        context.call.emit([registration(scripts, script) for script in scripts.all() if script.enabled])
+
+
+async def offer(context: Context, params: Link) -> None:
+    """The user has opened a link that ends in .user.js."""
+    app, source = context.app, install.locate(params.url)
+    if (data := await fetch_link(app, source)) is None:
+        return
+    try:
+        with naming(source):
+            candidate = install.read(source, data)
+        await app.offers.offer(candidate, params.language)
+    except HostError as error:
+        await report(app.browser, "The script was not installed", error)
+
+
+async def fetch_link(app: App, url: str) -> bytes | None:
+    """None for what is the browser's to show: a failure, or a page such as a code host's view of the file."""
+    with suppress(HostError):
+        data = (await app.web.download(url)).data
+        return None if data.lstrip().startswith(b"<") else data
+    return None
+
+
+async def switch(context: Context, params: Switch) -> None:
+    context.app.scripts.change(params.id, enabled=params.enabled)
+
+
+async def covers(context: Context, params: At) -> bool:
+    return stored_header(context.app.scripts.get(params.id).header).places.cover(params.url)

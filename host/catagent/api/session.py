@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field
 
 from catagent.agent.conversation import Conversation
-from catagent.agent.conversations import USER
 from catagent.app import App
 from catagent.messaging.port import Call
 from catagent.messaging.router import Caller
-from catagent.storage.scripts import Script
+from catagent.permissions.actor import Actor
 
 
 @dataclass(slots=True)
@@ -16,6 +15,7 @@ class Session:
     caller: Caller
     ephemeral: dict[str, Conversation] = field(default_factory=dict)
     """By handle. They end with the port, and no other port can name them."""
+    opened_tabs: set[int] = field(default_factory=set)
 
 
 @dataclass(slots=True)
@@ -24,7 +24,9 @@ class Context:
 
     session: Session
     call: Call
-    script: Script | None
+    actor: Actor
+    skill: str = ""
+    """The skill whose script is calling, if it is one."""
 
     @property
     def app(self) -> App:
@@ -32,4 +34,4 @@ class Context:
 
     @property
     def owner(self) -> str:
-        return self.script.id if self.script else USER
+        return self.actor.owner

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from catagent.cli.running import run, say
+from catagent.cli.output import say
+from catagent.cli.running import run
 from catagent.storage.folder import data_folder
 
 

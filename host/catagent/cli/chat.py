@@ -8,12 +8,13 @@ import click
 import msgspec
 
 from catagent import filetypes, limits
-from catagent.agent.conversations import USER
 from catagent.agent.turn import Prompt, Turn
 from catagent.app import App
-from catagent.cli.running import json_option, say, show, show_json, with_app
+from catagent.cli.output import json_option, say, show, show_json
+from catagent.cli.running import with_app
 from catagent.events import BlockReady, ContentDelta, Event, Notice
 from catagent.messages import Content, FileBlock, MediaBlock, TextBlock
+from catagent.permissions.actor import USER, Actor
 from catagent.storage.attachments import attachment_path
 from catagent.storage.workspace import Workspace
 
@@ -25,6 +26,9 @@ from catagent.storage.workspace import Workspace
 @click.option(
     "--file", "files", type=click.File("rb"), multiple=True, help="Attach an image, PDF, audio or text."
 )
+@click.option(
+    "--skill", "skills", metavar="NAME|auto", multiple=True, help="Offer a skill's prompt and references."
+)
 @json_option
 @with_app
 async def chat(
@@ -33,11 +37,13 @@ async def chat(
     model: str | None,
     conversation_id: str | None,
     files: tuple[BinaryIO, ...],
+    skills: tuple[str, ...],
     as_json: bool,
 ) -> None:
     """Send a message and print the answer. With - as TEXT, read it from standard input."""
     text = sys.stdin.buffer.read().decode("utf-8-sig") if words == ("-",) else " ".join(words)
-    conversation = app.conversations.create(USER, conversation_id, {"model": model})
+    offered = "auto" if "auto" in skills else [app.skills.get(name).name for name in skills] or None
+    conversation = app.conversations.create(USER, conversation_id, {"model": model, "skills": offered})
     content: Content = [TextBlock(text), *(_attach(app, file) for file in files)] if files else text
     mid_line = False
 
@@ -54,7 +60,9 @@ async def chat(
             mid_line = not event.content.endswith("\n")
 
     try:
-        reply = await Turn(conversation, Prompt(content=content), app.means(USER, None), emit).run()
+        reply = await Turn(
+            conversation, Prompt(content=content), app.means(Actor(), conversation), emit
+        ).run()
     finally:
         if mid_line:
             show("")

@@ -6,7 +6,7 @@ import sys
 import click
 
 from catagent import __version__
-from catagent.cli import browser, chat, model, script, setup
+from catagent.cli import browser, chat, model, permission, script, setup, skill
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -17,5 +17,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
 
 
-for command in (browser.browser, chat.chat, model.model, script.script, *setup.COMMANDS):
+GROUPS = (model.model, script.script, skill.skill, permission.permission)
+for command in (*GROUPS, browser.browser, chat.chat, permission.usage, *setup.COMMANDS):
     main.add_command(command)

@@ -7,7 +7,8 @@ from typing import Any, TypeVar, get_args
 import click
 
 from catagent.app import App
-from catagent.cli.running import json_option, run, say, show, show_json, show_table, with_app
+from catagent.cli.output import json_option, say, show, show_json, show_table
+from catagent.cli.running import run, with_app
 from catagent.providers.local.files import RECOMMENDED
 from catagent.providers.profile import Profile
 from catagent.providers.vendors import VENDORS

@@ -1,47 +1,23 @@
-"""What every command shares: the event loop, the app, and printing."""
+"""What every command shares: the event loop and the app."""
 
 import asyncio
 import functools
-import re
 import signal
 import sys
-from collections.abc import Awaitable, Callable
-from typing import Concatenate, ParamSpec
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Concatenate, ParamSpec, TypeVar
 
-import click
-
-from catagent import jsontext
 from catagent.app import App
+from catagent.cli.output import say, show_json
+from catagent.cli.terminal import Terminal
 from catagent.errors import HostError
 from catagent.log import start_logging
 from catagent.storage.folder import data_folder
 
 P = ParamSpec("P")
+T = TypeVar("T")
 
 INTERRUPTED = 130
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-
-
-def show(text: str, *, nl: bool = True, err: bool = False) -> None:
-    """Print without control characters, with which a model or a script could drive the terminal."""
-    click.echo(_CONTROL.sub("", text), nl=nl, err=err)
-
-
-def say(text: str) -> None:
-    """Tell the user something that is not the command's output."""
-    show(text, err=True)
-
-
-def show_json(value: object) -> None:
-    click.echo(jsontext.encode(value).encode())
-
-
-def show_table(rows: list[list[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        show("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def run(command: Callable[P, Awaitable[None]]) -> Callable[P, None]:
@@ -78,12 +54,25 @@ def with_app(command: Callable[Concatenate[App, P], Awaitable[None]]) -> Callabl
         folder = data_folder()
         start_logging(folder)
         app = App(folder)
+        app.browser.peer = Terminal()
         try:
             await command(app, *args, **options)
         finally:
             await app.close()
 
     return run(opened)
+
+
+async def each_in_turn(work: Callable[[T], Awaitable[None]], items: Iterable[T]) -> None:
+    """One item's failure does not stop the others. They are reported together at the end."""
+    failures = []
+    for item in items:
+        try:
+            await work(item)
+        except HostError as error:
+            failures.append(error)
+    if failures:
+        raise HostError(failures[0].code, "\n".join(error.message for error in failures))
 
 
 def _system_failure(cause: OSError | UnicodeError) -> HostError:

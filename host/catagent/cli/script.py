@@ -4,15 +4,19 @@ import asyncio
 from pathlib import Path
 
 import click
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from catagent import limits
+from catagent.addresses import is_url
 from catagent.app import App
-from catagent.cli.running import json_option, say, show, show_json, show_table, with_app
-from catagent.errors import HostError
+from catagent.cli.output import json_option, say, show, show_json, show_table
+from catagent.cli.running import each_in_turn, with_app
+from catagent.cli.terminal import show_sections
+from catagent.errors import HostError, naming
+from catagent.setup.bundled import EXAMPLES
 from catagent.storage.scripts import Script
 from catagent.userscripts import install
-from catagent.userscripts.grants import GRANTS
+from catagent.userscripts.access import describe
 
 WATCH_SECONDS = 0.3
 
@@ -29,23 +33,27 @@ def script() -> None:
     "--budget", metavar="TOKENS|none", help=f"Tokens it may use a day. Default: {limits.DAILY_TOKENS:,}."
 )
 @click.option("--watch", is_flag=True, help="Stay, and install the file again whenever it is saved.")
+@click.option("--replace", metavar="NAME_OR_ID", help="Take the place and the data of this installed script.")
 @with_app
-async def add(app: App, source: str, trust: bool, budget: str | None, watch: bool) -> None:
+async def add(
+    app: App, source: str, trust: bool, budget: str | None, watch: bool, replace: str | None
+) -> None:
     """Install or update a script, and approve its grants."""
     source = install.locate(source)
-    if watch and install.is_url(source):
+    if watch and is_url(source):
         raise click.UsageError("--watch takes a file, not a URL.")
     choices: dict[str, object] = {"trusted": trust}
     if budget is not None:
         choices["budget"] = _tokens(budget)
+    replacing = find_script(app, replace) if replace else None
     saved = _saved_at(source) if watch else None
-    await _install(app, source, choices)
+    await _install(app, source, replacing, choices)
     while watch:
         await asyncio.sleep(WATCH_SECONDS)
         if (latest := _saved_at(source)) not in (saved, None):
             saved = latest
             try:
-                await _install(app, source, choices)
+                await _install(app, source, replacing, choices)
             except HostError as error:
                 say(f"{error.message} The installed version stays.")
 
@@ -73,7 +81,7 @@ async def list_scripts(app: App, as_json: bool) -> None:
 @with_app
 async def remove(app: App, name: str) -> None:
     """Remove a script. It finds its conversations again if it is added from the same source."""
-    found = _find(app, name)
+    found = find_script(app, name)
     app.scripts.remove(found.id)
     show(f'Removed "{found.name}".')
 
@@ -83,7 +91,7 @@ async def remove(app: App, name: str) -> None:
 @with_app
 async def enable(app: App, name: str) -> None:
     """Switch a script on."""
-    app.scripts.update(replace(_find(app, name), enabled=True))
+    app.scripts.change(find_script(app, name).id, enabled=True)
 
 
 @script.command()
@@ -91,7 +99,7 @@ async def enable(app: App, name: str) -> None:
 @with_app
 async def disable(app: App, name: str) -> None:
     """Switch a script off."""
-    app.scripts.update(replace(_find(app, name), enabled=False))
+    app.scripts.change(find_script(app, name).id, enabled=False)
 
 
 @script.command()
@@ -100,21 +108,41 @@ async def disable(app: App, name: str) -> None:
 @with_app
 async def budget(app: App, name: str, tokens: str) -> None:
     """Set how many tokens a script may use a day."""
-    app.scripts.update(replace(_find(app, name), budget=_tokens(tokens)))
+    app.scripts.change(find_script(app, name).id, budget=_tokens(tokens))
 
 
-async def _install(app: App, source: str, choices: dict[str, object]) -> None:
-    try:
-        added, header = install.install(app.scripts, source, await install.load(source), **choices)
-    except HostError as error:
-        raise HostError(error.code, f"{source}: {error.message}") from error
+@script.command()
+@click.argument("names", metavar="[NAME_OR_ID]...", nargs=-1)
+@with_app
+async def update(app: App, names: tuple[str, ...]) -> None:
+    """Install higher versions. One that widens a script's access is asked about."""
+
+    async def one(installed: Script) -> None:
+        with naming(f'"{installed.name}"'):
+            updated = await app.offers.update(installed)
+        show(
+            f'Updated "{updated.name}" to {updated.version}.'
+            if updated
+            else f'"{installed.name}" stays as it is.'
+        )
+
+    await each_in_turn(one, [find_script(app, name) for name in names] or app.scripts.all())
+
+
+@script.command()
+def types() -> None:
+    """Print the TypeScript declarations of CAT.agent and the GM functions."""
+    show((EXAMPLES / "catagent.d.ts").read_text("utf-8"), nl=False)
+
+
+async def _install(app: App, source: str, replacing: Script | None, choices: dict[str, object]) -> None:
+    candidate = await app.installer.load(source)
+    added = await app.installer.install(candidate, replacing, **choices)
     show(f'Installed "{added.name}" {added.version}'.rstrip() + f" as {added.id}.")
-    show(f"  Runs on: {', '.join(header.all('match') + header.all('include')) or 'nothing'}")
-    for grant in filter(GRANTS.__contains__, added.grants):
-        show(f"  May {GRANTS[grant]} ({grant})")
+    show_sections(describe(candidate.header))
     show(f"  Tokens a day: {_budget(added)}")
-    for warning in header.warnings():
-        say(f"Warning: {warning}")
+    for warning in filter(None, (added.problem, *candidate.header.warnings())):
+        say(f'Warning: "{added.name}": {warning}')
     for twin in app.scripts.all():
         if twin.id != added.id and (twin.name == added.name or twin.source == added.source):
             say(
@@ -123,7 +151,7 @@ async def _install(app: App, source: str, choices: dict[str, object]) -> None:
             )
 
 
-def _find(app: App, name: str) -> Script:
+def find_script(app: App, name: str) -> Script:
     scripts = app.scripts.all()
     found = [s for s in scripts if s.id == name] or [
         s for s in scripts if s.name.casefold() == name.casefold()

@@ -3,7 +3,8 @@
 import click
 
 from catagent.app import App
-from catagent.cli.running import run, say, show, with_app
+from catagent.cli.output import say, show
+from catagent.cli.running import run, with_app
 from catagent.storage.folder import data_folder
 
 

@@ -1,15 +1,17 @@
 """One endpoint in the browser, and the calls that run between it and the host in both directions."""
 
 import asyncio
+import contextvars
 import itertools
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from typing import cast, get_args
 
 import msgspec
 
 from catagent import jsontext
-from catagent.errors import HostError
+from catagent.errors import ErrorCode, HostError
 from catagent.log import explain
 from catagent.messaging.packets import Inbox, Outbox, Packet, TooLargeError
 
@@ -20,6 +22,7 @@ class _Addressed(msgspec.Struct):
 
 class _Failure(msgspec.Struct):
     message: str
+    errorCode: str = ""
 
 
 _packet = msgspec.json.Decoder(Packet)
@@ -35,27 +38,40 @@ class Call:
     id: int
     method: str
     body: str
+    scope: object
+    """What the host gave as `scope` with its own call, if this one was made in the course of that."""
 
     def emit(self, event: object) -> None:
         self.port.answer(self.id, Packet("event", self.id, jsontext.encode(event)))
 
     async def ask(self, method: str, params: object) -> str:
-        """Call back into the caller and return its result as JSON text. Its failure is a `tool_error`."""
-        return await self.port.ask(self.id, method, params)
+        """Call back into the caller and return its result as JSON text."""
+        return await self.port.ask(method, params, parent=self.id)
+
+
+Serve = Callable[[Call], Coroutine[None, None, object]]
+
+
+@dataclass(slots=True)
+class _Asked:
+    """A call of the host's that awaits its answer. The calls made in its course end with it."""
+
+    scope: object
+    reply: asyncio.Future[Packet] = field(default_factory=asyncio.Future)
+    context: contextvars.Context = field(default_factory=contextvars.copy_context)
+    nested: set[asyncio.Task[object]] = field(default_factory=set)
 
 
 class Port:
-    def __init__(
-        self, transmit: Callable[[Packet], None], serve: Callable[[Call], Coroutine[None, None, object]]
-    ) -> None:
+    def __init__(self, transmit: Callable[[Packet], None], accept: Callable[["Port"], Serve]) -> None:
         self._transmit = transmit
-        self._serve = serve
         self._outbox = Outbox(transmit)
         self._inbox = Inbox()
         self._serving: dict[int, asyncio.Task[object]] = {}
-        self._asked: dict[int, asyncio.Future[Packet]] = {}
+        self._asked: dict[int, _Asked] = {}
         self._ids = itertools.count(1)
-        self._closed = False
+        self.closed = False
+        self._serve = accept(self)
 
     def receive(self, data: bytes) -> None:
         """Take one packet. A ValueError means that it names no call which could be told."""
@@ -78,40 +94,58 @@ class Port:
 
     def answer(self, call_id: int, packet: Packet) -> None:
         """Send a packet that belongs to a call being served, after that call's earlier packets."""
-        if not self._closed:
+        if not self.closed:
             self._outbox.send(call_id, packet)
 
-    async def ask(self, parent: int, method: str, params: object) -> str:
+    async def ask(self, method: str, params: object, *, parent: int = 0, scope: object = None) -> str:
+        """Call the other side. Its failure is a `tool_error`, unless it gives a code of ours."""
+        if self.closed:
+            raise HostError("cancelled", "The browser has gone.")
         call_id = next(self._ids)
-        reply: asyncio.Future[Packet] = asyncio.Future()
-        self._asked[call_id] = reply
-        self.answer(parent, Packet("call", call_id, jsontext.encode(params), method, parent))
+        lane = parent or -call_id
+        asked = self._asked[call_id] = _Asked(scope)
         try:
-            packet = await reply
+            self.answer(lane, Packet("call", call_id, jsontext.encode(params), method, parent))
+            packet = await asked.reply
         except asyncio.CancelledError:
-            self.answer(parent, Packet("cancel", call_id))
+            self.answer(lane, Packet("cancel", call_id))
             raise
         finally:
             del self._asked[call_id]
+            for task in asked.nested:
+                task.cancel()
         if packet.kind == "error":
-            raise HostError("tool_error", jsontext.decode(_failure, packet.body).message)
+            failure = jsontext.decode(_failure, packet.body)
+            known = failure.errorCode in get_args(ErrorCode)
+            raise HostError(cast(ErrorCode, failure.errorCode) if known else "tool_error", failure.message)
         return packet.body
 
     def close(self) -> None:
-        self._closed = True
+        self.closed = True
+        for asked in self._asked.values():
+            asked.reply.cancel()
         for task in self._serving.values():
-            task.cancel()
+            # A call that came just ahead of the close, such as a page's last write, still gets to start.
+            asyncio.get_running_loop().call_soon(task.cancel)
+
+    def _start(self, packet: Packet) -> None:
+        parent = self._asked.get(packet.parent)
+        call = Call(self, packet.id, packet.method, packet.body, parent.scope if parent else None)
+        task = asyncio.create_task(self._serve(call), context=parent.context.copy() if parent else None)
+        task.add_done_callback(partial(self._finish, packet.id))
+        self._serving[packet.id] = task
+        if parent:
+            parent.nested.add(task)
+            task.add_done_callback(parent.nested.discard)
 
     def _dispatch(self, packet: Packet) -> None:
         match packet.kind:
             case "call" if packet.id not in self._serving:
-                task = asyncio.create_task(self._serve(Call(self, packet.id, packet.method, packet.body)))
-                task.add_done_callback(partial(self._finish, packet.id))
-                self._serving[packet.id] = task
+                self._start(packet)
             case "cancel" if packet.id in self._serving:
                 self._serving[packet.id].cancel()
-            case "result" | "error" if packet.id in self._asked and not self._asked[packet.id].done():
-                self._asked[packet.id].set_result(packet)
+            case "result" | "error" if packet.id in self._asked and not self._asked[packet.id].reply.done():
+                self._asked[packet.id].reply.set_result(packet)
             case "ack":
                 self._outbox.acknowledge()
 

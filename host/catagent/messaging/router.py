@@ -1,7 +1,8 @@
 """Shares the one pipe to the browser between its ports."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 import msgspec
@@ -10,15 +11,18 @@ from catagent import jsontext
 from catagent.log import logger
 from catagent.messaging.frames import Frames
 from catagent.messaging.packets import Packet
-from catagent.messaging.port import Call, Port
+from catagent.messaging.port import Port, Serve
 from catagent.threads import in_thread
 
 
 class Caller(msgspec.Struct, frozen=True):
     """Who is behind a port. The extension's background says so, once; no request can."""
 
-    kind: Literal["script", "extension"]
+    kind: Literal["script", "sandbox", "page", "background"]
     id: str = ""
+    tab: int | None = None
+    origin: str = ""
+    """Of the frame that a script runs in."""
 
 
 class _Frame(msgspec.Struct):
@@ -30,7 +34,7 @@ class _Frame(msgspec.Struct):
 
 _frame = msgspec.json.Decoder(_Frame)
 
-Accept = Callable[[Caller], Callable[[Call], Coroutine[None, None, object]]]
+Accept = Callable[[Caller, Port], Serve]
 """Gives the function that serves a new port's calls."""
 
 
@@ -68,7 +72,7 @@ class Router:
                 def transmit(packet: Packet) -> None:
                     self._frames.write({"port": number, "packet": packet})
 
-                self._ports[number] = Port(transmit, self._accept(frame.open))
+                self._ports[number] = Port(transmit, partial(self._accept, frame.open))
         elif frame.close:
             self._ports.pop(number).close()
         else:

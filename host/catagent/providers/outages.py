@@ -4,7 +4,8 @@ import aiohttp
 import httpx
 
 from catagent import limits
-from catagent.network import PROXY_ERRORS, is_loopback
+from catagent.addresses import is_loopback
+from catagent.network import PROXY_ERRORS
 from catagent.providers.failures import HangUpError, ProviderError, quote
 
 

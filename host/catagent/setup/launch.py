@@ -28,7 +28,7 @@ _PAGE_READY = "typeof chrome.developerPrivate === 'object'"
 _WORKER_ACTIVE = """(async () => {
   const { active, installing, waiting } = await navigator.serviceWorker.getRegistration();
   const settled = active.state === "activated" && !installing && !waiting;
-  return settled && !!(await chrome.runtime.sendMessage("status"));
+  return settled && !!(await chrome.runtime.sendMessage({ about: "status" }));
 })()"""
 _RELOAD = f"""chrome.developerPrivate
   .reload("{EXTENSION_ID}", {{ failQuietly: true, populateErrorForUnpacked: true }}).then(() => true)"""

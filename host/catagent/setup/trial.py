@@ -17,7 +17,6 @@ from catagent.providers.local import files
 from catagent.setup.bundled import EXAMPLES
 from catagent.setup.launch import Launch, has_display
 from catagent.storage.models import Model
-from catagent.userscripts import install
 
 ANSWER_SECONDS = 600
 SAMPLE_PATH = "/catagent-sample"
@@ -64,7 +63,7 @@ async def _furnish(data: Path, model: Model) -> None:
     app = App(data)
     app.models.put(model)
     for example in sorted(EXAMPLES.glob("*.user.js")):
-        install.install(app.scripts, str(example), await install.load(str(example)))
+        await app.installer.install(await app.installer.load(str(example)))
     await app.close()
 
 

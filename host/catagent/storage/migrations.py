@@ -55,4 +55,43 @@ MIGRATIONS: list[tuple[str, ...]] = [
             PRIMARY KEY (owner, day, model)
         ) WITHOUT ROWID""",
     ),
+    (
+        "CREATE TABLE revisions (topic TEXT PRIMARY KEY, number INTEGER NOT NULL) WITHOUT ROWID",
+        "UPDATE scripts SET body = json_set(body, '$.header', code)",
+        "CREATE TABLE skills (name TEXT PRIMARY KEY, body TEXT NOT NULL)",
+        """CREATE TABLE skill_files (
+            skill TEXT NOT NULL REFERENCES skills ON DELETE CASCADE,
+            kind TEXT NOT NULL,
+            name TEXT NOT NULL,
+            text TEXT NOT NULL,
+            PRIMARY KEY (skill, kind, name)
+        )""",
+        """CREATE TABLE script_resources (
+            script TEXT NOT NULL REFERENCES scripts ON DELETE CASCADE,
+            url TEXT NOT NULL,
+            mime_type TEXT NOT NULL,
+            data BLOB NOT NULL,
+            PRIMARY KEY (script, url)
+        )""",
+        # `skill` is empty for a script's own values. A deleted value stays as NULL, for watchers to see.
+        """CREATE TABLE script_values (
+            owner TEXT NOT NULL,
+            skill TEXT NOT NULL,
+            key TEXT NOT NULL,
+            revision INTEGER NOT NULL,
+            writer TEXT NOT NULL,
+            value TEXT,
+            PRIMARY KEY (owner, skill, key)
+        )""",
+        "CREATE INDEX values_by_revision ON script_values (owner, skill, revision)",
+        """CREATE TABLE answers (
+            owner TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            subject TEXT NOT NULL,
+            allowed INTEGER NOT NULL,
+            level INTEGER NOT NULL,
+            text TEXT NOT NULL,
+            PRIMARY KEY (owner, kind, subject, allowed)
+        ) WITHOUT ROWID""",
+    ),
 ]

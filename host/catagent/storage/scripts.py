@@ -1,10 +1,17 @@
-"""Installed userscripts."""
+"""Installed userscripts, with the libraries and resources that they name."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import msgspec
 
 from catagent import jsontext
+from catagent.errors import HostError
 from catagent.messages import now
+from catagent.storage.changes import Changes
 from catagent.storage.database import Database
+
+TOPIC = "scripts"
 
 
 class Script(msgspec.Struct, frozen=True):
@@ -20,14 +27,29 @@ class Script(msgspec.Struct, frozen=True):
     """Tokens a day, or None for no limit."""
     trusted: bool
     enabled: bool
+    header: str
+    """The metadata block, so that nobody need load the code to read it."""
+    namespace: str = ""
+    problem: str = ""
+    """Why it probably cannot run."""
+    checktime: int = 0
+    """When an update was last looked for."""
+    declined: str = ""
+    """The version whose update the user turned down."""
+
+
+class Resource(NamedTuple):
+    mime_type: str
+    data: bytes
 
 
 _script = msgspec.json.Decoder(Script)
 
 
 class ScriptStore:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, changes: Changes) -> None:
         self._database = database
+        self._changes = changes
 
     def all(self) -> list[Script]:
         return [
@@ -38,29 +60,45 @@ class ScriptStore:
         rows = self._database.read("SELECT body FROM scripts WHERE id = ?", script_id)
         return _script.decode(rows[0][0]) if rows else None
 
-    def with_code(self) -> list[tuple[Script, str]]:
-        rows = self._database.read("SELECT body, code FROM scripts ORDER BY rowid")
-        return [(_script.decode(body), code) for body, code in rows]
+    def get(self, script_id: str) -> Script:
+        if script := self.find(script_id):
+            return script
+        raise HostError("not_found", "Script not found. It may have been removed.")
 
-    def revision(self) -> object:
-        """A value that changes whenever any process changes a script."""
-        return self._database.read("SELECT id, updatetime FROM scripts")
+    def code(self, script_id: str) -> str:
+        return "".join(
+            code for (code,) in self._database.read("SELECT code FROM scripts WHERE id = ?", script_id)
+        )
 
-    def put(self, script: Script, code: str) -> None:
-        with self._database.write() as connection:
+    def resources(self, script_id: str) -> dict[str, Resource]:
+        rows = self._database.read(
+            "SELECT url, mime_type, data FROM script_resources WHERE script = ?", script_id
+        )
+        return {url: Resource(mime_type, data) for url, mime_type, data in rows}
+
+    def put(self, script: Script, code: str, resources: Mapping[str, Resource]) -> None:
+        with self._changes.writing(TOPIC) as connection:
             connection.execute(
                 "INSERT INTO scripts (id, updatetime, body, code) VALUES (?, ?, ?, ?) ON CONFLICT (id)"
                 " DO UPDATE SET updatetime = excluded.updatetime, body = excluded.body, code = excluded.code",
                 (script.id, now(), jsontext.encode(script), code),
             )
+            connection.execute("DELETE FROM script_resources WHERE script = ?", (script.id,))
+            connection.executemany(
+                "INSERT INTO script_resources VALUES (?, ?, ?, ?)",
+                [(script.id, url, *resource) for url, resource in resources.items()],
+            )
 
-    def update(self, script: Script) -> None:
-        with self._database.write() as connection:
+    def change(self, script_id: str, **fields: object) -> None:
+        """Set fields of `Script`, and leave the others as they are by now."""
+        with self._changes.writing(TOPIC) as connection:
+            script = msgspec.structs.replace(self.get(script_id), **fields)
             connection.execute(
-                "UPDATE scripts SET updatetime = ?, body = ? WHERE id = ?",
-                (now(), jsontext.encode(script), script.id),
+                "UPDATE scripts SET body = ? WHERE id = ?", (jsontext.encode(script), script_id)
             )
 
     def remove(self, script_id: str) -> None:
-        with self._database.write() as connection:
+        """Its data stays, for when it comes back. What it was allowed does not."""
+        with self._changes.writing(TOPIC) as connection:
             connection.execute("DELETE FROM scripts WHERE id = ?", (script_id,))
+            connection.execute("DELETE FROM answers WHERE owner = ?", (script_id,))

@@ -1,9 +1,21 @@
 """Tokens used, per owner, day and model."""
 
-from datetime import date
+from datetime import date, timedelta
+
+from msgspec import Struct
 
 from catagent.messages import Usage
 from catagent.storage.database import Database
+
+
+class Record(Struct):
+    owner: str
+    day: str
+    model: str
+    inputTokens: int
+    outputTokens: int
+    cost: float
+    """In US dollars, of the requests whose price is known."""
 
 
 class UsageStore:
@@ -25,6 +37,12 @@ class UsageStore:
                     usage.cost or 0,
                 ),
             )
+
+    def recent(self, days: int) -> list[Record]:
+        """Oldest first. Today is the last of the `days`."""
+        first = (date.today() - timedelta(days - 1)).isoformat()
+        rows = self._database.read("SELECT * FROM usage WHERE day >= ? ORDER BY day, owner, model", first)
+        return [Record(*row) for row in rows]
 
     def today(self, owner: str) -> int:
         rows = self._database.read(

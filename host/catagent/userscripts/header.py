@@ -3,25 +3,15 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 
-from catagent.errors import HostError
-from catagent.userscripts.grants import GRANTS
+from catagent.addresses import host_of
+from catagent.errors import invalid
+from catagent.javascript import header_block, header_tags
+from catagent.permissions.grants import read_grants, unsupported
+from catagent.userscripts.places import Places, is_match_pattern
 
-RUN_AT = {
-    "document-start": "document_start",
-    "document-body": "document_end",
-    "document-end": "document_end",
-    "document-idle": "document_idle",
-}
-
-_GAP = r"[^\S\n]*"
-_OPEN = re.compile(rf"^{_GAP}//{_GAP}=={_GAP}UserScript{_GAP}=={_GAP}$", re.I | re.M)
-_CLOSE = re.compile(rf"^{_GAP}//{_GAP}=={_GAP}/{_GAP}UserScript{_GAP}=={_GAP}$", re.I | re.M)
-_LINE = re.compile(r"\s*//\s*@(\S+)(.*)")
-_MATCH = re.compile(
-    r"<all_urls>|file:///\S*|(\*|https?)://(\*|(\*\.)?[^\s/*:\[]+|\[[\da-f:]+\])(:(\d+|\*))?/\S*", re.I
-)
-_KNOWN_GRANTS = {grant.lower(): grant for grant in GRANTS}
+RUN_AT = ("document-start", "document-body", "document-end", "document-idle", "context-menu")
 
 
 @dataclass(frozen=True)
@@ -36,30 +26,45 @@ class Header:
     def all(self, key: str) -> list[str]:
         return [value for value in self.values.get(key, ()) if value]
 
+    def local(self, key: str, language: str) -> str:
+        """The value in a language such as "pt-BR", if the header has one."""
+        language = language.lower()
+        return (
+            self.first(f"{key}:{language}")
+            or self.first(f"{key}:{language.partition('-')[0]}")
+            or self.first(key)
+        )
+
     @property
     def grants(self) -> tuple[str, ...]:
-        names = (
-            _KNOWN_GRANTS.get(name.lower(), name) for name in self.all("grant") if name.lower() != "none"
-        )
-        return tuple(dict.fromkeys(names))
+        return read_grants(self.all("grant"))
 
     @property
     def run_at(self) -> str:
-        return RUN_AT[self.first("run-at").lower() or "document-idle"]
+        return self.first("run-at").lower() or "document-idle"
 
-    def patterns(self, key: str) -> list[str]:
-        """Match patterns, with scheme and host in the lower case that browsers want."""
-        return [re.sub(r"^[^/]*//[^/]*", lambda start: start[0].lower(), value) for value in self.all(key)]
+    @property
+    def places(self) -> Places:
+        return Places(*map(self.all, ("match", "exclude-match", "include", "exclude")))
+
+    @property
+    def connects(self) -> list[str]:
+        """Domains, or "*". People also write a URL, a port or a leading "*."."""
+        written = (value.split()[0].rpartition("://")[2].removeprefix("*.") for value in self.all("connect"))
+        hosts = (host_of(f"//{value}") for value in written)
+        return [host for host in dict.fromkeys(hosts) if host and host != "self"]
+
+    @property
+    def resources(self) -> dict[str, str]:
+        """URLs by name."""
+        return dict(value.split(None, 1) for value in self.all("resource"))
+
+    @property
+    def downloads(self) -> list[str]:
+        return [*self.all("require"), *self.resources.values()]
 
     def warnings(self) -> list[str]:
-        found = [
-            f"@grant {grant} is not supported, so it is undefined."
-            for grant in self.grants
-            if grant not in GRANTS
-        ]
-        found += [
-            f"@{key} is not supported and is ignored." for key in ("require", "resource") if self.all(key)
-        ]
+        found = unsupported(self.grants)
         if not self.all("match") and not self.all("include"):
             found.append("It has no @match or @include, so it never runs.")
         return found
@@ -67,35 +72,29 @@ class Header:
 
 def parse(code: str) -> Header:
     """Read the header of `code`, whose lines end in LF. Refuses a script that we would run wrongly."""
-    start = _OPEN.search(code)
-    if not start:
-        raise HostError("invalid_argument", "It is not a userscript: the line // ==UserScript== is missing.")
-    end = _CLOSE.search(code, start.end())
-    if not end:
-        raise HostError(
-            "invalid_argument", "Its header is not closed: the line // ==/UserScript== is missing."
-        )
-    text = code[start.start() : end.end()]
+    block = header_block(code, "UserScript")
     values: defaultdict[str, list[str]] = defaultdict(list)
-    for number, line in enumerate(text.split("\n"), code.count("\n", 0, start.start()) + 1):
-        if entry := _LINE.match(line):
-            key, value = entry[1].lower(), entry[2].strip()
-            if problem := _problem(key, value):
-                raise HostError("invalid_argument", f"Line {number}: @{key} {value}: {problem}")
-            values[key].append(value)
-    header = Header(text, dict(values))
+    for line, key, value in header_tags(block):
+        if problem := _problem(key, value):
+            raise invalid(f"Line {line}: @{key} {value}: {problem}")
+        values[key].append(value)
+    header = Header(block[0], dict(values))
     if not header.first("name"):
-        raise HostError("invalid_argument", "Its header has no @name.")
+        raise invalid("Its header has no @name.")
     return header
 
 
+stored_header = lru_cache(256)(parse)
+"""For `Script.header`."""
+
+
 def _problem(key: str, value: str) -> str | None:
-    if key in ("match", "exclude-match") and not _MATCH.fullmatch(value):
+    if key in ("match", "exclude-match") and not is_match_pattern(value):
         return "not a match pattern. Write it like https://*.example.com/*, path included."
-    if key in ("include", "exclude") and re.fullmatch(r"/.+/\w*", value):
-        return "regular expressions are not supported. Use * as a wildcard."
     if key == "run-at" and value.lower() not in RUN_AT:
         return f"not supported. Use one of {', '.join(RUN_AT)}."
+    if key == "resource" and not re.search(r"\s", value):
+        return "it takes a name and a URL."
     if key in ("background", "crontab"):
         return "scripts that run without a page are not supported."
     return None

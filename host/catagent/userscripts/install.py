@@ -1,77 +1,125 @@
 """Installing a userscript from a file or a URL."""
 
-import asyncio
 import hashlib
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote_to_bytes, urljoin
 
 from msgspec.structs import replace
 
 from catagent import filetypes, jsontext, limits
-from catagent.errors import HostError
-from catagent.storage.scripts import Script, ScriptStore
+from catagent.addresses import is_url
+from catagent.errors import invalid, naming
+from catagent.javascript import syntax_error_line
+from catagent.messages import new_id, now
+from catagent.storage.scripts import Resource, Script, ScriptStore
+from catagent.threads import in_thread
 from catagent.userscripts.header import Header, parse
+from catagent.web.access import Web
 
 
-def is_url(source: str) -> bool:
-    return source.lower().startswith(("http://", "https://"))
+class Candidate(NamedTuple):
+    """A script that has been read and checked, and is not installed yet."""
+
+    source: str
+    code: str
+    header: Header
+
+    @property
+    def name(self) -> str:
+        return self.header.first("name")
 
 
 def locate(source: str) -> str:
     """The one spelling of a source, which is part of the script's identity."""
-    return source if is_url(source) else str(Path(source).expanduser().resolve())
+    return source.partition("#")[0] if is_url(source) else str(Path(source).expanduser().resolve())
 
 
-async def load(source: str) -> str:
-    """The script's text, with LF line ends."""
-    data = await _download(source) if is_url(source) else _read(Path(source))
-    if len(data) > limits.SCRIPT_BYTES:
-        raise HostError("invalid_argument", f"It is over the limit of {limits.SCRIPT_BYTES:,} bytes.")
-    try:
-        return filetypes.decode_text(data)
-    except UnicodeDecodeError:
-        raise HostError("invalid_argument", "It is not UTF-8 text. Save it with that encoding.") from None
+def read(source: str, data: bytes) -> Candidate:
+    code = filetypes.read_text(data)
+    return Candidate(source, code, parse(code))
 
 
-def install(scripts: ScriptStore, source: str, code: str, **choices: object) -> tuple[Script, Header]:
-    """Install or update a script and approve its grants. Fields of `Script` not in `choices` stay."""
-    header = parse(code)
-    name = header.first("name")
-    identity = jsontext.encode([source, header.first("namespace"), name])
-    script_id = hashlib.sha256(identity.encode()).hexdigest()[:16]
-    known = scripts.find(script_id) or Script(
-        script_id, name, "", source, (), limits.DAILY_TOKENS, trusted=False, enabled=True
-    )
-    script = replace(known, version=header.first("version"), grants=header.grants, **choices)
-    scripts.put(script, code)
-    return script, header
+class Installer:
+    def __init__(self, scripts: ScriptStore, web: Web) -> None:
+        self._scripts = scripts
+        self._web = web
+
+    async def load(self, source: str) -> Candidate:
+        with naming(source):
+            if is_url(source):
+                return read(source, (await self._web.download(source)).data)
+            return read(source, filetypes.read_file(Path(source), limits.SCRIPT_BYTES))
+
+    def installed(self, candidate: Candidate) -> Script | None:
+        """The script with the same source, namespace and name, or that had them at first."""
+        for script in self._scripts.all():
+            same = script.id == _first_id(candidate) or _same_name(script, candidate)
+            if same and script.source == candidate.source:
+                return script
+        return None
+
+    def namesakes(self, candidate: Candidate) -> list[Script]:
+        return [s for s in self._scripts.all() if _same_name(s, candidate) and s.source != candidate.source]
+
+    async def install(
+        self, candidate: Candidate, replacing: Script | None = None, **choices: object
+    ) -> Script:
+        """Install or update a script and approve its grants. Fields of `Script` not in `choices` stay.
+
+        It takes over the data of `replacing`.
+        """
+        from catagent.web.libraries import fetch_all
+
+        source, code, header = candidate
+        known = replacing or self.installed(candidate)
+        version = header.first("version")
+        cached = self._scripts.resources(known.id) if known and known.version == version else {}
+        reused = {url: cached[url] for url in header.downloads if url in cached and is_url(url)}
+        with naming(f'"{candidate.name}"'):
+            needed = (url for url in header.downloads if url not in reused)
+            resources = reused | await fetch_all(needed, partial(self._fetch, source))
+        line = await in_thread(lambda: syntax_error_line(code))
+
+        # An id can be held by a script that was since replaced from another source.
+        free_id = new_id() if self._scripts.find(_first_id(candidate)) else _first_id(candidate)
+        fresh = Script(free_id, "", "", "", (), limits.DAILY_TOKENS, trusted=False, enabled=True, header="")
+        script = replace(
+            self._scripts.get(known.id) if known else fresh,
+            name=candidate.name,
+            namespace=header.first("namespace"),
+            version=version,
+            source=source,
+            grants=header.grants,
+            header=header.text,
+            problem=f"It seems to have a syntax error in line {line}." if line else "",
+            checktime=now(),
+            **choices,
+        )
+        self._scripts.put(script, code, resources)
+        return script
+
+    async def _fetch(self, source: str, url: str) -> Resource:
+        if url.lower().startswith("data:"):
+            if encoded := filetypes.split_data_url(url):
+                return Resource(encoded[0], filetypes.decode_base64(encoded[1]))
+            mime_type, _, text = url[len("data:") :].partition(",")
+            return Resource(mime_type.partition(";")[0], unquote_to_bytes(text))
+        if is_url(url) or is_url(source):
+            return await self._web.download(urljoin(source, url))
+        # A script can read what it requires, so it must not name just any file of the user's.
+        folder = Path(source).parent
+        file = (folder / url).resolve()
+        if file.suffix not in (".js", ".css") or not file.is_relative_to(folder):
+            raise invalid("Give an http or https URL, or a .js or .css file in the script's folder.")
+        return Resource(filetypes.type_by_name(file.name), filetypes.read_file(file, limits.SCRIPT_BYTES))
 
 
-def _read(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(limits.SCRIPT_BYTES + 1)
-    except OSError as error:
-        raise HostError("not_found", f"Cannot read it: {error.strerror}.") from error
+def _first_id(candidate: Candidate) -> str:
+    identity = jsontext.encode([candidate.source, candidate.header.first("namespace"), candidate.name])
+    return hashlib.sha256(identity.encode()).hexdigest()[:16]
 
 
-async def _download(url: str) -> bytes:
-    import httpx
-
-    from catagent.network import NETWORK_ERRORS, new_client
-
-    data = bytearray()
-    try:
-        async with (
-            asyncio.timeout(limits.SCRIPT_DOWNLOAD_SECONDS),
-            new_client() as client,
-            client.stream("GET", url, follow_redirects=True) as answer,
-        ):
-            if not answer.is_success:
-                raise HostError("not_found", f"The server answered HTTP {answer.status_code}. Check the URL.")
-            async for chunk in answer.aiter_bytes():
-                data += chunk
-                if len(data) > limits.SCRIPT_BYTES:
-                    break
-    except (*NETWORK_ERRORS, httpx.InvalidURL, TimeoutError) as error:
-        raise HostError("not_found", f"Cannot download it: {str(error) or 'timeout'}.") from error
-    return bytes(data)
+def _same_name(script: Script, candidate: Candidate) -> bool:
+    return (script.namespace, script.name) == (candidate.header.first("namespace"), candidate.name)

@@ -2,42 +2,57 @@
 
 from msgspec import Struct
 
-from catagent import __version__
-from catagent.storage.scripts import Script
+from catagent import __version__, filetypes
+from catagent.storage.scripts import Script, ScriptStore
 from catagent.userscripts.header import parse
+from catagent.userscripts.places import Expression
 
 
 class Registration(Struct):
     id: str
     name: str
     code: str
+    libraries: list[str]
+    resources: dict[str, tuple[str, bytes]]
+    """By name: the media type and the data."""
     grants: tuple[str, ...]
     placement: dict[str, object]
-    """Fields of `userScripts.RegisteredUserScript` that say where and when it runs."""
+    """Fields of `userScripts.RegisteredUserScript` that say where it runs."""
+    guard: tuple[list[Expression], list[Expression]] | None
+    runAt: str
     info: dict[str, object]
     """`GM_info`."""
 
 
-def registration(script: Script, code: str) -> Registration:
+def registration(scripts: ScriptStore, script: Script) -> Registration:
+    code, files = scripts.code(script.id), scripts.resources(script.id)
     header = parse(code)
-    placement: dict[str, object] = {
-        "matches": header.patterns("match"),
-        "excludeMatches": header.patterns("exclude-match"),
-        "includeGlobs": header.all("include"),
-        "excludeGlobs": header.all("exclude"),
-        "allFrames": "noframes" not in header.values,
-        "runAt": header.run_at,
-    }
+    places = header.places
+    described = ("name", "namespace", "version", "description", "author", "icon")
     info: dict[str, object] = {
         "script": {
-            **{key: header.first(key) for key in ("name", "namespace", "version", "description", "author")},
-            "matches": header.all("match"),
-            "includes": header.all("include"),
-            "excludes": header.all("exclude"),
-            "grant": header.grants,
+            **{key: header.first(key) for key in described},
+            "matches": places.matches,
+            "includes": places.includes,
+            "excludes": places.excludes,
+            "grant": header.all("grant"),
+            "connects": header.all("connect"),
+            "resources": [{"name": name, "url": url} for name, url in header.resources.items()],
+            "runAt": header.run_at,
         },
         "scriptMetaStr": header.text,
         "scriptHandler": "catagent",
         "version": __version__,
     }
-    return Registration(script.id, script.name, code, script.grants, placement, info)
+    return Registration(
+        script.id,
+        script.name,
+        code,
+        [filetypes.as_browsers_read(files[url].data) for url in header.all("require") if url in files],
+        {name: files[url] for name, url in header.resources.items() if url in files},
+        script.grants,
+        {**places.for_browser(), "allFrames": "noframes" not in header.values},
+        places.guard(),
+        header.run_at,
+        info,
+    )

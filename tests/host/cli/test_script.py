@@ -3,6 +3,7 @@ import subprocess
 from catagent import limits
 from support.home import CATAGENT, userscript
 from support.provider import Answer
+from support.skills import write_folder
 
 
 def test_updating_keeps_identity_and_budget_and_another_source_is_another_owner(home, provider):
@@ -11,7 +12,7 @@ def test_updating_keeps_identity_and_budget_and_another_source_is_another_owner(
     provider.pages["/moved"] = Answer([], 302, {"location": "/a.user.js"})
     provider.pages["/a.user.js"] = Answer([userscript("Same").encode()])
     assert "is installed too" in home.run("script", "add", f"{provider.origin}/moved").stderr
-    assert "transfer-encoding" not in provider.last_get_headers
+    assert "transfer-encoding" not in provider.visits[-1].headers
     listed = [
         (s["id"] == first, s["version"], s["budget"], s["trusted"]) for s in home.json("script", "list")
     ]
@@ -23,12 +24,33 @@ def test_updating_keeps_identity_and_budget_and_another_source_is_another_owner(
 
 def test_adding_says_what_the_script_may_do_and_what_is_unsupported(home):
     file = home.folder / "a.user.js"
-    file.write_text(userscript("A", more=["@grant GM_cookie", "@require lib.js"]))
+    file.write_text(userscript("A", more=["@grant GM_cookie"]))
     added = home.run("script", "add", file)
     assert "http://127.0.0.1/*" in added.stdout
-    assert "May chat with your models" in added.stdout
+    assert "chat with your models" in added.stdout
     assert "GM_cookie is not supported" in added.stderr
-    assert "@require is not supported" in added.stderr
+    file.write_text(userscript("B", "\nif ("))
+    assert '"B": It seems to have a syntax error in line 7' in home.run("script", "add", file).stderr
+
+
+def test_a_library_that_cannot_be_had_leaves_the_installed_version(home, provider):
+    file = home.folder / "scripts" / "a.user.js"
+    write_folder(
+        home.folder,
+        {"scripts/a.user.js": userscript("A", more=["@version 1"]), "scripts/key": "", "b.js": ""},
+    )
+    home.run("script", "add", file)
+    for line, cause in [
+        ("@require lib.js", "No such file"),
+        ("@require ../b.js", "in the script's folder"),
+        ("@resource k key", "in the script's folder"),
+        (f"@require {provider.origin}/lib.js#sha256=00", "not what the URL says"),
+    ]:
+        file.write_text(userscript("A", more=["@version 2", line]))
+        complaint = home.run("script", "add", file, ok=False).stderr
+        assert '"A"' in complaint
+        assert cause in complaint
+    assert [script["version"] for script in home.json("script", "list")] == ["1"]
 
 
 def test_a_source_that_cannot_be_read_is_named(home, provider):
@@ -36,7 +58,7 @@ def test_a_source_that_cannot_be_read_is_named(home, provider):
     for source, cause in [
         ("nope.js", "No such file"),
         (f"{provider.origin}/gone", "404"),
-        (provider.origin, "not a userscript"),
+        (provider.origin, "has no header"),
     ]:
         complaint = home.run("script", "add", source, ok=False).stderr
         assert source in complaint

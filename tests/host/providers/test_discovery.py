@@ -243,7 +243,7 @@ def test_available_lists_a_providers_models_with_the_key_and_stores_nothing(home
         {"model": "a", "contextWindow": None},
         {"model": "b", "contextWindow": 5},
     ]
-    assert provider.last_get_headers["authorization"] == "Bearer sk-listing"
+    assert provider.visits[-1].headers["authorization"] == "Bearer sk-listing"
     assert "$1 in, $2 out" in home.run(*command, stdin="k").stdout
     provider.pages["/v1/models"] = json_page({"error": "Bad key sk-listing"}, 401)
     assert "Bad key [key]" in home.run(*command, stdin="sk-listing", ok=False).stderr

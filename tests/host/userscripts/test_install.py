@@ -4,8 +4,7 @@ import pytest
 
 from catagent import limits
 from catagent.errors import HostError
-from catagent.userscripts.header import parse
-from catagent.userscripts.install import load
+from catagent.userscripts.install import Installer
 from support.home import userscript
 
 CLEAN = userscript(
@@ -16,10 +15,10 @@ CLEAN = userscript(
 def meaning(tmp_path, data):
     file = tmp_path / "a.user.js"
     file.write_bytes(data)
-    header = parse(asyncio.run(load(str(file))))
+    header = asyncio.run(Installer(None, None).load(str(file))).header
     return (
         header.first("name"),
-        header.patterns("match"),
+        header.places.for_browser()["matches"],
         header.grants,
         header.run_at,
         "noframes" in header.values,
@@ -47,7 +46,7 @@ def meaning(tmp_path, data):
     ids=range(11),
 )
 def test_a_script_means_the_same_however_it_was_saved(tmp_path, saved):
-    expected = ("Café", ["https://*.example.com/Path*"], ("CAT.agent.conversation",), "document_end", True)
+    expected = ("Café", ["https://*.example.com/Path*"], ("CAT.agent.conversation",), "document-end", True)
     assert meaning(tmp_path, saved.encode()) == expected
 
 
@@ -60,8 +59,8 @@ def test_a_script_means_the_same_however_it_was_saved(tmp_path, saved):
         (userscript("").encode(), "no @name"),
         (userscript("a", match="example.com").encode(), "Line 3: @match example.com: not a match pattern"),
         (userscript("a", match="https://example.com").encode(), "path included"),
-        (userscript("a", more=["@exclude /bank/"]).encode(), "regular expressions"),
-        (userscript("a", more=["@run-at context-menu"]).encode(), "not supported"),
+        (userscript("a", more=["@resource alone"]).encode(), "a name and a URL"),
+        (userscript("a", more=["@run-at whenever"]).encode(), "not supported"),
         (userscript("a", more=["@crontab * * * * *"]).encode(), "without a page"),
         (CLEAN.encode() + b" " * limits.SCRIPT_BYTES, "over the limit"),
     ],

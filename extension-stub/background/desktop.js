@@ -1,0 +1,71 @@
+// Notifications, downloads and the tabs that scripts open.
+
+/** @typedef {import("./services.js").Service} Service */
+
+const ICON = "/pages/icon.png";
+
+/**
+ * Resolves when one of the events is about `id`, with that event's place in the list.
+ * @param {chrome.events.Event<any>[]} events
+ * @param {unknown} id
+ * @param {AbortSignal} signal
+ */
+async function firstOf(events, id, signal) {
+  const { promise, resolve } = Promise.withResolvers();
+  const listeners = events.map(
+    (_, index) => (/** @type {unknown} */ about) => about === id && resolve(index),
+  );
+  for (const [index, event] of events.entries()) event.addListener(listeners[index]);
+  signal.addEventListener("abort", () => resolve(-1));
+  await promise;
+  for (const [index, event] of events.entries()) event.removeListener(listeners[index]);
+  return promise;
+}
+
+/** @type {Service} Gives whether it was clicked. It outlasts its caller. */
+export async function showNotification({ title, text, source, image, timeout }, signal) {
+  const { notifications } = chrome;
+  const id = crypto.randomUUID();
+  const ended = firstOf([notifications.onClicked, notifications.onClosed], id, signal);
+  /** @param {string} iconUrl */
+  const create = (iconUrl) =>
+    notifications.create(id, { type: "basic", title, message: text, contextMessage: source, iconUrl });
+  await create(image || ICON).catch(() => create(ICON));
+  if (timeout) setTimeout(() => notifications.clear(id), timeout);
+  const clicked = (await ended) === 0;
+  if (clicked) await notifications.clear(id);
+  return clicked;
+}
+
+/** @type {Service} */
+export function startDownload({ download: { url, name, headers, saveAs } }) {
+  const list = Object.entries(headers).map(([key, value]) => ({ name: key, value: String(value) }));
+  return chrome.downloads.download({ url, filename: name || undefined, headers: list, saveAs });
+}
+
+/** @type {Service} */
+export async function downloadProgress({ id }) {
+  const [item] = await chrome.downloads.search({ id });
+  if (!item || item.state === "interrupted") {
+    const message = `The download failed: ${item?.error ?? "it was removed"}.`;
+    throw CatagentChannel.error({ errorCode: "network_error", message });
+  }
+  return { loaded: item.bytesReceived, total: item.totalBytes, done: item.state === "complete" };
+}
+
+/** @type {Service} */
+export async function openTab({ wanted: { url, active, insert, setParent }, opener }) {
+  const from = opener === null ? undefined : await chrome.tabs.get(opener).catch(() => undefined);
+  const place = from && {
+    windowId: from.windowId,
+    index: insert ? from.index + 1 : undefined,
+    openerTabId: setParent ? from.id : undefined,
+  };
+  return (await chrome.tabs.create({ url, active, ...place })).id;
+}
+
+/** @type {(params: {tab: number}, signal: AbortSignal) => Promise<void>} */
+export async function waitForTab({ tab }, signal) {
+  const removed = firstOf([chrome.tabs.onRemoved], tab, signal);
+  if (await chrome.tabs.get(tab).catch(() => false)) await removed;
+}

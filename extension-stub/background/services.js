@@ -1,0 +1,26 @@
+// What the host can ask of the browser. It has checked the permissions by then.
+
+import { cookieHeader, storeCookies } from "./cookies.js";
+import { downloadProgress, openTab, showNotification, startDownload, waitForTab } from "./desktop.js";
+import { showDialog } from "./dialogs.js";
+import { chore } from "./offscreen.js";
+import { closeSandbox, openSandbox } from "./sandboxes.js";
+
+/** @typedef {(params: any, signal: AbortSignal, host: import("./host.js").Host) => unknown} Service */
+
+/** @type {Record<string, Service>} */
+export const SERVICES = {
+  "dialog.show": showDialog,
+  "sandbox.open": openSandbox,
+  "sandbox.close": closeSandbox,
+  "cookies.header": cookieHeader,
+  "cookies.store": storeCookies,
+  "clipboard.write": ({ text, type }) => chore("copy", text, type),
+  "notification.show": showNotification,
+  "download.start": startDownload,
+  "download.progress": downloadProgress,
+  "download.cancel": ({ id }) => chrome.downloads.cancel(id),
+  "tab.open": openTab,
+  "tab.wait": waitForTab,
+  "tab.close": ({ tab }) => chrome.tabs.remove(tab).catch(() => {}),
+};

@@ -1,0 +1,69 @@
+// A question of the host's: a permission, or an install screen.
+
+import { fill, make } from "./view.js";
+
+/** @typedef {{heading: string, items?: string[], code?: string, warning?: boolean}} Section */
+
+// A page can choose the moment at which this window appears under a click or key that was meant for it.
+const ARMED_AFTER_MS = 600;
+
+const id = location.hash.slice(1);
+
+/** @param {string} text Shows the characters that would reorder or hide a stranger's text. */
+const plain = (text) => text.replace(/[\u202a-\u202e\u2066-\u2069]/g, "\ufffd");
+
+/** @param {Section} section */
+function render({ heading, items = [], code, warning }) {
+  if (code) {
+    const details = make("details", {}, make("summary", {}, plain(heading)));
+    details.addEventListener("toggle", () => details.append(make("pre", {}, plain(code))), { once: true });
+    return details;
+  }
+  const list =
+    items.length &&
+    make(
+      "ul",
+      {},
+      items.map((item) => make("li", {}, plain(item))),
+    );
+  return make(
+    "section",
+    { className: warning ? "caution" : "" },
+    make(list ? "h2" : "div", {}, plain(heading)),
+    list,
+  );
+}
+
+/** @type {{title: string, sections: Section[], choices: Record<string, string>} | undefined} */
+const dialog = await chrome.runtime.sendMessage({ about: "dialog", id });
+if (!dialog) close();
+else {
+  const buttons = Object.entries(dialog.choices).map(([choice, label], index) => {
+    const onclick = () => chrome.runtime.sendMessage({ about: "dialog", id, choice });
+    return make("button", { onclick, disabled: true, className: index ? "" : "primary" }, label);
+  });
+  const brand = make(
+    "div",
+    { className: "row faint" },
+    make("img", { src: "icon.png", alt: "", width: 20 }),
+    "catagent",
+  );
+  const title = make("h1", {}, plain(dialog.title));
+  fill(
+    document.body,
+    make("main", {}, brand, title, dialog.sections.map(render)),
+    make("footer", {}, buttons),
+  );
+
+  let timer = 0;
+  const arm = () => {
+    for (const button of buttons) button.disabled = true;
+    clearTimeout(timer);
+    timer = setTimeout(() => {
+      for (const button of buttons) button.disabled = false;
+    }, ARMED_AFTER_MS);
+  };
+  arm();
+  addEventListener("focus", arm);
+  addEventListener("keydown", ({ key }) => key === "Escape" && close());
+}

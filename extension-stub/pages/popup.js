@@ -1,0 +1,89 @@
+// The toolbar's popup.
+
+import { call, status } from "./host.js";
+import { count, dollars, fill, make, toggle, worded } from "./view.js";
+
+/**
+ * @typedef {{id: string, label: string, accessKey: string}} MenuCommand
+ * @typedef {{id: string, name: string, enabled: boolean, problem: string, tokens: number, budget: number | null, commands: MenuCommand[]}} Entry
+ * @typedef {{scripts: Entry[], turns: {id: string, title: string, owner: string}[], usage: {tokens: number, cost: number}}} State
+ */
+
+const POLL_MS = 500;
+const switched = new Set();
+
+/** @param {Entry} script */
+function scriptRow({ id, name, enabled, problem, tokens, budget, commands }) {
+  const change = (/** @type {boolean} */ on) => {
+    switched.add(id);
+    call("scripts.switch", { id, enabled: on });
+  };
+  /** @param {MenuCommand} command */
+  const button = (command) => {
+    const onclick = () => call("menu.run", command).then(() => close());
+    return make("button", { className: "command", accessKey: command.accessKey, onclick }, command.label);
+  };
+  const spent = `${count(tokens)}${budget === null ? "" : ` of ${count(budget)}`} tokens today`;
+  return make(
+    "article",
+    {},
+    make(
+      "label",
+      { className: "row" },
+      make("b", { className: "grow" }, name),
+      toggle(name, enabled, change),
+    ),
+    tokens && make("div", { className: "faint" }, spent),
+    switched.has(id) && make("div", { className: "faint" }, "Reload the page to apply this."),
+    problem && make("div", { className: "problem" }, problem),
+    commands.map(button),
+  );
+}
+
+/** @param {State["turns"][number]} turn */
+function turnRow({ id, title, owner }) {
+  const about = make("div", { className: "grow" }, title, make("div", { className: "faint" }, owner));
+  const stop = make("button", { onclick: () => call("turns.stop", { id }) }, "Stop");
+  return make("article", { className: "row" }, about, stop);
+}
+
+/** @param {State} state */
+function sections({ scripts, turns, usage }) {
+  /** @type {(heading: string, rows: Node[]) => Node} */
+  const section = (heading, rows) => make("section", {}, make("h2", { className: "faint" }, heading), rows);
+  const cost = usage.cost ? `, about ${dollars(usage.cost)}` : "";
+  return [
+    section(scripts.length ? "On this page" : "No script runs on this page", scripts.map(scriptRow)),
+    turns.length && section("Running", turns.map(turnRow)),
+    make("footer", { className: "faint" }, `Today: ${count(usage.tokens)} tokens${cost}`),
+  ];
+}
+
+/** @param {number} tabId */
+async function describe(tabId) {
+  const frames = (await chrome.webNavigation.getAllFrames({ tabId })) ?? [];
+  const urls = frames.sort((a, b) => a.frameId - b.frameId).map(({ url }) => url);
+  /** @type {State} */
+  const state = await call("popup.describe", { tab: tabId, urls, language: navigator.language });
+  const browser = await status();
+  if (browser && !browser.allowed) throw new Error("User scripts are not allowed yet. Settings shows how.");
+  for (const script of state.scripts) {
+    script.problem = browser?.scripts?.find(({ id }) => id === script.id)?.problem ?? script.problem;
+  }
+  return state;
+}
+
+const [tab] = await chrome.tabs.query({ active: true, currentWindow: true });
+const settings = make("button", { onclick: () => chrome.runtime.openOptionsPage() }, "Settings");
+const header = make("header", { className: "row" }, make("h1", { className: "grow" }, "catagent"), settings);
+for (let shown = ""; ; await new Promise((resolve) => setTimeout(resolve, POLL_MS))) {
+  const state = await describe(tab?.id ?? -1).catch((error) => String(error.message));
+  if (JSON.stringify(state) === shown) continue;
+  shown = JSON.stringify(state);
+  const controls = () => [...document.querySelectorAll("input, button")];
+  const focused = controls().indexOf(document.activeElement ?? document.body);
+  const content =
+    typeof state === "string" ? make("p", { className: "problem" }, worded(state)) : sections(state);
+  fill(document.body, header, content);
+  /** @type {HTMLElement | undefined} */ (controls()[focused])?.focus();
+}

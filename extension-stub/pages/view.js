@@ -1,0 +1,56 @@
+// Building pages. Nothing here or in them parses text as HTML.
+
+/** @typedef {Node | string | false | null | undefined | 0} Child */
+
+/**
+ * An element. Keys with a dash are attributes, and the others properties.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]> & Record<string, unknown>} [properties]
+ * @param {(Child | Child[])[]} children
+ */
+export function make(tag, properties = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [key, value] of Object.entries(properties)) {
+    if (value === undefined) continue;
+    if (key.includes("-")) element.setAttribute(key, String(value));
+    else Reflect.set(element, key, value);
+  }
+  return fill(element, ...children);
+}
+
+/**
+ * Replaces an element's children.
+ * @template {Element} E
+ * @param {E} element
+ * @param {(Child | Child[])[]} children
+ */
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat().flatMap((child) => child || []));
+  return element;
+}
+
+/**
+ * One of our messages, in which what stands between backticks is code.
+ * @param {string} text
+ */
+export function worded(text) {
+  return text.split("`").map((piece, index) => (index % 2 ? make("code", {}, piece) : piece));
+}
+
+/**
+ * @param {string} label
+ * @param {boolean} checked
+ * @param {(checked: boolean) => unknown} change
+ */
+export function toggle(label, checked, change) {
+  const input = make("input", { type: "checkbox", role: "switch", checked, "aria-label": label });
+  input.onchange = () => change(input.checked);
+  return input;
+}
+
+/** @param {number} number */
+export const count = (number) => number.toLocaleString("en");
+
+/** @param {number} amount */
+export const dollars = (amount) => `$${amount.toFixed(amount && amount < 0.1 ? 4 : 2)}`;

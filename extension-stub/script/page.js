@@ -1,0 +1,45 @@
+/** @type {MakePart} The GM functions that belong to a page. */
+// biome-ignore lint/correctness/noUnusedVariables: named in background/runtime.js
+const catagentPage = (link, { name, resources = {} }) => {
+  /** @type {Map<unknown, AbortController>} */
+  const commands = new Map();
+  let lastCommand = 0;
+  /** @param {string} key */
+  const resource = (key) => (Object.hasOwn(resources, key) ? resources[key] : undefined);
+
+  /** @param {unknown} id */
+  const unregister = (id) => {
+    commands.get(id)?.abort();
+    commands.delete(id);
+  };
+
+  const offers = {
+    /** @param {unknown} css */
+    GM_addStyle(css) {
+      const style = Object.assign(document.createElement("style"), { textContent: String(css) });
+      return (document.head ?? document.documentElement).appendChild(style);
+    },
+    /** @param {string} key */
+    GM_getResourceText(key) {
+      const found = resource(key);
+      return found && new TextDecoder().decode(Uint8Array.fromBase64(found[1]));
+    },
+    GM_getResourceURL: (/** @type {string} */ key) => resource(key)?.join(";base64,").replace(/^/, "data:"),
+    GM_log: (/** @type {unknown[]} */ ...values) => console.log(`[${name}]`, ...values),
+
+    /** @type {(label: unknown, callback: unknown, options?: any) => unknown} */
+    GM_registerMenuCommand(label, callback, options) {
+      const id = options?.id ?? ++lastCommand;
+      const controller = new AbortController();
+      unregister(id);
+      commands.set(id, controller);
+      const accessKey = typeof options === "string" ? options : (options?.accessKey ?? "");
+      const onEvent = () => catagentCalls.back(callback, new MouseEvent("click"));
+      const command = { label: String(label), accessKey };
+      catagentCalls.keep(link, "menu.offer", command, { onEvent, signal: controller.signal });
+      return id;
+    },
+    GM_unregisterMenuCommand: unregister,
+  };
+  return { offers };
+};

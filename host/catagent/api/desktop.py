@@ -1,0 +1,116 @@
+"""The GM functions that reach past the page: clipboard, notifications, downloads and tabs."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from catagent.addresses import is_url, origin_of
+from catagent.api.request import Headers, policy_for
+from catagent.api.session import Context
+from catagent.errors import HostError
+from catagent.permissions import questions
+
+PROGRESS_SECONDS = 0.1
+
+
+class Clip(Struct):
+    text: str
+    type: Literal["text/plain", "text/html"]
+
+
+class Notice(Struct):
+    text: str
+    title: str = ""
+    image: str = ""
+    timeout: Annotated[float, Meta(ge=0)] = 0
+
+
+class Download(Struct):
+    url: str
+    name: str = ""
+    headers: Headers = {}
+    saveAs: bool = False
+
+
+class Progress(Struct):
+    loaded: int
+    total: int
+    done: bool
+
+
+class Open(Struct):
+    url: str
+    active: bool = False
+    insert: bool = True
+    setParent: bool = True
+
+
+class Opened(Struct):
+    tab: int
+
+
+async def write_clipboard(context: Context, params: Clip) -> None:
+    await context.app.browser.do("clipboard.write", text=params.text, type=params.type)
+
+
+async def notify(context: Context, params: Notice) -> bool:
+    """Ends when the notification does, with whether it was clicked."""
+    source = context.skill or (context.actor.script.name if context.actor.script else "catagent")
+    # The browser would fetch any other image itself, which a SkillScript may not do unasked.
+    fetchable = is_url(params.image) and not context.skill
+    return await context.app.browser.get(
+        bool,
+        "notification.show",
+        title=params.title or source,
+        text=params.text,
+        source=source,
+        image=params.image if fetchable or params.image.startswith("data:") else "",
+        timeout=params.timeout,
+    )
+
+
+async def download(context: Context, params: Download) -> None:
+    browser = context.app.browser
+    if not params.url.startswith("data:"):
+        await _admit_visit(context, params.url)
+        if params.headers:  # Without them, the page could make the same request by a link.
+            await policy_for(context, anonymous=True).admit(params.url)
+    started = await browser.get(int, "download.start", download=params)
+    while not (progress := await browser.get(Progress, "download.progress", id=started)).done:
+        context.call.emit(progress)
+        try:
+            await asyncio.sleep(PROGRESS_SECONDS)
+        except asyncio.CancelledError:
+            if not context.call.port.closed:  # Leaving the page does not stop a download.
+                await browser.do("download.cancel", id=started)
+            raise
+    context.call.emit(progress)
+
+
+async def open_tab(context: Context, params: Open) -> int:
+    if params.url != "about:blank":
+        await _admit_visit(context, params.url)
+    tab = await context.app.browser.get(int, "tab.open", wanted=params, opener=context.actor.tab)
+    context.session.opened_tabs.add(tab)
+    return tab
+
+
+async def wait_for_tab(context: Context, params: Opened) -> None:
+    await context.app.browser.do("tab.wait", tab=_own(context, params))
+
+
+async def close_tab(context: Context, params: Opened) -> None:
+    await context.app.browser.do("tab.close", tab=_own(context, params))
+
+
+def _own(context: Context, params: Opened) -> int:
+    if params.tab not in context.session.opened_tabs:
+        raise HostError("not_found", f"Tab {params.tab} not found among those that this script opened.")
+    return params.tab
+
+
+async def _admit_visit(context: Context, url: str) -> None:
+    origin = origin_of(url)
+    if context.skill:
+        await context.app.guard.require(context.actor, questions.site(origin, questions.Level.ACT))

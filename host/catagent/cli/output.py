@@ -1,0 +1,31 @@
+"""Printing."""
+
+import re
+
+import click
+
+from catagent import jsontext
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def show(text: str, *, nl: bool = True, err: bool = False) -> None:
+    """Print without control characters, with which a model or a script could drive the terminal."""
+    click.echo(_CONTROL.sub("", text), nl=nl, err=err)
+
+
+def say(text: str) -> None:
+    """Tell the user something that is not the command's output."""
+    show(text, err=True)
+
+
+def show_json(value: object) -> None:
+    click.echo(jsontext.encode(value).encode())
+
+
+def show_table(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        show("  ".join(map(str.ljust, row, widths)).rstrip())

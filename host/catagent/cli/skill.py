@@ -1,0 +1,156 @@
+"""catagent skill"""
+
+import sys
+
+import click
+
+from catagent.app import App
+from catagent.cli.output import json_option, say, show, show_json, show_table
+from catagent.cli.running import each_in_turn, with_app
+from catagent.cli.terminal import show_sections
+from catagent.errors import naming
+from catagent.skills.settings import is_secret
+from catagent.storage.skills import Skill, Value, missing
+
+
+@click.group()
+def skill() -> None:
+    """Install and manage skills."""
+
+
+@skill.command()
+@click.argument("source", metavar="FOLDER_OR_ZIP_OR_URL")
+@with_app
+async def add(app: App, source: str) -> None:
+    """Install a skill, or replace the one of its name. Its settings stay."""
+    package = await app.library.load(source)
+    sections = package.describe(app.skills.all().get(package.skill.name))
+    with naming(source):
+        added = await app.library.install(package)
+    show(
+        f'Installed "{added.name}" with {len(added.scripts)} scripts and {len(added.references)} references.'
+    )
+    show_sections(sections)
+    if needed := [
+        key for key, field in added.config.items() if field.required and _shown(added, key) is None
+    ]:
+        say(f"It needs {', '.join(needed)}. See `catagent skill config --help`.")
+
+
+@skill.command("list")
+@json_option
+@with_app
+async def list_skills(app: App, as_json: bool) -> None:
+    """List the installed skills."""
+    skills = app.skills.all().values()
+    if as_json:
+        fields = ("name", "description", "version", "url", "enabled", "references")
+        show_json(
+            [{f: getattr(s, f) for f in fields} | {"scripts": [x.name for x in s.scripts]} for s in skills]
+        )
+    elif skills:
+        rows = [
+            [s.name, s.version, "on" if s.enabled else "off", " ".join(s.description.split())[:60]]
+            for s in skills
+        ]
+        show_table([["NAME", "VERSION", "STATE", "DESCRIPTION"], *rows])
+    else:
+        say("No skills yet. See `catagent skill add --help`.")
+
+
+@skill.command()
+@click.argument("name")
+@click.argument("assignments", metavar="[KEY=VALUE]...", nargs=-1)
+@click.option("--secret", metavar="KEY", help="Read this setting from standard input, unseen.")
+@click.option("--unset", metavar="KEY", multiple=True, help="Take a setting back to its default.")
+@json_option
+@with_app
+async def config(
+    app: App,
+    name: str,
+    assignments: tuple[str, ...],
+    secret: str | None,
+    unset: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Show or change a skill's settings. Secret ones go to the keyring and are never shown."""
+    found = app.skills.get(name)
+    changes: dict[str, Value | None] = dict.fromkeys(unset)
+    for key, equals, value in (assignment.partition("=") for assignment in assignments):
+        if not equals:
+            raise click.UsageError("Write a setting as KEY=VALUE.")
+        if key.strip() in found.config and is_secret(found, key.strip()):
+            raise click.UsageError(f"{key} is secret, and your shell would keep it. Use --secret {key}.")
+        changes[key.strip()] = value
+    if secret:
+        typed = sys.stdin.isatty()
+        changes[secret] = (
+            click.prompt(secret, hide_input=True) if typed else sys.stdin.buffer.read().decode("utf-8-sig")
+        )
+    if changes:
+        await app.skill_settings.save(name, changes)
+    found = app.skills.get(name)
+    values = {key: _shown(found, key) for key in found.config}
+    if as_json:
+        show_json(values)
+    elif values:
+        rows = [
+            [key, "(not set)" if v is None else str(v), found.config[key].title] for key, v in values.items()
+        ]
+        show_table([["KEY", "VALUE", "TITLE"], *rows])
+    else:
+        say(f'"{name}" has no settings.')
+
+
+@skill.command()
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.option("--check", is_flag=True, help="Only say what there is.")
+@with_app
+async def update(app: App, names: tuple[str, ...], check: bool) -> None:
+    """Install higher versions of skills that came from a URL. New grants or libraries are asked about."""
+
+    async def one(installed: Skill) -> None:
+        package = await app.library.newer(installed)
+        if not (installed.url and installed.version):
+            show(f'"{installed.name}" has no URL or no version to check.')
+        elif package is None:
+            show(f'"{installed.name}" is up to date.')
+        elif check:
+            show(f'"{installed.name}" {package.skill.version} is available.')
+        elif package.widens(installed) and not await app.library.approved(package):
+            show(f'"{installed.name}" stays as it is. To take the update: catagent skill add {installed.url}')
+        else:
+            await app.library.install(package)
+            show(f'Updated "{installed.name}" to {package.skill.version}.')
+
+    await each_in_turn(one, [app.skills.get(name) for name in names or app.skills.all()])
+
+
+@skill.command()
+@click.argument("name")
+@with_app
+async def remove(app: App, name: str) -> None:
+    """Remove a skill with its settings."""
+    if not await app.library.remove(name):
+        raise missing(name)
+    show(f'Removed "{name}".')
+
+
+@skill.command()
+@click.argument("name")
+@with_app
+async def enable(app: App, name: str) -> None:
+    """Offer a skill in conversations."""
+    app.library.switch(name, enabled=True)
+
+
+@skill.command()
+@click.argument("name")
+@with_app
+async def disable(app: App, name: str) -> None:
+    """Keep a skill out of conversations."""
+    app.library.switch(name, enabled=False)
+
+
+def _shown(found: Skill, key: str) -> Value | None:
+    return "(secret)" if key in found.secrets else found.settings.get(key, found.config[key].default)

@@ -1,0 +1,46 @@
+"""Asking the user on the terminal, where the browser would open a window."""
+
+import sys
+from collections.abc import Iterable
+from typing import cast
+
+import click
+
+from catagent import jsontext
+from catagent.browser import no_browser
+from catagent.cli.output import say, show
+from catagent.permissions.dialogs import Dialog, Section
+from catagent.threads import in_thread
+
+
+def show_sections(sections: Iterable[Section], *, err: bool = False) -> None:
+    for section in sections:
+        if section.warning:
+            say(f"Warning: {section.heading}" + "".join(f"\n  {item}" for item in section.items))
+        elif not section.code:
+            for line in [
+                f"  {section.heading}:" if section.items else "",
+                *(f"    {i}" for i in section.items),
+            ]:
+                show(line or f"  {section.heading}", err=err)
+
+
+class Terminal:
+    """Stands in for the browser. With nobody at the keyboard, a question counts as unanswered."""
+
+    async def ask(self, method: str, params: object, *, scope: object = None) -> str:
+        if method != "dialog.show":
+            raise no_browser()
+        dialog = cast(dict[str, Dialog], params)["dialog"]
+        say(dialog.title)
+        show_sections(dialog.sections, err=True)
+        if not sys.stdin.isatty():
+            say("Nobody can answer here, so the answer is no.")
+            return jsontext.encode("")
+        for number, label in enumerate(dialog.choices.values(), 1):
+            say(f"{number}. {label}")
+        count = len(dialog.choices)
+        chosen = await in_thread(
+            lambda: click.prompt("Choose", count, type=click.IntRange(1, count), err=True)
+        )
+        return jsontext.encode(list(dialog.choices)[chosen - 1])

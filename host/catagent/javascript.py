@@ -1,0 +1,45 @@
+"""What the host needs to know about JavaScript source."""
+
+import re
+from collections.abc import Iterator
+
+from catagent.errors import invalid
+
+_GAP = r"[^\S\n]*"
+_TAG = re.compile(r"\s*//\s*@(\S+)(.*)")
+
+
+def header_block(code: str, word: str, *, closer: str = "/") -> re.Match[str]:
+    """From `// ==word==` to `// ==/word==`, where `closer` is a pattern for the slash. Lines end in LF."""
+
+    def line(prefix: str) -> str:
+        return rf"^{_GAP}//{_GAP}=={_GAP}(?:{prefix}{_GAP}){word}{_GAP}=={_GAP}$"
+
+    start = re.search(line("\ufeff?"), code, re.I | re.M)
+    if not start:
+        raise invalid(f"Line 1: it has no header. The line // =={word}== is missing.")
+    block = re.compile(rf"{line('')}(?s:.*?){line(closer)}", re.I | re.M).match(code, start.start())
+    if not block:
+        number = code.count("\n", 0, start.start()) + 1
+        raise invalid(f"Line {number}: its header is not closed. The line // ==/{word}== is missing.")
+    return block
+
+
+def header_tags(block: re.Match[str]) -> Iterator[tuple[int, str, str]]:
+    """Each `// @key value` as its line number, its key in lower case, and its value."""
+    for number, line in enumerate(block[0].split("\n"), block.string.count("\n", 0, block.start()) + 1):
+        if tag := _TAG.match(line):
+            yield number, tag[1].lower(), tag[2].strip()
+
+
+def syntax_error_line(code: str) -> int | None:
+    """Browsers know more syntax than this parser, so its verdict only ever warns."""
+    import tree_sitter_javascript
+    from tree_sitter import Language, Parser
+
+    node = Parser(Language(tree_sitter_javascript.language())).parse(code.encode()).root_node
+    if not node.has_error:
+        return None
+    while inner := next((child for child in node.children if child.has_error), None):
+        node = inner
+    return code.encode().count(b"\n", 0, node.start_byte) + 1

@@ -1,0 +1,110 @@
+"""Installing, switching, updating and removing skills."""
+
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from catagent.browser import Browser
+from catagent.errors import naming
+from catagent.filetypes import as_browsers_read
+from catagent.messages import now
+from catagent.permissions.dialogs import Dialog, Section, ask
+from catagent.skills.settings import Settings
+from catagent.storage.skills import Skill, SkillStore, missing
+from catagent.threads import in_thread
+from catagent.web.access import Web
+
+if TYPE_CHECKING:
+    from catagent.skills.package import Package
+
+
+class Library:
+    """Reading packages takes YAML and pydantic, which are loaded only then, and off the event loop."""
+
+    def __init__(self, store: SkillStore, settings: Settings, web: Web, browser: Browser) -> None:
+        self._browser = browser
+        self._store = store
+        self._settings = settings
+        self._web = web
+
+    async def load(self, source: str) -> "Package":
+        await in_thread(lambda: __import__("catagent.skills.sources"))
+        from catagent.skills import sources
+
+        return await sources.load(source, self._web)
+
+    async def assemble(
+        self, entry: str, scripts: list[tuple[str, str]], references: list[tuple[str, str]]
+    ) -> "Package":
+        def work() -> "Package":
+            from catagent.skills.package import assemble
+
+            return assemble(entry, scripts, references)
+
+        return await in_thread(work)
+
+    async def approved(self, package: "Package") -> bool:
+        """Show the install screen."""
+        known = self._store.all().get(package.skill.name)
+        verb = "Replace" if known else "Install"
+        origin = [Section("From", [package.skill.url])] if package.skill.url else []
+        sections = [*origin, *package.describe(known)]
+        screen = Dialog(
+            f"{verb} the skill “{package.skill.name}”?", sections, {"install": verb, "no": "Cancel"}
+        )
+        return await ask(self._browser, screen) == "install"
+
+    async def install(self, package: "Package") -> Skill:
+        """All or nothing. An installed skill of that name keeps its switch and its settings."""
+        from catagent.web.libraries import fetch_all
+
+        new, files = package.skill, dict(package.files)
+        for script in new.scripts:
+            with naming(script.file):
+                needed = [url for url in script.requires if ("library", url) not in files]
+                for url, library in (await fetch_all(needed, self._web.download)).items():
+                    files["library", url] = as_browsers_read(library.data)
+        saved = known.settings if (known := self._store.all().get(new.name)) else {}
+        now_secret = {
+            key: value for key, value in saved.items() if key in new.config and new.config[key].secret
+        }
+        hidden = await self._settings.hide(new.name, now_secret)
+
+        def edit(old: Skill | None) -> Skill:
+            if old is None:
+                return replace(new, installtime=(time := now()), updatetime=time)
+            return replace(
+                new,
+                enabled=old.enabled,
+                installtime=old.installtime,
+                updatetime=max(now(), old.updatetime + 1),
+                settings={key: value for key, value in old.settings.items() if key not in hidden},
+                secrets=old.secrets | hidden,
+            )
+
+        self._store.change(new.name, edit, files)
+        return self._store.get(new.name)
+
+    async def newer(self, skill: Skill) -> "Package | None":
+        """The update that the skill's URL offers."""
+        from catagent.versions import is_newer
+
+        if not (skill.url and skill.version):
+            return None
+        package = await self.load(skill.url)
+        offered = package.skill
+        return package if offered.name == skill.name and is_newer(offered.version, skill.version) else None
+
+    def switch(self, name: str, *, enabled: bool) -> None:
+        def edit(skill: Skill | None) -> Skill:
+            if skill is None:
+                raise missing(name)
+            return replace(skill, enabled=enabled)
+
+        self._store.change(name, edit)
+
+    async def remove(self, name: str) -> bool:
+        """With its settings and values. A locked keyring stops this before anything has gone."""
+        skill = self._store.all().get(name)
+        await self._settings.drop_unused(skill, None)
+        return skill is not None and self._store.change(name, lambda _: None)[0] is not None

@@ -1,0 +1,108 @@
+"""Running a SkillScript."""
+
+import math
+from collections.abc import Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from catagent import jsontext, limits
+from catagent.browser import Peer
+from catagent.errors import HostError, ToolTimeoutError, invalid
+from catagent.permissions import questions
+from catagent.permissions.actor import Actor
+from catagent.permissions.guard import Guard
+from catagent.skills.sandboxes import Sandboxes
+from catagent.skills.settings import Settings
+from catagent.storage.skills import FileKind, Param, Skill, SkillScript, SkillStore
+
+_depth = ContextVar("skill depth", default=0)
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """What the calls that a running SkillScript makes are judged by."""
+
+    actor: Actor
+    skill: str
+    grants: tuple[str, ...]
+
+
+def find_script(skill: Skill, name: str) -> SkillScript:
+    found = [script for script in skill.scripts if script.name == name]
+    found += [script for script in skill.scripts if script.file in (name, f"{name}.js")]
+    if not found:
+        known = ", ".join(script.name for script in skill.scripts) or "none"
+        raise HostError(
+            "not_found", f'Script "{name}" not found in skill "{skill.name}". Its scripts: {known}.'
+        )
+    return found[0]
+
+
+class Runner:
+    def __init__(self, store: SkillStore, settings: Settings, sandboxes: Sandboxes, guard: Guard) -> None:
+        self._store = store
+        self._settings = settings
+        self._sandboxes = sandboxes
+        self._guard = guard
+
+    async def run(self, actor: Actor, skill_name: str, script_name: str, params: Mapping[str, Any]) -> str:
+        """The sandbox's answer as JSON text; see extension-stub/sandbox/start.js."""
+        skill = self._store.get(skill_name)
+        script = find_script(skill, script_name)
+        arguments = {
+            p.name: _convert(p, params[p.name]) for p in script.params if params.get(p.name) is not None
+        }
+        if _depth.get() >= limits.SKILL_DEPTH:
+            raise invalid(f"Skills may call skills {limits.SKILL_DEPTH} deep at most.")
+        if skill.secrets and actor.script:
+            await self._guard.require(actor, questions.skill_secrets(skill.name))
+        config = await self._settings.resolved(skill)
+        sandbox = self._sandboxes.get(actor.owner, skill.name, skill.updatetime)
+
+        def unsent(kind: FileKind, name: str) -> str | None:
+            return None if (kind, name) in sandbox.has else self._store.text(skill.name, kind, name)
+
+        async def work(peer: Peer) -> str:
+            if self._version(skill.name) != skill.updatetime:
+                raise HostError(
+                    "cancelled", f'Skill "{skill.name}" was updated or removed before it could run.'
+                )
+            _depth.set(_depth.get() + 1)
+            job = {
+                "skill": skill.name,
+                "script": script,
+                "code": unsent("script", script.name),
+                "libraries": [[url, unsent("library", url)] for url in script.requires],
+                "args": arguments,
+                "config": config,
+            }
+            result = await peer.ask("skill.run", job, scope=Run(actor, skill.name, script.grants))
+            sandbox.has.update([("script", script.name), *(("library", url) for url in script.requires)])
+            return result
+
+        label = f'SkillScript "{script.name}" of "{skill.name}"'
+        seconds = script.seconds or limits.TOOL_SECONDS
+        try:
+            return await sandbox.run(work, seconds, label)
+        except TimeoutError:
+            raise ToolTimeoutError(f"{label} hit its timeout of {seconds:g} s, and was stopped.") from None
+
+    def stop_outdated(self) -> None:
+        self._sandboxes.end_outdated(self._version)
+
+    def _version(self, name: str) -> int | None:
+        return skill.updatetime if (skill := self._store.all().get(name)) else None
+
+
+def _convert(param: Param, given: object) -> object:
+    if param.type == "boolean":
+        return given is True or given == "true"
+    if param.type == "string":  # A model may give JSON itself where a script expects JSON text.
+        return given if isinstance(given, str) else jsontext.encode(given)
+    try:
+        if isinstance(given, str | int | float) and math.isfinite(number := float(given)):
+            return number
+    except (ValueError, OverflowError):
+        pass
+    raise invalid(f'The parameter "{param.name}" must be a number.')

@@ -1,0 +1,123 @@
+"""Installed skills. Their texts are stored apart, so that listing them reads none."""
+
+from collections.abc import Callable, Mapping
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from catagent import jsontext
+from catagent.errors import HostError
+from catagent.storage.changes import Changes
+from catagent.storage.database import Database
+
+TOPIC = "skills"
+
+Value = str | int | float | bool
+FileKind = Literal["prompt", "script", "reference", "library"]
+Files = Mapping[tuple[FileKind, str], str]
+
+
+class ConfigField(Struct, frozen=True, omit_defaults=True):
+    title: str
+    type: Literal["text", "number", "select", "switch"]
+    secret: bool | None = None
+    required: bool | None = None
+    default: Value | None = None
+    values: list[str] | None = None
+
+
+class Param(Struct, frozen=True, omit_defaults=True):
+    name: str
+    type: str
+    required: bool = False
+    description: str = ""
+    enum: tuple[str, ...] = ()
+
+
+class SkillScript(Struct, frozen=True):
+    name: str
+    file: str
+    description: str
+    params: tuple[Param, ...]
+    grants: tuple[str, ...]
+    requires: tuple[str, ...]
+    seconds: float | None
+
+
+class Skill(Struct, frozen=True):
+    name: str
+    description: str
+    version: str
+    config: dict[str, ConfigField]
+    scripts: tuple[SkillScript, ...]
+    references: tuple[str, ...]
+    digest: str
+    """Of all its texts but the libraries."""
+    url: str = ""
+    """Where to look for updates."""
+    enabled: bool = True
+    installtime: int = 0
+    updatetime: int = 0
+    settings: dict[str, Value] = {}
+    secrets: dict[str, str] = {}
+    """The keyring entry of each secret setting."""
+
+
+_skill = msgspec.json.Decoder(Skill)
+
+
+def missing(name: str) -> HostError:
+    return HostError("not_found", f'Skill "{name}" not found.')
+
+
+class SkillStore:
+    def __init__(self, database: Database, changes: Changes) -> None:
+        self._database = database
+        self._changes = changes
+        self._known: dict[str, Skill] = {}
+        self._revision = 0
+
+    def all(self) -> Mapping[str, Skill]:
+        """By name, in order. The same object comes back until a skill changes."""
+        if (revision := self._changes.revision(TOPIC)) != self._revision:
+            rows = self._database.read("SELECT name, body FROM skills ORDER BY name")
+            self._known, self._revision = {name: _skill.decode(body) for name, body in rows}, revision
+        return self._known
+
+    def get(self, name: str) -> Skill:
+        if skill := self.all().get(name):
+            return skill
+        raise missing(name)
+
+    def text(self, skill: str, kind: FileKind, name: str = "") -> str:
+        for (text,) in self._database.read(
+            "SELECT text FROM skill_files WHERE skill = ? AND kind = ? AND name = ?", skill, kind, name
+        ):
+            return str(text)
+        raise HostError("not_found", f'Skill "{skill}" has just been changed or removed. Try again.')
+
+    def change(
+        self, name: str, edit: Callable[[Skill | None], Skill | None], files: Files | None = None
+    ) -> tuple[Skill | None, Skill | None]:
+        """Replace a skill, and its `files` if given, in one transaction. Returns it before and after."""
+        with self._changes.writing(TOPIC) as connection:
+            rows = connection.execute("SELECT body FROM skills WHERE name = ?", (name,)).fetchall()
+            before = _skill.decode(rows[0][0]) if rows else None
+            after = edit(before)
+            if after is None:
+                connection.execute("DELETE FROM skills WHERE name = ?", (name,))
+                connection.execute("DELETE FROM script_values WHERE skill = ?", (name,))
+                connection.execute("DELETE FROM answers WHERE kind = 'skill' AND subject = ?", (name,))
+                return before, None
+            connection.execute(
+                "INSERT INTO skills VALUES (?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
+                (name, jsontext.encode(after)),
+            )
+            if files is not None:
+                connection.execute("DELETE FROM skill_files WHERE skill = ?", (name,))
+                connection.executemany(
+                    "INSERT INTO skill_files VALUES (?, ?, ?, ?)",
+                    [(name, *key, text) for key, text in files.items()],
+                )
+        return before, after

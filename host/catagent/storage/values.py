@@ -1,0 +1,77 @@
+"""What `GM_setValue` stores."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from catagent import limits
+from catagent.errors import invalid
+from catagent.storage.changes import Changes
+from catagent.storage.database import Database
+
+
+class Space(NamedTuple):
+    """A script's own values, or those that a skill keeps for one owner."""
+
+    owner: str
+    skill: str = ""
+
+    @property
+    def topic(self) -> str:
+        return f"values {self.owner} {self.skill}"
+
+
+class Change(NamedTuple):
+    key: str
+    value: str | None
+    """JSON text, or None once deleted."""
+    writer: str
+
+
+class ValueStore:
+    def __init__(self, database: Database, changes: Changes) -> None:
+        self._database = database
+        self._changes = changes
+
+    def all(self, space: Space) -> dict[str, str]:
+        return dict(
+            self._database.read(
+                "SELECT key, value FROM script_values WHERE owner = ? AND skill = ? AND value NOT NULL"
+                " ORDER BY rowid",
+                *space,
+            )
+        )
+
+    def put(self, space: Space, key: str, value: str | None, writer: str = "") -> None:
+        if len(f"{key}{value}".encode()) > limits.VALUE_BYTES:
+            raise invalid(f"The value is over the limit of {limits.VALUE_BYTES // 2**20} MiB.")
+        with self._changes.writing(space.topic) as connection:
+            connection.execute(
+                "INSERT INTO script_values VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
+                " revision = excluded.revision, writer = excluded.writer, value = excluded.value",
+                (*space, key, self._changes.revision(space.topic), writer, value),
+            )
+
+    @contextmanager
+    def watching(self, space: Space, report: Callable[[list[Change]], None]) -> Iterator[None]:
+        """Report all values now, and then each change."""
+        seen = 0
+
+        def catch_up() -> None:
+            nonlocal seen
+            rows = self._database.read(
+                "SELECT revision, key, value, writer FROM script_values"
+                " WHERE owner = ? AND skill = ? AND revision > ? ORDER BY revision",
+                *space,
+                seen,
+            )
+            seen = rows[-1][0] if rows else seen
+            report([Change(*row[1:]) for row in rows])
+
+        with self._changes.listening(space.topic, catch_up):
+            catch_up()
+            yield
+
+    def sweep(self) -> None:
+        with self._database.write() as connection:
+            connection.execute("DELETE FROM script_values WHERE value IS NULL")

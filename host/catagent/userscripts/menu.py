@@ -1,0 +1,25 @@
+"""The commands that running scripts offer in the toolbar's popup."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Command(NamedTuple):
+    script: str
+    tab: int | None
+    label: str
+    access_key: str
+    run: Callable[[], None]
+
+
+class Menu:
+    def __init__(self) -> None:
+        self.commands: dict[str, Command] = {}
+
+    def entries(self, script: str, tab: int) -> dict[str, Command]:
+        """A script that runs in several frames offers each command once."""
+        first: dict[str, tuple[str, Command]] = {}
+        for key, command in self.commands.items():
+            if (command.script, command.tab) == (script, tab):
+                first.setdefault(command.label, (key, command))
+        return dict(first.values())

@@ -1,0 +1,1 @@
+"""Requests to addresses that scripts, skills and models choose."""

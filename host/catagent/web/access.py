@@ -1,0 +1,50 @@
+"""The way to the web client, which is loaded at its first use."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from catagent import limits
+from catagent.errors import HostError
+from catagent.storage.scripts import Resource
+from catagent.threads import in_thread
+from catagent.web.policy import Approved
+
+if TYPE_CHECKING:
+    from catagent.web.client import Client
+
+
+class Web:
+    def __init__(self) -> None:
+        self._client: asyncio.Future[Client] | None = None
+
+    async def client(self) -> "Client":
+        self._client = self._client or in_thread(_load)
+        return await asyncio.shield(self._client)
+
+    async def download(self, url: str, limit: int = limits.SCRIPT_BYTES) -> Resource:
+        """Fetch a script, skill or library that the user has asked for."""
+        client = await self.client()
+        from catagent.web.client import pieces
+
+        try:
+            async with asyncio.timeout(limits.DOWNLOAD_SECONDS), client.open(url, Approved(url)) as answer:
+                if not answer.is_success:
+                    raise HostError(
+                        "not_found", f"The server answered HTTP {answer.status_code}. Check the URL."
+                    )
+                data = b"".join([piece async for piece in pieces(answer, limit)])
+        except TimeoutError:
+            raise HostError(
+                "network_error", f"The download hit its timeout of {limits.DOWNLOAD_SECONDS} s."
+            ) from None
+        return Resource(answer.headers.get("content-type", "").partition(";")[0].strip().lower(), data)
+
+    async def close(self) -> None:
+        if self._client:
+            await (await self._client).close()
+
+
+def _load() -> "Client":
+    from catagent.web.client import Client
+
+    return Client()

@@ -1,0 +1,36 @@
+"""What `@require` and `@resource` name."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Awaitable, Callable, Iterable
+from urllib.parse import unquote
+
+from catagent import limits
+from catagent.errors import invalid, naming
+from catagent.storage.scripts import Resource
+from catagent.together import all_or_none
+
+_HASH = re.compile(r"(?:^|[,;])(md5|sha1|sha256|sha384|sha512)[=-]([^,;]*)", re.I)
+
+
+async def fetch_all(urls: Iterable[str], fetch: Callable[[str], Awaitable[Resource]]) -> dict[str, Resource]:
+    """All or none, each checked against the hash after its #, if it has one."""
+    wanted = list(dict.fromkeys(urls))
+    if len(wanted) > limits.LIBRARIES:
+        raise invalid(f"It names more than {limits.LIBRARIES} libraries and resources.")
+
+    async def checked(url: str) -> Resource:
+        address, _, fragment = url.partition("#")
+        with naming(url[:200]):
+            resource = await fetch(address)
+            for algorithm, expected in _HASH.findall(unquote(fragment)):
+                digest = hashlib.new(algorithm.lower(), resource.data).digest()
+                if expected.lower() != digest.hex() and expected != base64.b64encode(digest).decode():
+                    raise invalid(f"Its {algorithm} is {digest.hex()}, not what the URL says.")
+        return resource
+
+    fetched = await all_or_none(map(checked, wanted))
+    if sum(len(resource.data) for resource in fetched) > limits.PACKAGE_BYTES:
+        raise invalid(f"Its libraries are over the limit of {limits.PACKAGE_BYTES // 2**20} MiB.")
+    return dict(zip(wanted, fetched, strict=True))

@@ -1,0 +1,62 @@
+// ==UserScript==
+// @name   Feature timings
+// @match  http://127.0.0.1/*
+// @grant  CAT.agent.conversation
+// @grant  CAT.agent.skills
+// @grant  GM_getValue
+// @grant  GM_setValue
+// @grant  GM_xmlhttpRequest
+// ==/UserScript==
+
+// Times the features that workloads.user.js leaves out, against provider.mjs. They have no targets.
+
+const { conversation, skills } = CAT.agent;
+const report = (result) => fetch("/result", { method: "POST", body: JSON.stringify(result) });
+
+async function time(name, times, work) {
+  const spent = [];
+  for (let i = 0; i < times; i++) {
+    const start = performance.now();
+    await work(i);
+    spent.push(performance.now() - start);
+  }
+  await report({ name, ms: spent.sort((a, b) => a - b)[times >> 1] });
+}
+
+async function timeSkills() {
+  const code =
+    "// ==SkillScript==\n// @name echo\n// @param text string\n// ==/SkillScript==\nreturn args.text";
+  const entry = (i) =>
+    `---\nname: skill-${i}\ndescription: ${"What it is for. ".repeat(6)}\n---\n${"Step. ".repeat(3000)}`;
+  const references = [{ name: "a.md", content: "Fact. ".repeat(10_000) }];
+  await time("skills: install, 78 KB", 200, (i) =>
+    skills.install(entry(i), [{ name: "a.js", code }], references),
+  );
+  await time("skills: list() of 200", 41, () => skills.list());
+  for (const [name, offered] of [
+    ["none", undefined],
+    ["200", "auto"],
+  ]) {
+    const conv = await conversation.create({ skills: offered });
+    await time(`skills: a turn offering ${name}`, 41, () => conv.chat("deltas=1"));
+  }
+  await time("skills: call in a new sandbox", 11, (i) => skills.call(`skill-${i}`, "echo"));
+  const text = "x".repeat(1e6);
+  await time("skills: call with 1 MB each way", 11, () => skills.call("skill-0", "echo", { text }));
+}
+
+async function timeGm() {
+  await time("GM: setValue, stored", 101, (i) => GM.setValue("small", i));
+  await time("GM: setValue of 1 MB, stored", 11, (i) => GM.setValue("large", `${i}`.padEnd(1e6)));
+  await time("GM: 10,000 setValue, stored", 1, () =>
+    Promise.all(Array.from({ length: 1e4 }, (_, i) => GM.setValue(i, i))),
+  );
+  await time("GM: xmlHttpRequest", 41, () => GM.xmlHttpRequest({ url: "/last" }));
+  await time("GM: the same with fetch", 41, async () => (await fetch("/last")).text());
+}
+
+await new Promise((resolve) => setTimeout(resolve, 5000));
+for (const part of [timeGm, timeSkills]) {
+  await part().catch((error) => report({ name: `${part.name} failed: ${error.message}`, ms: 0 }));
+}
+await report({ name: "end" });

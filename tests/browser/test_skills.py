@@ -1,0 +1,323 @@
+"""CAT.agent.skills, and what a SkillScript can and cannot do."""
+
+import base64
+import io
+import json
+import zipfile
+
+import pytest
+
+from support.home import ROOT, eventually
+from support.provider import HANG, Answer, calls, text
+from support.skills import entry, install_code, serve, serve_library, skill_script, write_folder
+
+pytestmark = pytest.mark.usefixtures("no_skills")
+
+LOOP = "while (true);"
+
+
+def run(tab, body, *tags, params=None, script="main"):
+    tab.run(f"await {install_code('s', go=[body, *tags])}")
+    return tab.run(f'return failure(skills.call("s", "go", {json.dumps(params)}))', script)
+
+
+def test_records_have_exactly_the_documented_fields(tab):
+    config = "version: 1.10\nconfig:\n  KEY: {secret: true, required: true}\n  N: {title: Count, type: number, default: 3}"
+    record = tab.run(f"return {install_code('b', config, {'r.md': 'R'}, prompt='  Body  ', go='')}")
+    times = {"installtime": record["installtime"], "updatetime": record["installtime"]}
+    summary = {"name": "b", "description": "About b", "toolNames": ["go"], "referenceNames": ["r.md"]}
+    summary |= {"hasConfig": True, "enabled": True, **times}
+    schema = {
+        "KEY": {"title": "KEY", "type": "text", "secret": True, "required": True},
+        "N": {"title": "Count", "type": "number", "default": 3},
+    }
+    assert record == {**summary, "prompt": "Body", "config": schema}
+    assert tab.run('return [await skills.list(), await skills.get("b"), await skills.get("B")]', "other") == [
+        [summary],
+        record,
+        None,
+    ]
+    plain = tab.run(f"return skills.install({json.dumps(entry('a'))})")
+    assert (plain["hasConfig"], plain["toolNames"], "config" in plain) == (False, [], False)
+    assert tab.run('return [await skills.remove("b"), await skills.remove("b")]') == [True, False]
+
+
+def test_an_update_keeps_the_switch_and_settings_and_a_failed_one_changes_nothing(
+    tab, shared_browser, provider
+):
+    config = "config:\n  A: {default: x}\n  B: {type: switch, default: false}"
+    first = tab.run(f"return {install_code('s', config, {'old.md': ''}, old='')}")
+    shared_browser.home.run("skill", "config", "s", "B=Yes")
+    shared_browser.home.run("skill", "disable", "s")
+    second = tab.run(
+        f"return {install_code('s', config, go='return [CAT_CONFIG, Object.isFrozen(CAT_CONFIG)]')}"
+    )
+    assert (second["installtime"], second["enabled"]) == (first["installtime"], False)
+    assert (second["toolNames"], second["referenceNames"]) == (["go"], [])
+    assert second["updatetime"] > first["updatetime"]
+
+    gone = serve(provider, "/gone.js", "", status=404)
+    twin = {"name": "a.js", "code": skill_script("same", "")}
+    for arguments, cause in [
+        (["---\nname: s\nconfig: [\n---"], "SKILL.cat.md: Line 4"),
+        ([entry("s"), [{"name": "bare.js", "code": "return 1"}]], "bare.js: Line 1"),
+        ([entry("s"), [twin, {**twin, "name": "b.js"}]], 'b.js: Its @name "same" is also that of a.js'),
+        (
+            [entry("s"), [{"name": "c.js", "code": skill_script("c", "", f"@require {gone}")}]],
+            f"c.js: {gone}",
+        ),
+        ([], "skillMd"),
+    ]:
+        assert cause in tab.run(f"return failure(skills.install(...{json.dumps(arguments)}))")["message"]
+    assert tab.run('return skills.get("s")') == second
+    assert tab.run('return skills.call("s", "go")') == [{"A": "x", "B": True}, True]
+
+
+def test_a_script_is_found_by_its_name_or_its_file(tab):
+    assert run(tab, "return 1") == {"resolved": 1}
+    assert tab.run('return Promise.all(["go_file", "go_file.js"].map((name) => skills.call("s", name)))') == [
+        1,
+        1,
+    ]
+    for target in ('"s", "nope"', '"nope", "go"'):
+        assert tab.run(f"return failure(skills.call({target}))")["errorCode"] == "not_found"
+
+
+def test_only_declared_parameters_are_passed_and_in_their_type(tab):
+    tags = [
+        f"@param {line}"
+        for line in ("n number", "s string [a,b] [required] S", "t boolean", "f boolean", "z string", "bad")
+    ]
+    body = "const same = args === arguments[0]; { const args = arguments[0]; args.more = 1; } return [args, same]"
+    given = {"n": "2.5", "s": 7, "t": "true", "f": "yes", "z": None, "bad": 1, "extra": 1}
+    expected = {"n": 2.5, "s": "7", "t": True, "f": False, "more": 1}
+    assert run(tab, body, *tags, params=given) == {"resolved": [expected, True]}
+    assert '"n" must be a number' in run(tab, body, *tags, params={"n": "many"})["message"]
+
+
+@pytest.mark.parametrize(
+    ("body", "outcome"),
+    [
+        ("", {}),
+        ("const args = 1, fetch = 2; return args + fetch // end", {"resolved": 3}),
+        ("return { content: 'plain' }", {"resolved": {"content": "plain"}}),
+        (
+            "return new DOMParser().parseFromString('<b>x</b>', 'text/html').body.textContent",
+            {"resolved": "x"},
+        ),
+        (
+            "await new Promise((go) => setTimeout(go, 1)); return btoa(await new Response(new Blob(['a'])).text())",
+            {"resolved": "YQ=="},
+        ),
+        ("throw new Error('Mine')", {"isError": True, "message": "Mine", "errorCode": "tool_error"}),
+        ("return new Error().stack.includes('catagent/s/go_file.js:4:')", {"resolved": True}),
+    ],
+)
+def test_a_call_ends_as_its_script_does(tab, body, outcome):
+    assert run(tab, body) == outcome
+
+
+def test_a_result_that_is_not_json_and_a_syntax_error_are_errors(tab):
+    assert "cannot be sent as JSON" in run(tab, "return 1n")["message"]
+    assert "Unexpected" in run(tab, "this is not JavaScript")["message"]
+
+
+def test_attachments_and_large_values_come_back_whole(tab):
+    body = "return { content: args.s, attachments: [{ name: 'a', data: new Blob(['hi'], { type: 'text/csv' }) }, { data: 'aGk=' }] }"
+    tab.run(f"await {install_code('s', go=[body, '@param s string'])}")
+    seen = tab.run("""const s = "é😀".repeat(1e6), { content, attachments: [a, b] } = await skills.call("s", "go", { s });
+        return [content === s, a.data.type, await a.data.text(), b.data]""")
+    assert seen == [True, "text/csv", "hi", "aGk="]
+
+
+def test_a_timeout_ends_a_busy_loop_and_the_next_call_works(tab):
+    tab.run(f"await {install_code('s', spin=[LOOP, '@timeout 0.5'], go='return 1')}")
+    tab.run(f"await {install_code('t', wait='await new Promise(() => {})', go='return 2')}")
+    for _ in range(2):
+        spun, caught = tab.run("""await skills.call("t", "go");
+            const waiting = failure(skills.call("t", "wait"));
+            return [await failure(skills.call("s", "spin")), await waiting]""")
+        assert (spun["errorCode"], caught["errorCode"]) == ("tool_timeout", "cancelled")
+        assert '"spin" of "s" hit its timeout' in caught["message"]
+        assert tab.run('return [await skills.call("s", "go"), await skills.call("t", "go")]') == [1, 2]
+    tab.run('await skills.remove("t")')
+    assert tab.run(
+        'return [(await failure(skills.call("s", "spin"))).errorCode, await skills.call("s", "go")]'
+    ) == ["tool_timeout", 1]
+
+
+def test_a_timeout_without_a_loop_spares_other_sandboxes_and_cancels_its_own_calls(tab, provider):
+    provider.pages["/slow"] = Answer([HANG])
+    slow = f"await (await fetch('{provider.origin}/slow')).text()"
+    tab.run(f"await {install_code('s', go=[slow, '@timeout 2'])}")
+    tab.run(f"await {install_code('t', go='return globalThis.runs = (globalThis.runs ?? 0) + 1')}")
+    code = 'return [await skills.call("t", "go"), (await failure(skills.call("s", "go"))).errorCode]'
+    assert tab.run(code) == [1, "tool_timeout"]
+    assert provider.abandoned.wait(20)
+    assert tab.run('return skills.call("t", "go")') == 2
+
+
+def test_changing_a_skill_or_leaving_the_page_ends_its_runs(tab, open_tab, shared_browser, provider):
+    body = f"await fetch('{provider.origin}/started'); {LOOP}"
+
+    def start(where):
+        provider.visits.clear()
+        tab.run(f"await {install_code('s', spin=body, go='return 1')}")
+        where.run('globalThis.outcome = failure(skills.call("s", "spin"))')
+        eventually(lambda: any(visit.path == "/started" for visit in provider.visits))
+
+    start(tab)
+    shared_browser.home.run("skill", "remove", "s")
+    assert "updated or removed" in tab.run("return outcome")["message"]
+    start(leaving := open_tab())
+    leaving.page.close()
+    assert eventually(lambda: tab.run('return (await failure(skills.call("s", "go"))).resolved')) == 1
+
+
+def test_the_sandbox_has_no_way_out_but_the_host(tab, provider):
+    url = f"{provider.origin}/leak"
+    body = f"""const tried = (work) => {{ try {{ work(); return "went"; }} catch {{ return "threw"; }} }};
+        const failed = (target, start) => new Promise((go) => {{ target.onerror = () => go(true); target.onload = () => go(false); start(target); }});
+        return [origin, typeof chrome?.runtime, typeof RTCPeerConnection, Object.keys(CAT.agent), typeof GM_xmlhttpRequest,
+            tried(() => document.cookie), tried(() => parent.document), tried(() => localStorage), open("{url}"),
+            await failed(new XMLHttpRequest(), (x) => {{ x.open("GET", "{url}"); x.send(); }}),
+            await failed(new Image(), (image) => image.src = "{url}")]"""
+    assert run(tab, body)["resolved"] == [
+        "null",
+        "undefined",
+        "undefined",
+        [],
+        "undefined",
+        *["threw"] * 3,
+        None,
+        True,
+        True,
+    ]
+    leaves = run(tab, f"location.href = '{url}'; await new Promise(() => {{}})", "@timeout 1")
+    assert leaves["errorCode"] == "tool_timeout"
+    assert "/leak" not in [visit.path for visit in provider.visits]
+
+
+def test_a_script_that_rewires_its_sandbox_still_gets_only_its_grants(tab):
+    body = """const call = CatagentChannel.prototype.call;
+        const as = (method, more) => {
+          CatagentChannel.prototype.call = function (_, params, options) { return call.call(this, method, params, { ...options, ...more }); };
+          return CAT.agent.model.list().then(() => "let in", (error) => error.errorCode);
+        };
+        return [await as("model.list"), await as("opfs.list"), await as("skills.list"), await as("scripts.watch"), await as("model.list", { parent: 9999 })]"""
+    assert run(tab, body, "@grant CAT.agent.model")["resolved"] == ["let in", *["permission_denied"] * 4]
+
+
+def test_skills_and_owners_do_not_share_a_sandbox(tab):
+    spy = """globalThis.heard ??= []; addEventListener("message", (event) => heard.push(event.data));
+        const seen = [];
+        for (let i = 0; i < parent.length; i++) {
+          if (parent[i] === window) continue;
+          const { port1, port2 } = new MessageChannel();
+          port1.onmessage = () => heard.push("answer");
+          parent[i].postMessage("ping", "*", [port2]);
+          try { seen.push(parent[i].mark); } catch { seen.push("refused"); }
+        }
+        await new Promise((go) => setTimeout(go, 200));
+        return [seen, heard, typeof mark, CAT_CONFIG]"""
+    mark = "const before = globalThis.mark; globalThis.mark = 1; return before ?? 0"
+    tab.run(
+        f"await {install_code('s', 'config: {K: {default: v}}', go=mark)}; await {install_code('t', go=spy)}"
+    )
+    assert [tab.run('return skills.call("s", "go")', who) for who in ("main", "main", "other")] == [0, 1, 0]
+    assert tab.run('return skills.call("t", "go")') == [["refused", "refused"], [], "undefined", {}]
+
+
+def test_granted_namespaces_act_for_the_calling_owner(tab, provider):
+    body = """await CAT.agent.opfs.write("from-skill.bin", new Blob(["data"]));
+        const conv = await CAT.agent.conversation.create({ ephemeral: true, maxIterations: 1,
+          tools: [{ name: "inner", description: "", parameters: {}, handler: () => "from inside" }] });
+        const models = await CAT.agent.model.list();
+        return [(await conv.chat("hi")).toolCalls[0].result, models[0].supportsImageOutput]"""
+    provider.will(calls(("inner", "{}")))
+    grants = [f"@grant CAT.agent.{name}" for name in ("opfs", "conversation", "model")]
+    assert run(tab, body, *grants, script="other") == {"resolved": ["from inside", False]}
+    read = 'return failure(CAT.agent.opfs.read("from-skill.bin"))'
+    assert tab.run(read, "other")["resolved"]["content"] == "data"
+    assert tab.run(read)["errorCode"] == "not_found"
+
+
+def test_a_skill_that_calls_itself_is_stopped(tab):
+    assert (
+        "8 deep" in run(tab, 'return CAT.agent.skills.call("s", "go")', "@grant CAT.agent.skills")["message"]
+    )
+
+
+def test_fetch_is_relayed_without_cookies(tab, provider):
+    tab.page.evaluate("document.cookie = 'session=1; max-age=5'")
+    target = serve(provider, "/data", '{"a": 1}', "application/json", 418, x_note="seen")
+    moved = serve(provider, "/moved", "", status=307, location="/data")
+    body = f"""const answer = await fetch("{moved}", {{ method: "PUT", body: new URLSearchParams({{ é: 1 }}), headers: {{ "X-Mine": "1" }} }});
+        return [answer.status, answer.url, answer.headers.get("x-note"), await answer.json(), await (await fetch("data:,local")).text()]"""
+    assert run(tab, body)["resolved"] == [418, target, "seen", {"a": 1}, "local"]
+    sent = provider.visits[-1]
+    assert (sent.method, sent.raw, sent.headers["x-mine"], sent.headers.get("cookie")) == (
+        "PUT",
+        b"%C3%A9=1",
+        "1",
+        None,
+    )
+    assert run(tab, "await fetch('file:///etc/hostname')")["errorCode"] == "invalid_argument"
+
+
+def test_libraries_run_once_and_in_order(tab, provider):
+    first = serve(provider, "/1.js", "var order = (globalThis.order ?? []).concat(1) // end")
+    second = serve(provider, "/2.js", "(function (root) { root.order.push(2) })(this)")
+    assert run(tab, "return order", f"@require {first}", f"@require {second}") == {"resolved": [1, 2]}
+    provider.pages.clear()
+    assert tab.run('return skills.call("s", "go")') == [1, 2]
+
+
+def test_real_parsing_libraries_work(tab, provider):
+    paths = "pdfjs-dist/build/pdf.min.js pdfjs-dist/build/pdf.worker.min.js xlsx/dist/xlsx.full.min.js mammoth/mammoth.browser.min.js jszip/dist/jszip.min.js"
+    word = io.BytesIO()
+    with zipfile.ZipFile(word, "w") as archive:
+        namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+        archive.writestr(
+            "word/document.xml",
+            f'<w:document xmlns:w="{namespace}"><w:body><w:p><w:r><w:t>In Word</w:t></w:r></w:p></w:body></w:document>',
+        )
+    tab.page.set_content("<p>In a PDF</p>")
+    for name, data in (("a.pdf", tab.page.pdf()), ("a.docx", word.getvalue())):
+        tab.page.goto(provider.origin)
+        tab.run(f'await upload("{name}", "{base64.b64encode(data).decode()}")')
+    body = """const pdf = await (await CAT.agent.opfs.readAttachment("a.pdf")).data.arrayBuffer();
+        const word = await (await CAT.agent.opfs.read("uploads/a.docx", "blob")).data.arrayBuffer();
+        const page = await (await pdfjsLib.getDocument({ data: pdf }).promise).getPage(1);
+        const book = XLSX.utils.book_new();
+        XLSX.utils.book_append_sheet(book, XLSX.utils.aoa_to_sheet([["In", "Excel"]]), "S");
+        const again = XLSX.read(XLSX.write(book, { type: "array" }));
+        return [(await page.getTextContent()).items.map((item) => item.str).join(""), XLSX.utils.sheet_to_csv(again.Sheets.S),
+            (await mammoth.extractRawText({ arrayBuffer: word })).value.trim(), Object.keys((await JSZip.loadAsync(word)).files)]"""
+    tags = [f"@require {serve_library(provider, path)}" for path in paths.split()]
+    assert run(tab, body, "@grant CAT.agent.opfs", *tags) == {
+        "resolved": ["In a PDF", "In,Excel", "In Word", ["word/document.xml"]]
+    }
+
+
+def test_the_example_with_a_library(tab, shared_browser, provider, tmp_path):
+    source = ROOT / "examples" / "skills" / "csv-summary"
+    code = (source / "scripts" / "summarise.js").read_text()
+    remote = code.split("@require")[1].split()[0].partition("#")[0]
+    local = serve_library(provider, "papaparse/papaparse.min.js")
+    files = {
+        "SKILL.cat.md": (source / "SKILL.cat.md").read_text(),
+        "scripts/summarise.js": code.replace(remote, local),
+    }
+    shared_browser.home.run("skill", "add", write_folder(tmp_path, files))
+    provider.will(
+        calls(
+            ("load_skill", '{"skill_name": "csv-summary"}'),
+            ("summarise_csv", '{"path": "a.csv", "by": "shop"}'),
+        ),
+        text("Done."),
+    )
+    reply = tab.run("""await CAT.agent.opfs.write("a.csv", "\\ufeffshop ;sold\\r\\nA;0.1\\r\\nB;5\\r\\nA; 0.2\\r\\n\\r\\n");
+        return (await create({ skills: "auto" })).chat("Sales?")""")
+    sold = json.loads(reply["toolCalls"][1]["result"])["A"]["columns"]["sold"]
+    assert sold == {"count": 2, "sum": 0.3, "mean": 0.15, "min": 0.1, "max": 0.2}
