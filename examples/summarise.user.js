@@ -25,7 +25,11 @@ panel.style.cssText = `width: min(24em, 80vw); max-height: 60vh; overflow: auto;
 document.documentElement.append(widget);
 
 async function summarise() {
-  const page = (document.querySelector("article, main") ?? document.body).innerText.slice(0, MAX_CHARACTERS);
+  const page = (
+    document.querySelector("article") ??
+    document.querySelector("main") ??
+    document.body
+  ).innerText.slice(0, MAX_CHARACTERS);
   panel.hidden = false;
   panel.textContent = "Reading…";
   button.disabled = true;

@@ -46,8 +46,8 @@ async function translate(wanted) {
 }
 
 document.addEventListener("mouseup", (event) => {
-  if (event.target === widget) return;
   const selected = getSelection();
+  if (event.target === widget || !selected) return;
   const paragraph = selected.anchorNode?.parentElement?.innerText?.slice(0, 2000) ?? "";
   selection = { text: selected.toString().trim(), paragraph };
   Object.assign(widget.style, { left: `${Math.max(0, event.pageX - 80)}px`, top: `${event.pageY + 16}px` });

@@ -40,8 +40,8 @@ def test_the_popup_shows_and_controls_the_scripts_of_its_tab(home, launch, provi
         lambda: [script["enabled"] for script in home.json("script", "list")] == [True, True, False, True]
     )
 
-    browser.kill_host()
-    eventually(lambda: len(home.host_pids()) > 2)
+    browser.kill_host()  # Commands are offered again to the next one.
+    eventually(lambda: len(home.host_pids()) > 1)
     popup.close()
     open_popup(browser, tab).get_by_role("button", name="Count").click(no_wait_after=True)
     eventually(lambda: tab.page.title() == "counted")

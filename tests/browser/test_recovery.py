@@ -24,7 +24,7 @@ def _ready(home, provider):
 
 def test_scripts_and_conversations_survive_browser_restarts(launch):
     for count in range(1, 5):  # A stale world shows only from the third start of a profile.
-        browser = launch()
+        browser = launch(prepared=False)
         browser.first.run('await (await create({ id: "kept" })).chat("hi")')
         assert browser.first.run(CONTENTS) == ["hi", "ok"] * count
         browser.close()
@@ -39,7 +39,7 @@ def test_an_updated_extension_replaces_the_old_one(home, launch):
         for file in ("background/host.js", "script/start.js"):
             with (checkout / "extension-stub" / file).open("a") as source:
                 source.write(f"globalThis.version = {version};")
-        browser = launch()
+        browser = launch(prepared=False)
         assert browser.first.run("await create(); return version") == version
         assert (
             eventually(lambda context=browser.context: context.service_workers)[0].evaluate("version")
@@ -154,7 +154,7 @@ def test_scripts_start_once_the_user_allows_them(home, launch, provider):
     # As after "Load unpacked": the profile is taken to be ready, so nothing is switched on for the user.
     (home.folder / "profile").mkdir()
     (home.folder / "profile" / "catagent-ready").write_text(extension_digest())
-    browser = launch(None)
+    browser = launch(None, prepared=False)
     status = browser.first.page
     with browser.context.expect_page() as opened:
         status.get_by_role("button", name="details").click()

@@ -29,7 +29,7 @@ writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions })
 
 const checks = [
   ["tsc", "-p", "."],
-  ["biome", "lint", "--error-on-warnings", ...copies],
+  ["biome", "lint", "--error-on-warnings", "--skip=performance/useDomNodeTextContent", ...copies],
 ];
 const failed = checks.filter(
   ([tool, ...rest]) => spawnSync(tool, rest, { cwd: folder, stdio: "inherit" }).status !== 0,

@@ -47,7 +47,7 @@ def test_a_model_that_knows_tools_is_offered_them_and_sees_its_calls_again(home,
     port.call("conversation.create", id="c")
     turn = port.start_chat("c", "Time?", tools=[{"name": "get_time", "description": "Clock"}])
     assert port.next(turn) == ("call", {"name": "get_time", "arguments": {}})
-    port.send(kind="result", id=1, body='"noon"')
+    port.send(kind="result", id=1, body='{"value": "noon"}')
     # The template now reports what it was given.
     with pytest.raises(CallError) as caught:
         port.finish(turn)
