@@ -82,7 +82,10 @@ declare namespace CAT.agent {
     maxIterations?: number;
     skills?: "auto" | string[];
     tools?: ToolDefinition[];
-    commands?: Record<string, (args: string, conversation: Conversation) => string | void | Promise<string | void>>;
+    commands?: Record<
+      string,
+      (args: string, conversation: Conversation) => string | void | Promise<string | void>
+    >;
     ephemeral?: boolean;
     cache?: boolean;
     builtinTools?: boolean | string[];
@@ -182,6 +185,65 @@ declare namespace CAT.agent {
     readAttachment(id: string): Promise<{ id: string; data: Blob; size: number; mimeType: string }>;
   };
 
+  interface InTab {
+    /** Default: the active tab. */
+    tabId?: number;
+  }
+
+  interface ActionResult {
+    success: boolean;
+    navigated: boolean;
+    url: string;
+    newTab?: { tabId: number; url: string };
+  }
+
+  const dom: {
+    listTabs(): Promise<
+      { tabId: number; url: string; title: string; active: boolean; windowId: number; discarded: boolean }[]
+    >;
+    navigate(
+      url: string,
+      options?: InTab & { waitUntil?: boolean; timeout?: number },
+    ): Promise<{ tabId: number; url: string; title: string }>;
+    readPage(
+      options?: InTab & { selector?: string; maxLength?: number; removeTags?: string[] },
+    ): Promise<{ title: string; url: string; html: string; truncated: boolean; totalLength: number }>;
+    screenshot(
+      options?: InTab & { quality?: number; fullPage?: boolean; selector?: string; saveTo?: string },
+    ): Promise<{ dataUrl: string; path?: string; size?: number }>;
+    click(selector: string, options?: InTab & { trusted?: boolean }): Promise<ActionResult>;
+    fill(
+      selector: string,
+      value: string | number | boolean,
+      options?: InTab & { trusted?: boolean },
+    ): Promise<ActionResult>;
+    scroll(
+      direction: "up" | "down" | "top" | "bottom",
+      options?: InTab & { selector?: string },
+    ): Promise<{ scrollTop: number; scrollHeight: number; clientHeight: number; atBottom: boolean }>;
+    waitFor(
+      selector: string,
+      options?: InTab & { timeout?: number },
+    ): Promise<{
+      found: boolean;
+      element?: {
+        selector: string;
+        tag: string;
+        text: string;
+        role?: string;
+        type?: string;
+        visible: boolean;
+      };
+    }>;
+    executeScript(code: string, options?: InTab): Promise<any>;
+    startMonitor(tabId: number): Promise<void>;
+    peekMonitor(tabId: number): Promise<{ hasChanges: boolean; dialogCount: number; nodeCount: number }>;
+    stopMonitor(tabId: number): Promise<{
+      dialogs: { type: string; message: string }[];
+      addedNodes: { tag: string; id?: string; class?: string; role?: string; text: string }[];
+    }>;
+  };
+
   interface SkillSummary {
     name: string;
     description: string;
@@ -241,7 +303,8 @@ declare namespace GM {
     errorCode?: CAT.agent.ErrorCode;
   }
 
-  type Events = "load" | "error" | "timeout" | "abort" | "progress" | "readystatechange" | "loadstart" | "loadend";
+  type Events =
+    "load" | "error" | "timeout" | "abort" | "progress" | "readystatechange" | "loadstart" | "loadend";
 
   interface Request extends Partial<Record<`on${Events}`, (response: Response) => void>> {
     url: string | URL;

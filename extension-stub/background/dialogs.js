@@ -10,7 +10,7 @@ export async function showDialog({ dialog }, signal) {
   shown.set(id, { dialog, answer });
   signal.addEventListener("abort", () => answer(""));
 
-  const long = dialog.sections.some((/** @type {{code?: string}} */ { code }) => code);
+  const long = dialog.field || dialog.sections.some((/** @type {{code?: string}} */ { code }) => code);
   const size = long ? { width: 720, height: 760 } : { width: 560, height: 420 };
   const opened = await chrome.windows.create({ url: `/pages/dialog.html#${id}`, type: "popup", ...size });
   const onRemoved = (/** @type {number} */ windowId) => windowId === opened?.id && answer("");

@@ -8,6 +8,7 @@ const PARTS = [
     grants: /^CAT\./,
     files: ["stream", "options", "blobs", "conversation", "namespaces"],
   },
+  { name: "catagentDom", grants: /^CAT\.agent\.dom$/, files: ["options", "dom"] },
   { name: "catagentValues", grants: /^GM_.*Value/, files: ["values"] },
   { name: "catagentRequests", grants: /^GM_xmlhttpRequest$/, files: ["http", "request"] },
   {

@@ -1,10 +1,13 @@
 // What the host can ask of the browser. It has checked the permissions by then.
 
+import { act } from "./actions.js";
 import { cookieHeader, storeCookies } from "./cookies.js";
 import { downloadProgress, openTab, showNotification, startDownload, waitForTab } from "./desktop.js";
 import { showDialog } from "./dialogs.js";
+import { holdMonitors, peekMonitor, stopMonitor } from "./monitors.js";
 import { chore } from "./offscreen.js";
 import { closeSandbox, openSandbox } from "./sandboxes.js";
+import { createTab, findTab, listTabs, loadedTab, locate } from "./tabs.js";
 
 /** @typedef {(params: any, signal: AbortSignal, host: import("./host.js").Host) => unknown} Service */
 
@@ -20,6 +23,15 @@ export const SERVICES = {
   "download.start": startDownload,
   "download.progress": downloadProgress,
   "download.cancel": ({ id }) => chrome.downloads.cancel(id),
+  "tabs.list": listTabs,
+  "tabs.locate": locate,
+  "tabs.find": findTab,
+  "tabs.create": createTab,
+  "tabs.loaded": loadedTab,
+  "tabs.act": act,
+  "monitors.hold": holdMonitors,
+  "monitors.peek": peekMonitor,
+  "monitors.stop": stopMonitor,
   "tab.open": openTab,
   "tab.wait": waitForTab,
   "tab.close": ({ tab }) => chrome.tabs.remove(tab).catch(() => {}),

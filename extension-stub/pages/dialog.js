@@ -34,12 +34,35 @@ function render({ heading, items = [], code, warning }) {
   );
 }
 
-/** @type {{title: string, sections: Section[], choices: Record<string, string>} | undefined} */
+/** @param {{label: string, options: string[], multiple: boolean}} field */
+function answerForm({ label, options, multiple }) {
+  const boxes = options.map((value) =>
+    make("input", { type: multiple ? "checkbox" : "radio", name: "option", value }),
+  );
+  const text = make("textarea", {
+    rows: 3,
+    "aria-label": "Your answer",
+    placeholder: options.length ? "Something else" : "",
+  });
+  text.oninput = () => {
+    for (const box of multiple ? [] : boxes) box.checked = false;
+  };
+  const rows = boxes.map((box) => make("label", { className: "row" }, box, plain(box.value)));
+  const read = () =>
+    [...boxes.filter((box) => box.checked).map((box) => box.value), text.value.trim()]
+      .filter(Boolean)
+      .join(", ");
+  return { element: make("fieldset", {}, make("legend", {}, plain(label)), rows, text), read };
+}
+
+/** @type {{title: string, sections: Section[], choices: Record<string, string>, field: any} | undefined} */
 const dialog = await chrome.runtime.sendMessage({ about: "dialog", id });
 if (!dialog) close();
 else {
+  const form = dialog.field && answerForm(dialog.field);
   const buttons = Object.entries(dialog.choices).map(([choice, label], index) => {
-    const onclick = () => chrome.runtime.sendMessage({ about: "dialog", id, choice });
+    const onclick = () =>
+      chrome.runtime.sendMessage({ about: "dialog", id, choice: form ? `${choice}:${form.read()}` : choice });
     return make("button", { onclick, disabled: true, className: index ? "" : "primary" }, label);
   });
   const brand = make(
@@ -51,7 +74,7 @@ else {
   const title = make("h1", {}, plain(dialog.title));
   fill(
     document.body,
-    make("main", {}, brand, title, dialog.sections.map(render)),
+    make("main", {}, brand, title, form?.element, dialog.sections.map(render)),
     make("footer", {}, buttons),
   );
 

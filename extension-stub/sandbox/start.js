@@ -11,7 +11,14 @@
    * @property {object} config
    */
 
-  const PARTS = [catagentNamespaces, catagentValues, catagentRequests, catagentDesktop, catagentPage];
+  const PARTS = [
+    catagentNamespaces,
+    catagentDom,
+    catagentValues,
+    catagentRequests,
+    catagentDesktop,
+    catagentPage,
+  ];
   // biome-ignore lint/security/noGlobalEval: running strangers' code is what this frame is for
   const evaluate = eval;
   /** @type {Map<string, (globals: object) => (args: object) => Promise<unknown>>} */
@@ -28,7 +35,7 @@
 
   /** @type {(link: Link | undefined, input: RequestInfo | URL, init?: RequestInit) => Promise<Response>} */
   async function relayedFetch(link, input, init) {
-    if (!link) throw new TypeError("fetch works only while a SkillScript runs.");
+    if (!link) throw new TypeError("There is no network here, except for a SkillScript while it runs.");
     const request = new Request(input, init);
     const { url, method, redirect, signal } = request;
     // A Request drops headers such as Referer, which a server may insist on.
@@ -73,17 +80,15 @@
     if (source !== parent || !port) return; // Other sandboxes can post here too.
     if (data === "ping") return port.postMessage("pong");
 
-    const channel = new CatagentChannel(
-      port.postMessage.bind(port),
-      async (_method, job, _signal, parent) => {
-        /** @type {Link} Its calls name the run, whose grants the host knows. */
-        const link = {
-          call: (method, params, options) => channel.call(method, params, { ...options, parent }),
-        };
-        running.add(link);
-        return run(job, link).finally(() => running.delete(link));
-      },
-    );
+    const channel = new CatagentChannel(port.postMessage.bind(port), async (method, job, _signal, parent) => {
+      if (method === "code.run") return { value: await evaluate(`(async function () {${job}\n})()`) };
+      /** @type {Link} Its calls name the run, whose grants the host knows. */
+      const link = {
+        call: (method, params, options) => channel.call(method, params, { ...options, parent }),
+      };
+      running.add(link);
+      return run(job, link).finally(() => running.delete(link));
+    });
     port.onmessage = (event) => channel.receive(event.data);
   });
 })();

@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 from catagent.errors import invalid
 
 _ORIGIN = re.compile(r"(https?://)(?:[^\s/?#@\\]*@)?((?:[a-z\d._-]+|\[[\da-f:.]+\])(?::\d+)?)(?:[/?#]|$)")
+_STAND_INS = ipaddress.ip_network("198.18.0.0/15")
+"""Proxies such as Clash resolve every public name into this range."""
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
@@ -36,7 +38,7 @@ def is_loopback(host: str) -> bool:
 
 def is_public_address(host: str) -> bool:
     address = _address(host)
-    return address is not None and address.is_global and not address.is_multicast
+    return address is not None and (address in _STAND_INS or address.is_global) and not address.is_multicast
 
 
 def is_plainly_private(host: str) -> bool:

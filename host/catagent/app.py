@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from catagent.agent.asker import Account
 from catagent.agent.budget import Budgets
 from catagent.agent.conversation import Conversation, Stores
 from catagent.agent.conversations import Conversations
@@ -26,15 +27,23 @@ from catagent.storage.conversations import ConversationStore
 from catagent.storage.database import Database
 from catagent.storage.locks import Locks
 from catagent.storage.models import ModelStore
+from catagent.storage.preferences import Preferences
 from catagent.storage.scripts import ScriptStore
 from catagent.storage.secrets import Secrets
 from catagent.storage.skills import SkillStore
 from catagent.storage.usage import UsageStore
 from catagent.storage.values import ValueStore
+from catagent.storage.workspace import Workspace
+from catagent.tabs import Tabs
+from catagent.tools.builtin import built_in
+from catagent.tools.links import FileLinks
+from catagent.tools.scene import Scene, Services
 from catagent.userscripts.install import Installer
 from catagent.userscripts.menu import Menu
 from catagent.userscripts.offers import Offers
 from catagent.web.access import Web
+from catagent.web.search import Search
+from catagent.workers import Workers
 
 
 class App:
@@ -45,6 +54,7 @@ class App:
         self.secrets = Secrets()
         self.browser = Browser()
         self.web = Web()
+        self.workers = Workers()
         self.answers = AnswerStore(self.database)
         self.guard = Guard(self.answers, self.browser)
 
@@ -65,23 +75,49 @@ class App:
         self.usage = UsageStore(self.database)
         self.gateway = Gateway(self.models, self.secrets)
         self._budgets = Budgets(self.usage, self.guard)
-        self._validator = Validator()
         self._locks = Locks(folder)
         self.attachments = AttachmentStore(self.database, folder)
         stores = Stores(ConversationStore(self.database), self.attachments, self._locks)
         self.conversations = Conversations(stores, self.models)
         self.turns = RunningTurns()
 
-    def means(self, actor: Actor, conversation: Conversation, tools: Sequence[Tool] = ()) -> Means:
-        skills = self._catalogue.kit(actor, conversation, conversation.settings.skills)
-        toolbox = Toolbox([skills, Kit(tools)])
-        return Means(
-            actor, self.gateway, self.attachments, self._validator, self._budgets, self.turns, toolbox
+        self.tabs = Tabs(self.browser, self.guard)
+        self.links = FileLinks()
+        self.preferences = Preferences(self.database)
+        self.search = Search(self.preferences, self.secrets, self.web, self.workers)
+        self._services = Services(
+            self.attachments,
+            self.browser,
+            self.conversations,
+            self.guard,
+            self.links,
+            self.models,
+            self.sandboxes,
+            self.search,
+            self.tabs,
+            self.web,
+            self.workers,
+            self.workspace,
+            self._means,
         )
+
+    def workspace(self, actor: Actor) -> Workspace:
+        return Workspace(self.folder, actor.owner, common=bool(actor.script and actor.script.common_files))
+
+    def means(self, actor: Actor, conversation: Conversation, tools: Sequence[Tool] = ()) -> Means:
+        """What a turn of this conversation works with, given the script's own tools."""
+        return self._means(
+            Scene(self._services, Account(actor, self.gateway, self._budgets), conversation), tools
+        )
+
+    def _means(self, scene: Scene, tools: Sequence[Tool] = ()) -> Means:
+        skills = self._catalogue.kit(scene.actor, scene.conversation, scene.conversation.settings.skills)
+        toolbox = Toolbox([built_in(scene), skills, Kit(tools)])
+        return Means(scene.account, self.attachments, Validator(self.workers), self.turns, toolbox)
 
     async def close(self) -> None:
         await self.gateway.close()
         await self.web.close()
-        await self._validator.close()
+        await self.workers.close()
         self._locks.close()
         self.database.close()

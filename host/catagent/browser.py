@@ -24,6 +24,8 @@ class Browser:
 
     def __init__(self) -> None:
         self.peer: Peer | None = None
+        self.has_tabs = False
+        """False where the terminal stands in."""
 
     async def do(self, method: str, /, **params: object) -> str:
         if self.peer is None:

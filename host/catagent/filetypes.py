@@ -110,3 +110,9 @@ def decode_base64(text: str) -> bytes:
         return base64.b64decode("".join(text.split()), validate=True)
     except ValueError as error:
         raise HostError("invalid_argument", f"The data is not valid base64: {error}.") from error
+
+
+def text_or_data(content: str) -> bytes:
+    """What a file should hold: the bytes of a data URL, or else the text itself."""
+    encoded = split_data_url(content)
+    return decode_base64(encoded[1]) if encoded else content.encode()

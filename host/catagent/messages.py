@@ -81,6 +81,8 @@ class Media(Struct, omit_defaults=True):
     """Names the conversation's own copy, for a script may overwrite the file. None if no model gets it."""
     generated: bool = False
     """The file was made for this conversation, and goes with it."""
+    named: bool = False
+    """The message's own text says where it is, so the model needs no note."""
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):
@@ -208,3 +210,30 @@ class Settings(Struct, omit_defaults=True):
     cache: bool = True
     builtinTools: bool | list[str] = True
     background: bool = False
+
+
+TodoStatus = Literal["pending", "in_progress", "completed"]
+
+
+class Todo(Struct, omit_defaults=True):
+    id: str
+    subject: str
+    status: TodoStatus
+    description: str | None = None
+
+
+class Notes(Struct, omit_defaults=True):
+    """What the built-in tools keep with a conversation."""
+
+    todos: list[Todo] = []
+    created: set[str] = set()
+    """The workspace files that the model made, and may change unasked."""
+
+
+class Asking(Struct, omit_defaults=True):
+    """The model's open question to the user."""
+
+    id: str
+    question: str
+    options: list[str] | None
+    multiple: bool

@@ -83,3 +83,17 @@ def launch(playwright, home, provider, prepared_profile):
     yield launch
     for browser in browsers:
         browser.close()
+
+
+@pytest.fixture
+def start(home, launch, provider):
+    """Starts a browser with the scripts "main" and "other", and gives the flags to the first."""
+    grants = [*ALL_GRANTS, "GM_xmlhttpRequest"]
+
+    def start(*flags, **header):
+        home.add_model("m", provider.url)
+        add_driver(home, "main", *flags, grants=grants, **header)
+        add_driver(home, "other", grants=grants)
+        return launch()
+
+    return start

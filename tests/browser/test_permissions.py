@@ -3,34 +3,10 @@
 import json
 import threading
 
-import pytest
-
-from support.browser import add_driver
-from support.home import ALL_GRANTS, ROOT, eventually
+from support.browser import asked
+from support.home import ROOT, eventually
 from support.provider import Answer, calls, json_page, text
 from support.skills import entry, install_code, serve, skill_script, write_folder
-
-GRANTS = [*ALL_GRANTS, "GM_xmlhttpRequest"]
-
-
-@pytest.fixture
-def start(home, launch, provider):
-    def start(*flags, more=()):
-        home.add_model("m", provider.url)
-        add_driver(home, "main", *flags, grants=GRANTS, more=more)
-        add_driver(home, "other", grants=GRANTS)
-        return launch()
-
-    return start
-
-
-def asked(browser, code, *buttons, script="main"):
-    """Run `code`, press these buttons in turn, and return what the dialogs said and how the code ended."""
-    browser.first.run(f"globalThis.outcome = failure({code})", script)
-    said = [browser.answer(button) for button in buttons]
-    outcome = browser.first.run("return outcome", script)
-    assert not browser.dialogs()
-    return "\n".join(said), outcome.get("errorCode") or outcome.get("resolved")
 
 
 def add_skill(home, body, *tags, more=""):

@@ -30,10 +30,6 @@ def results(tab, options='{ skills: "auto" }'):
     return [call["result"] for call in reply["toolCalls"]]
 
 
-def offered(request):
-    return [tool["function"]["name"] for tool in request.body.get("tools", ())]
-
-
 def test_the_model_is_told_names_and_then_what_it_asks_for(tab, provider, tides):
     read = ("read_reference", '{"skill_name": "tides", "reference_name": "references/codes.md"}')
     provider.will(calls(RUN, ("next", "{}")), calls(LOAD, RUN, ("next", '{"code": "Y"}'), read))
@@ -41,7 +37,7 @@ def test_the_model_is_told_names_and_then_what_it_asks_for(tab, provider, tides)
     first = provider.requests[0]
     assert "- tides: About tides Scripts: next. Has references." in first.body["messages"][0]["content"]
     assert not any(word in first.raw for word in (b"PROMPT", b"REFERENCE", b"Harbour"))
-    assert set(META) <= set(offered(first))
+    assert set(META) <= set(first.tools)
     assert "not loaded" in early
     assert "not found" in unknown
     assert loaded.startswith("PROMPT")
@@ -52,12 +48,12 @@ def test_the_model_is_told_names_and_then_what_it_asks_for(tab, provider, tides)
 def test_only_named_and_enabled_skills_are_offered_or_reached(tab, shared_browser, provider, tides):
     provider.will(calls(LOAD))
     assert "not found" in results(tab, '{ skills: ["plain", "unknown"], ephemeral: true }')[0]
-    assert offered(provider.requests[0]) == META[:2]
+    assert provider.requests[0].tools == META[:2]
     assert b"tides" not in provider.requests[0].raw
     shared_browser.home.run("skill", "disable", "tides")
     for options in ('{ skills: ["tides"], ephemeral: true }', "{ ephemeral: true }"):
         tab.run(f'await (await create({options})).chat("Go")')
-        assert (offered(provider.requests[-1]), len(provider.requests[-1].body["messages"])) == ([], 1)
+        assert (provider.requests[-1].tools, len(provider.requests[-1].body["messages"])) == ([], 1)
 
 
 def test_a_skill_stays_loaded_across_turns_and_compaction_until_cleared(tab, open_tab, provider, tides):

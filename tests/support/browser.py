@@ -10,13 +10,14 @@ from playwright.sync_api import Error as PlaywrightError
 
 from support.home import CATAGENT, eventually, userscript
 
-LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
 
 # Runs test code inside the script's own world, with a few helpers.
 DRIVER = """
 const name = GM_info.script.name;
 Object.assign(globalThis, {
   create: (options) => CAT.agent.conversation.create(options),
+  dom: CAT.agent.dom,
   skills: CAT.agent.skills,
   get: (id) => CAT.agent.conversation.get(id),
   tool: (name, handler, more) => ({ name, description: name, parameters: { type: "object" }, handler, ...more }),
@@ -123,3 +124,12 @@ class Browser:
             self._connection.close()
             self.process.terminate()
             assert self.process.wait(60) == 0
+
+
+def asked(browser, code, *buttons, script="main"):
+    """Run `code`, press these buttons in turn, and return what the dialogs said and how the code ended."""
+    browser.first.run(f"globalThis.outcome = failure({code})", script)
+    said = [browser.answer(button) for button in buttons]
+    outcome = browser.first.run("return outcome", script)
+    assert not browser.dialogs()
+    return "\n".join(said), outcome.get("errorCode") or outcome.get("resolved")

@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
 CATAGENT = [sys.executable, "-m", "catagent"]
 CONVERSATION = "CAT.agent.conversation"
-ALL_GRANTS = (CONVERSATION, "CAT.agent.model", "CAT.agent.opfs", "CAT.agent.skills")
+ALL_GRANTS = (CONVERSATION, "CAT.agent.model", "CAT.agent.opfs", "CAT.agent.skills", "CAT.agent.dom")
 TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 

@@ -51,6 +51,11 @@ def calls(*wanted, say=None, thinking=None, finish="tool_calls", tokens=(10, 5))
     return Answer([event({"content": say, "reasoning_content": thinking}), *deltas, ending(finish, tokens)])
 
 
+def use(name, **arguments):
+    """One entry for `calls`."""
+    return name, json.dumps(arguments)
+
+
 def failure(status, message="No.", code=None, **headers):
     body = json.dumps({"error": {"message": message, "code": code}}).encode()
     return Answer([body], status, {name.replace("_", "-"): value for name, value in headers.items()})
@@ -70,6 +75,10 @@ class Received:
     @property
     def body(self):
         return json.loads(self.raw)
+
+    @property
+    def tools(self):
+        return [tool["function"]["name"] for tool in self.body.get("tools", ())]
 
     @property
     def said(self):
@@ -99,7 +108,7 @@ class Provider:
         self.abandoned = threading.Event()
 
     def will(self, *answers):
-        """Queue answers. With none queued, the answer is "ok"."""
+        """Queue answers, or functions that make one from the request. With none queued, the answer is "ok"."""
         self.answers.extend(answers)
 
     def close(self):
@@ -125,7 +134,8 @@ class _Handler(BaseHTTPRequestHandler):
         page = provider.pages.get(self.path) or provider.pages.get(self.path.partition("?")[0] + "?*")
         if page is None and self.command == "POST":
             provider.requests.append(received)
-            self._send(provider.answers.popleft() if provider.answers else text("ok"))
+            answer = provider.answers.popleft() if provider.answers else text("ok")
+            self._send(answer(received) if callable(answer) else answer)
             return
         if self.path != "/favicon.ico":
             provider.visits.append(received)

@@ -1,10 +1,13 @@
 """A turn's requests to its model, and what they add up to."""
 
+from dataclasses import dataclass
+
 from catagent.agent.budget import Budgets
 from catagent.agent.size import request_tokens, text_tokens
 from catagent.errors import HostError
-from catagent.events import Emit, Notice
-from catagent.messages import Usage
+from catagent.events import Emit, Notice, ignore
+from catagent.history import History
+from catagent.messages import Message, Usage
 from catagent.permissions.actor import Actor
 from catagent.providers.failures import RejectionError
 from catagent.providers.gateway import Gateway
@@ -12,14 +15,24 @@ from catagent.providers.profile import Profile
 from catagent.providers.request import Request
 from catagent.providers.response import Response
 
+NO_USAGE = Usage(0, 0)
+
+
+@dataclass(slots=True)
+class Account:
+    """Who pays for a turn, and what it has come to with its sub-agents and summaries."""
+
+    actor: Actor
+    gateway: Gateway
+    budgets: Budgets
+    usage: Usage = NO_USAGE
+
 
 class Asker:
-    def __init__(self, gateway: Gateway, budgets: Budgets, actor: Actor, emit: Emit) -> None:
-        self.gateway = gateway
-        self.usage = Usage(0, 0)
+    def __init__(self, account: Account, emit: Emit) -> None:
+        self.gateway = account.gateway
         self.warnings: list[str] = []
-        self._budgets = budgets
-        self._actor = actor
+        self._account = account
         self._emit = emit
 
     def warn(self, warning: str) -> None:
@@ -32,7 +45,7 @@ class Asker:
         while True:
             response = Response(emit, request.tools)
             try:
-                async with self._budgets.place(self._actor, request_tokens(request)):
+                async with self._account.budgets.place(self._account.actor, request_tokens(request)):
                     await self.gateway.ask(profile, request, response)
                 return response
             except RejectionError as error:
@@ -48,12 +61,18 @@ class Asker:
             finally:
                 self._count(profile, request, response)
 
+    async def plainly(self, profile: Profile, text: str) -> Response:
+        """One question, outside the conversation and its stream."""
+        history = History()
+        history.messages.append(Message("user", text))
+        return await self.ask(profile, Request("", history), ignore)
+
     def _count(self, profile: Profile, request: Request, response: Response) -> None:
         if response.usage:
-            self.usage += profile.priced(response.usage)
+            self._account.usage += profile.priced(response.usage)
         if response.accepted:
-            self._budgets.spend(
-                self._actor, profile.model.id, profile.priced(counted_or_estimated(request, response))
+            self._account.budgets.spend(
+                self._account.actor, profile.model.id, profile.priced(counted_or_estimated(request, response))
             )
 
 

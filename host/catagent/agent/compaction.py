@@ -6,8 +6,7 @@ from catagent.agent.asker import Asker
 from catagent.agent.conversation import Conversation
 from catagent.agent.size import BYTES_PER_TOKEN, fixed_tokens, request_tokens, step_tokens, text_tokens
 from catagent.errors import HostError
-from catagent.events import ignore
-from catagent.history import History, Step, is_summary
+from catagent.history import Step, is_summary
 from catagent.messages import Message, Private, text_of
 from catagent.providers.parts import note
 from catagent.providers.profile import SELF_HOSTED_WINDOW, Profile
@@ -104,9 +103,7 @@ class Compactor:
         return summary
 
     async def _ask(self, profile: Profile, text: str) -> str:
-        history = History()
-        history.messages.append(Message("user", text))
-        response = await self._asker.ask(profile, Request("", history), ignore)
+        response = await self._asker.plainly(profile, text)
         if response.finish != "stop" or not response.text.strip():
             raise HostError("api_error", "The model's summary was empty or cut off.")
         return response.text.strip()

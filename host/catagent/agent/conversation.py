@@ -1,13 +1,13 @@
 """One conversation: its settings and history, kept in step with the database."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, nullcontext
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from typing import NamedTuple
 
 from catagent.errors import HostError
 from catagent.history import History
-from catagent.messages import Message, Settings, text_of
+from catagent.messages import Asking, Message, Notes, Settings, text_of
 from catagent.storage.attachments import AttachmentStore
 from catagent.storage.conversations import ConversationStore, Record
 from catagent.storage.locks import Locks
@@ -33,6 +33,10 @@ class Conversation:
         self.history = History()
         self.awaits_script = False
         """A turn is waiting for one of the script's tool handlers."""
+        self.asking: Asking | None = None
+        self.label = ""
+        """What a sub-agent is doing."""
+        self._notes = Notes()
         self._store, self._attachments, self._locks = stores
         self._copies: dict[str, bytes] = {}
         """The media of an ephemeral conversation."""
@@ -67,6 +71,16 @@ class Conversation:
     def messages(self) -> list[Message]:
         self._load_messages()
         return self.history.public()
+
+    def notes(self) -> Notes:
+        return self._notes if self._key is None else self._store.notes(self._key)
+
+    @contextmanager
+    def noting(self) -> Iterator[Notes]:
+        """Change the notes. Never await inside."""
+        yield (notes := self.notes())
+        if self._key is not None:
+            self._store.set_notes(self._key, notes)
 
     def read_copy(self, name: str) -> bytes:
         return self._copies[name] if self.ephemeral else self._store.copy(name)

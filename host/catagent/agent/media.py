@@ -41,6 +41,10 @@ class Enclosure(msgspec.Struct):
     attachmentId: str | None = None
 
 
+class Made(Enclosure):
+    """An attachment that the host has just generated. No script can send one."""
+
+
 class Intake:
     def __init__(self, store: AttachmentStore, owner: str) -> None:
         self.copies: dict[str, bytes] = {}
@@ -118,8 +122,15 @@ class Intake:
         attachment = Attachment(
             stored, stored, entry.type or _type(kind), name or stored, mime_type, len(data)
         )
+        made = isinstance(entry, Made)
         shown = kind == "image" and len(data) <= limits.ATTACHMENT_BYTES
-        return Media(attachment, kind, self._copy(data) if shown else None, generated=known_id is None)
+        return Media(
+            attachment,
+            kind,
+            self._copy(data) if shown else None,
+            generated=known_id is None or made,
+            named=made,
+        )
 
     def _copy(self, data: bytes) -> str:
         name = new_id()

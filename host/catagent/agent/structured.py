@@ -1,16 +1,14 @@
 """Answers that must fit a JSON Schema."""
 
-import asyncio
 import contextlib
-import json
 import re
-import sys
 from typing import Any
 
 import msgspec
 
 from catagent import jsontext, limits
 from catagent.errors import HostError
+from catagent.workers import WorkerEndedError, Workers
 
 _any = msgspec.json.Decoder()
 _FENCED = re.compile(r"```(?:json)?(.*?)```", re.I | re.S)
@@ -25,11 +23,10 @@ def instruction(schema: dict[str, Any]) -> str:
 
 
 class Validator:
-    """Validates in a child process: a few lines of schema can take years, and a thread cannot be stopped."""
+    """Validates in a worker, since a few lines of schema can take years."""
 
-    def __init__(self) -> None:
-        self._worker: asyncio.subprocess.Process | None = None
-        self._queue = asyncio.Lock()
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
 
     async def check(self, schema: dict[str, Any]) -> None:
         await self._problems(schema, None)
@@ -40,38 +37,17 @@ class Validator:
             raise MisfitError("; ".join(problems))
         return value
 
-    async def close(self) -> None:
-        worker, self._worker = self._worker, None
-        if worker:
-            with contextlib.suppress(ProcessLookupError):
-                worker.kill()
-            await worker.wait()
-
     async def _problems(self, schema: dict[str, Any], value: object) -> list[str]:
-        async with self._queue:
-            line = b""
-            try:
-                line = await self._exchange(msgspec.json.encode([schema, value]))
-            finally:
-                if not line:  # It gave up, or we were cancelled and its answer would go to the next caller.
-                    await self.close()
-        verdict = json.loads(line) if line else f"checking it takes over {limits.SCHEMA_SECONDS} s"
+        try:
+            both = msgspec.json.encode([schema, value])
+            verdict = await self._workers.run(
+                "catagent.agent.schema_check:judge", both, seconds=limits.SCHEMA_SECONDS
+            )
+        except WorkerEndedError:
+            verdict = f"checking it takes over {limits.SCHEMA_SECONDS} s"
         if isinstance(verdict, str):
             raise HostError("invalid_argument", f"`schema` is not a usable JSON Schema: {verdict}")
         return list(verdict)
-
-    async def _exchange(self, request: bytes) -> bytes:
-        if self._worker is None or self._worker.returncode is not None:
-            self._worker = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-I", "-m", "catagent.agent.schema_worker"),
-                stdin=asyncio.subprocess.PIPE,
-                stdout=asyncio.subprocess.PIPE,
-                stderr=asyncio.subprocess.DEVNULL,
-            )
-        assert self._worker.stdin
-        assert self._worker.stdout
-        self._worker.stdin.write(request + b"\n")
-        return await self._worker.stdout.readline()
 
 
 def _extract(answer: str) -> object:

@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from catagent import jsontext
-from catagent.agent.media import Enclosure, Intake
-from catagent.errors import HostError, ToolTimeoutError, invalid
+from catagent.agent.media import Enclosure
+from catagent.errors import HostError, invalid
 from catagent.messages import Message, Private, ToolCall, ToolSpec
 
 P = TypeVar("P", bound=Struct)
@@ -31,6 +31,14 @@ class Pinned(NamedTuple):
 
 
 Result = str | Enclosed | Pinned
+
+Lane = tuple[str, ...]
+"""Two calls of a round keep their order if the lane of one starts with that of the other."""
+
+
+def alone(arguments: dict[str, Any]) -> Lane:
+    """For code that may touch anything."""
+    return ()
 
 
 class _Packed(Struct):
@@ -57,6 +65,7 @@ class Tool:
     spec: ToolSpec
     run: Callable[[dict[str, Any]], Awaitable[Result]]
     """Takes the parsed arguments, and keeps its own time limit. The model reads its HostError."""
+    lane: Callable[[dict[str, Any]], Lane] = alone
 
 
 @dataclass(frozen=True)
@@ -66,16 +75,18 @@ class ToolKind(Generic[P]):
     name: str
     description: str
     params: type[P]
+    lane: Callable[[dict[str, Any]], Lane] = alone
 
     @cached_property
     def spec(self) -> ToolSpec:
         (described,) = msgspec.json.schema(self.params)["$defs"].values()
         properties = {name: _plain(schema) for name, schema in described["properties"].items()}
-        schema = {"type": "object", "properties": properties, "required": described["required"]}
+        required = {"required": described["required"]} if described["required"] else {}
+        schema = {"type": "object", "properties": properties, **required}
         return ToolSpec(self.name, self.description, msgspec.Raw(msgspec.json.encode(schema)))
 
     def bind(self, run: Callable[[P], Awaitable[Result]]) -> Tool:
-        return Tool(self.spec, lambda arguments: run(self._read(arguments)))
+        return Tool(self.spec, lambda arguments: run(self._read(arguments)), self.lane)
 
     def _read(self, arguments: dict[str, Any]) -> P:
         try:  # Models write "3" for 3, and null for what they leave out.
@@ -88,7 +99,8 @@ class ToolKind(Generic[P]):
 def _plain(schema: dict[str, Any]) -> dict[str, Any]:
     """Without the `null` of an optional parameter, which costs tokens and which some providers refuse."""
     merged = schema.get("anyOf", [{}])[0] | schema
-    return {key: value for key, value in merged.items() if key != "anyOf" and value is not None}
+    kept = {key: value for key, value in merged.items() if key != "anyOf" and value is not None}
+    return {"type": "string", **kept}  # Some providers want an enum's type stated too.
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +114,8 @@ class Kit:
     """Finds a tool that the model may call although it was not offered."""
     reads_files: bool = False
     """One of them may make sense of a file that the model cannot take."""
+    unasked: bool = False
+    """Nobody asked for them, so a model that cannot call tools goes without and nobody is warned."""
 
 
 class Toolbox:
@@ -111,36 +125,28 @@ class Toolbox:
         self._tools = {tool.spec.name: tool for kit in self._kits for tool in kit.tools}
         # Sorted, so that a provider's cache hits whatever order a script lists them in.
         self.specs = [tool.spec for _, tool in sorted(self._tools.items())]
+        self.asked_for = any(kit.tools and not kit.unasked for kit in self._kits)
         self.prompts = [kit.prompt for kit in self._kits]
         self.reads_files = any(kit.reads_files for kit in self._kits)
 
     def find(self, name: str) -> Tool | None:
         return self._tools.get(name) or next(filter(None, (kit.unlisted(name) for kit in self._kits)), None)
 
-    async def run(self, call: ToolCall, intake: Intake) -> Message:
-        """Return the message that answers `call`. Only a ToolTimeoutError is the turn's failure."""
+    def lane(self, call: ToolCall) -> Lane:
+        tool = self.find(call.name)
+        return tool.lane(call.arguments_object()) if tool else ()
+
+    async def run(self, call: ToolCall) -> Result:
         tool = self.find(call.name)
         if tool is None:
-            return failed_call(
-                call, f'Tool "{call.name}" not found. Tools: {", ".join(self._tools) or "none"}.'
+            raise HostError(
+                "not_found", f'Tool "{call.name}" not found. Tools: {", ".join(self._tools) or "none"}.'
             )
         try:
             arguments = call.parse_arguments()
         except ValueError as error:
-            return failed_call(call, f"The arguments are not a valid JSON object: {error}")
-        try:
-            result = await tool.run(arguments)
-            if isinstance(result, str):
-                return Message("tool", result, toolCallId=call.id)
-            if isinstance(result, Pinned):
-                private = Private(pinned=result.key)
-            else:
-                private = Private(tuple(map(intake.from_tool, result.attachments)))
-            return Message("tool", result.content, toolCallId=call.id, private=private)
-        except ToolTimeoutError:
-            raise
-        except HostError as error:
-            return failed_call(call, error.message)
+            raise invalid(f"The arguments are not a valid JSON object: {error}") from error
+        return await tool.run(arguments)
 
 
 def failed_call(call: ToolCall, reason: str) -> Message:

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct
 
-from catagent.agent.asker import Asker, counted_or_estimated
-from catagent.agent.budget import Budgets
+from catagent.agent.asker import Account, Asker, counted_or_estimated
 from catagent.agent.compaction import Compactor
 from catagent.agent.conversation import Conversation
 from catagent.agent.media import Intake
 from catagent.agent.prompt import system_prompt
+from catagent.agent.rounds import Rounds
 from catagent.agent.running import RunningTurns
 from catagent.agent.size import request_tokens
 from catagent.agent.structured import MisfitError, Validator, instruction
@@ -31,9 +31,7 @@ from catagent.messages import (
     blocks_of,
     text_of,
 )
-from catagent.permissions.actor import Actor
 from catagent.providers.failures import RejectionError
-from catagent.providers.gateway import Gateway
 from catagent.providers.profile import Profile
 from catagent.providers.request import Effort, Request
 from catagent.providers.response import Response
@@ -71,11 +69,9 @@ class Reply(Struct, omit_defaults=True):
 class Means:
     """What a turn works with."""
 
-    actor: Actor
-    gateway: Gateway
+    account: Account
     attachments: AttachmentStore
     validator: Validator
-    budgets: Budgets
     running: RunningTurns
     tools: Toolbox
 
@@ -88,9 +84,10 @@ class Turn:
         self._prompt = prompt
         self._means = means
         self._emit = emit
-        self._asker = Asker(means.gateway, means.budgets, means.actor, emit)
+        self._asker = Asker(means.account, emit)
         self._compactor = Compactor(conversation, self._asker)
         self._intake = Intake(means.attachments, conversation.owner)
+        self._tool_rounds = Rounds(means.tools, self._intake, emit, self._answer)
         self._private = self._read_prompt()
         self._thinking: list[str] = []
         self._calls: list[ToolCall] = []
@@ -127,14 +124,14 @@ class Turn:
         model_id = self._conversation.settings.model
         media = tuple(
             self._intake.from_block(
-                block, self._means.gateway.profile(model_id), or_note=self._means.tools.reads_files
+                block, self._means.account.gateway.profile(model_id), or_note=self._means.tools.reads_files
             )
             for block in blocks
         )
         return Private(media, "" if self._prompt.schema is None else instruction(self._prompt.schema))
 
     async def _rounds(self) -> Reply:
-        profile = self._means.gateway.profile(self._settings.model)
+        profile = self._means.account.gateway.profile(self._settings.model)
         request = self._request(profile)
         rounds, repaired = 0, False
         while True:
@@ -153,7 +150,8 @@ class Turn:
     def _request(self, profile: Profile) -> Request:
         tools, prompts = self._means.tools.specs, self._means.tools.prompts
         if tools and not profile.can("tools"):
-            self._asker.warn(f'Model "{profile.model.id}" cannot call tools, so it was offered none.')
+            if self._means.tools.asked_for:
+                self._asker.warn(f'Model "{profile.model.id}" cannot call tools, so it was offered none.')
             tools, prompts = [], []
         return Request(
             system_prompt(self._conversation, prompts),
@@ -165,6 +163,7 @@ class Turn:
             max_tokens=self._prompt.maxTokens,
             reasoning=self._prompt.reasoning,
             schema=self._prompt.schema,
+            needs_tools=self._means.tools.asked_for,
         )
 
     async def _ask(self, profile: Profile, request: Request) -> Response:
@@ -210,14 +209,16 @@ class Turn:
                 f"The model still wanted tools after {self._settings.maxIterations} rounds. "
                 "Raise `maxIterations`, or give it a smaller task.",
             )
+        if not message.warning:
+            await self._tool_rounds.run(message.toolCalls or [])
+            return
+        # Arguments that happen to parse may still be incomplete.
         for index, call in enumerate(message.toolCalls or ()):
-            if message.warning:  # Arguments that happen to parse may still be incomplete.
-                answer = failed_call(call, f"The call was not run. {message.warning}")
-            else:
-                self._emit(ToolUpdate(index, "running"))
-                answer = await self._means.tools.run(call, self._intake)
-            self._append(answer)
-            self._report(index, call, answer)
+            self._answer(index, call, failed_call(call, f"The call was not run. {message.warning}"))
+
+    def _answer(self, index: int, call: ToolCall, answer: Message) -> None:
+        self._append(answer)
+        self._report(index, call, answer)
 
     def _report(self, index: int, call: ToolCall, answer: Message) -> None:
         outcome = with_outcome(call, answer)
@@ -246,7 +247,7 @@ class Turn:
         self._append(message)
         self._asker.warn(message.warning or "")
         thinking, warning = "".join(self._thinking), " ".join(self._asker.warnings)
-        usage = self._asker.usage
+        usage = self._means.account.usage
         return Reply(
             message.content, usage, duration, thinking or None, self._calls or None, warning or None, data
         )
@@ -273,11 +274,11 @@ class Turn:
         for (index, call), answer in zip(calls.items(), answers, strict=True):
             self._report(index, call, answer)
         failure = HostError(error.code, error.message)
-        failure.details["usage"] = self._asker.usage
+        failure.details["usage"] = self._means.account.usage
         return failure
 
     def _close(self, message: Message) -> int:
-        message.usage = self._asker.usage
+        message.usage = self._means.account.usage
         message.durationMs = round((time.monotonic() - self._start) * 1000)
         return message.durationMs
 

@@ -79,7 +79,7 @@ async def chat(context: Context, params: Chat) -> Answer:
     conversation = _find(context, params)
     tools = [Tool(spec, partial(_run_handler, context, conversation, spec.name)) for spec in params.tools]
     means = context.app.means(context.actor, conversation, tools)
-    await means.budgets.check(context.actor)  # Before anything is stored.
+    await means.account.budgets.check(context.actor)  # Before anything is stored.
     batcher = Batcher(context.call.emit)
     emit = batcher.add if params.stream else ignore
     turn = Turn(conversation, params.prompt, means, emit)

@@ -7,9 +7,9 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import Struct
 
-from catagent.api import conversation, desktop, model, opfs, popup, request, scripts, skills, values
+from catagent.api import conversation, desktop, dom, model, opfs, popup, request, scripts, skills, values
 from catagent.api.session import Context
-from catagent.permissions.grants import CONVERSATION, MODEL, OPFS, READ_VALUES, REQUEST, SKILLS
+from catagent.permissions.grants import CONVERSATION, DOM, MODEL, OPFS, READ_VALUES, REQUEST, SKILLS
 
 P = TypeVar("P")
 
@@ -41,6 +41,18 @@ METHODS: dict[str, Method[Any]] = {
     "conversation.clear": Method(CONVERSATION, conversation.Target, conversation.clear),
     "conversation.save": Method(CONVERSATION, conversation.Target, conversation.save),
     "conversation.release": Method(CONVERSATION, conversation.Target, conversation.release),
+    "dom.listTabs": Method(DOM, Struct, dom.list_tabs),
+    "dom.navigate": Method(DOM, dom.Navigate, dom.navigate),
+    "dom.readPage": Method(DOM, dom.Read, dom.read_page),
+    "dom.screenshot": Method(DOM, dom.Screenshot, dom.screenshot),
+    "dom.click": Method(DOM, dom.Click, dom.click),
+    "dom.fill": Method(DOM, dom.Fill, dom.fill),
+    "dom.scroll": Method(DOM, dom.Scroll, dom.scroll),
+    "dom.waitFor": Method(DOM, dom.Wait, dom.wait_for),
+    "dom.executeScript": Method(DOM, dom.Execute, dom.execute_script),
+    "dom.startMonitor": Method(DOM, dom.Monitored, dom.start_monitor),
+    "dom.peekMonitor": Method(DOM, dom.Monitored, dom.peek_monitor),
+    "dom.stopMonitor": Method(DOM, dom.Monitored, dom.stop_monitor),
     "model.list": Method(MODEL, Struct, model.list_models),
     "model.get": Method(MODEL, model.Named, model.get),
     "model.getDefault": Method(MODEL, Struct, model.get_default),

@@ -26,8 +26,7 @@ class Named(Struct):
 
 
 async def write(context: Context, params: Write) -> object:
-    encoded = filetypes.split_data_url(params.content)
-    data = filetypes.decode_base64(encoded[1]) if encoded else params.content.encode()
+    data = filetypes.text_or_data(params.content)
     _workspace(context).write(params.path, data)
     return {"path": clean_path(params.path), "size": len(data)}
 
@@ -54,7 +53,7 @@ async def read_attachment(context: Context, params: Named) -> object:
 
 
 def _workspace(context: Context) -> Workspace:
-    return Workspace(context.app.folder, context.owner)
+    return context.app.workspace(context.actor)
 
 
 def _blob(name: str, data: bytes) -> dict[str, object]:

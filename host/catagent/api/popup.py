@@ -70,7 +70,11 @@ async def describe(context: Context, params: Tab) -> object:
             }
             here.append(entry)
     turns = [
-        {"id": key, "title": conversation.title, "owner": names.get(conversation.owner, "You")}
+        {
+            "id": key,
+            "title": conversation.label or conversation.title,
+            "owner": names.get(conversation.owner, "You"),
+        }
         for key, (conversation, _) in app.turns.by_id.items()
     ]
     today = app.usage.recent(days=1)

@@ -4,10 +4,11 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from catagent import limits
+from catagent import filetypes, limits
 from catagent.api.session import Context
 from catagent.deadlines import deadline
 from catagent.errors import HostError
+from catagent.tools import links
 from catagent.userscripts.header import stored_header
 from catagent.web.cookies import Cookies
 from catagent.web.policy import Connect, Policy, SiteConsent
@@ -53,8 +54,15 @@ async def send(context: Context, params: Request) -> None:
 
 
 async def fetch(context: Context, params: Request) -> None:
-    params.anonymous = True
-    await send(context, params)
+    if params.url.startswith(links.SCHEME):
+        path = context.app.links.path(context.owner, params.url)
+        data = context.app.workspace(context.actor).read(path)
+        headers = [("content-type", filetypes.type_by_name(path))]
+        context.call.emit({"status": 200, "statusText": "OK", "headers": headers, "url": params.url})
+        context.call.emit(data)
+    else:
+        params.anonymous = True
+        await send(context, params)
 
 
 def policy_for(context: Context, *, anonymous: bool) -> Policy:

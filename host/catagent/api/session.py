@@ -1,9 +1,11 @@
 """What the host remembers about one port."""
 
+import asyncio
 from dataclasses import dataclass, field
 
 from catagent.agent.conversation import Conversation
 from catagent.app import App
+from catagent.messages import new_id
 from catagent.messaging.port import Call
 from catagent.messaging.router import Caller
 from catagent.permissions.actor import Actor
@@ -15,6 +17,9 @@ class Session:
     caller: Caller
     ephemeral: dict[str, Conversation] = field(default_factory=dict)
     """By handle. They end with the port, and no other port can name them."""
+    id: str = field(default_factory=new_id)
+    holding: asyncio.Task[str] | None = None
+    """The call that keeps this session's monitors alive."""
     opened_tabs: set[int] = field(default_factory=set)
 
 

@@ -6,7 +6,7 @@ import sys
 import click
 
 from catagent import __version__
-from catagent.cli import browser, chat, model, permission, script, setup, skill
+from catagent.cli import browser, chat, model, permission, script, search, setup, skill
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -18,5 +18,5 @@ def main() -> None:
 
 
 GROUPS = (model.model, script.script, skill.skill, permission.permission)
-for command in (*GROUPS, browser.browser, chat.chat, permission.usage, *setup.COMMANDS):
+for command in (*GROUPS, browser.browser, chat.chat, permission.usage, search.search, *setup.COMMANDS):
     main.add_command(command)

@@ -1,13 +1,12 @@
 """catagent model"""
 
-import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, get_args
 
 import click
 
 from catagent.app import App
-from catagent.cli.output import json_option, say, show, show_json, show_table
+from catagent.cli.output import json_option, read_secret, say, show, show_json, show_table
 from catagent.cli.running import run, with_app
 from catagent.providers.local.files import RECOMMENDED
 from catagent.providers.profile import Profile
@@ -64,7 +63,7 @@ async def add(app: App, /, model_id: str, key_stdin: bool, **fields: object) -> 
     from catagent.providers.configure import put_model
     from catagent.providers.form import read_form
 
-    form = read_form({"id": model_id, "key": _read_key() if key_stdin else None, **fields})
+    form = read_form({"id": model_id, "key": read_secret("API key") if key_stdin else None, **fields})
     profile = Profile(await put_model(app.models, app.secrets, form, say))
     assumed = "" if profile.facts.context_window else " (assumed; --context-window sets it)"
     show(f'Saved model "{form.id}". Test it with: catagent chat --model {form.id} Hello')
@@ -87,7 +86,9 @@ async def available(key_stdin: bool, as_json: bool, **fields: object) -> None:
     from catagent.providers.configure import offered_models
     from catagent.providers.form import read_form
 
-    form = read_form({"id": "any", "model": "any", "key": _read_key() if key_stdin else None, **fields})
+    form = read_form(
+        {"id": "any", "model": "any", "key": read_secret("API key") if key_stdin else None, **fields}
+    )
     offered = sorted((await offered_models(form)).items())
     if as_json:
         show_json([{"model": name, "contextWindow": facts.context_window} for name, facts in offered])
@@ -159,12 +160,6 @@ async def remove(app: App, model_id: str) -> None:
 
     await remove_model(app.models, app.secrets, app.models.get(model_id))
     show(f'Removed model "{model_id}".')
-
-
-def _read_key() -> str:
-    if sys.stdin.isatty():
-        return str(click.prompt("API key", hide_input=True, err=True))
-    return sys.stdin.buffer.read().decode("utf-8-sig")
 
 
 def _key(entry: Model) -> str:

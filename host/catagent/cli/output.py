@@ -1,6 +1,7 @@
-"""Printing."""
+"""Printing, and reading what must not be printed."""
 
 import re
+import sys
 
 import click
 
@@ -29,3 +30,10 @@ def show_table(rows: list[list[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         show("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def read_secret(name: str) -> str:
+    """From standard input, and unseen if that is a terminal."""
+    if sys.stdin.isatty():
+        return str(click.prompt(name, hide_input=True, err=True))
+    return sys.stdin.buffer.read().decode("utf-8-sig")

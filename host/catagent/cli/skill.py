@@ -1,11 +1,9 @@
 """catagent skill"""
 
-import sys
-
 import click
 
 from catagent.app import App
-from catagent.cli.output import json_option, say, show, show_json, show_table
+from catagent.cli.output import json_option, read_secret, say, show, show_json, show_table
 from catagent.cli.running import each_in_turn, with_app
 from catagent.cli.terminal import show_sections
 from catagent.errors import naming
@@ -83,10 +81,7 @@ async def config(
             raise click.UsageError(f"{key} is secret, and your shell would keep it. Use --secret {key}.")
         changes[key.strip()] = value
     if secret:
-        typed = sys.stdin.isatty()
-        changes[secret] = (
-            click.prompt(secret, hide_input=True) if typed else sys.stdin.buffer.read().decode("utf-8-sig")
-        )
+        changes[secret] = read_secret(secret)
     if changes:
         await app.skill_settings.save(name, changes)
     found = app.skills.get(name)

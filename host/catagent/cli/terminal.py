@@ -37,6 +37,9 @@ class Terminal:
         if not sys.stdin.isatty():
             say("Nobody can answer here, so the answer is no.")
             return jsontext.encode("")
+        if dialog.field:
+            say("\n  ".join([dialog.field.label, *dialog.field.options]))
+            return jsontext.encode("answer:" + await in_thread(lambda: click.prompt("Answer", err=True)))
         for number, label in enumerate(dialog.choices.values(), 1):
             say(f"{number}. {label}")
         count = len(dialog.choices)

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from functools import partial
-from typing import cast, get_args
+from typing import Any, cast, get_args
 
 import msgspec
 
@@ -70,6 +70,7 @@ class Port:
         self._serving: dict[int, asyncio.Task[object]] = {}
         self._asked: dict[int, _Asked] = {}
         self._ids = itertools.count(1)
+        self._tied: list[asyncio.Task[Any]] = []
         self.closed = False
         self._serve = accept(self)
 
@@ -120,8 +121,14 @@ class Port:
             raise HostError(cast(ErrorCode, failure.errorCode) if known else "tool_error", failure.message)
         return packet.body
 
+    def tie(self, task: asyncio.Task[Any]) -> None:
+        """Cancel `task` when the port closes."""
+        self._tied.append(task)
+
     def close(self) -> None:
         self.closed = True
+        for task in self._tied:
+            task.cancel()
         for asked in self._asked.values():
             asked.reply.cancel()
         for task in self._serving.values():

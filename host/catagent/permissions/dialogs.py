@@ -19,11 +19,20 @@ class Section(Struct, frozen=True, omit_defaults=True):
     warning: bool = False
 
 
+class Field(Struct, frozen=True):
+    """Asks for text. The choice then comes back as "choice:text"."""
+
+    label: str
+    options: Sequence[str]
+    multiple: bool
+
+
 class Dialog(Struct, frozen=True):
     title: str
     sections: Sequence[Section]
     choices: dict[str, str]
     """Each button's label, by the answer that it gives. The last is the safe one."""
+    field: Field | None = None
 
 
 async def show(browser: Browser, dialog: Dialog) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 CONVERSATION = "CAT.agent.conversation"
+DOM = "CAT.agent.dom"
 MODEL = "CAT.agent.model"
 OPFS = "CAT.agent.opfs"
 SKILLS = "CAT.agent.skills"
@@ -10,7 +11,8 @@ REQUEST = "GM_xmlhttpRequest"
 READ_VALUES = ("GM_getValue", "GM_listValues", "GM_addValueChangeListener")
 
 GRANTS = {
-    CONVERSATION: "chat with your models, which may cost money",
+    CONVERSATION: "chat with your models, which may cost money, and let them ask to use sites",
+    DOM: "list your tabs, control those of the sites it runs on, and ask for other sites",
     MODEL: "see which models you have, without their keys",
     OPFS: "keep files of its own",
     SKILLS: "run your skills, and ask to install or remove skills",

@@ -25,7 +25,6 @@ class Guard:
         self._answers = answers
         self._browser = browser
         self._pending: dict[tuple[str, str, str, int], _Pending] = {}
-        # One window per owner at a time, so that a script cannot bury the screen.
         self._windows: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def require(self, actor: Actor, question: Question) -> None:
@@ -51,6 +50,10 @@ class Guard:
             actor.allowed_once[question.kind, question.subject] = question.level
         return allowed
 
+    def window(self, actor: Actor) -> asyncio.Lock:
+        """An owner has one window at a time, so that a script cannot bury the screen."""
+        return self._windows[actor.owner]
+
     def _known(self, actor: Actor, question: Question) -> bool | None:
         for subject in (question.subject, EVERYWHERE) if question.wide_wish else (question.subject,):
             verdict = self._answers.verdict(actor.owner, question.kind, subject, question.level)
@@ -67,7 +70,7 @@ class Guard:
             f"{actor.label} wants to {question.wish}", [*question.sections, *origin], question.offered
         )
         try:
-            async with asyncio.timeout(limits.QUESTION_SECONDS), self._windows[actor.owner]:
+            async with asyncio.timeout(limits.QUESTION_SECONDS), self.window(actor):
                 if (known := self._known(actor, question)) is not None:
                     return known
                 choice = await show(self._browser, dialog)

@@ -66,6 +66,15 @@ def connect(host: str) -> Question:
     return Question("connect", host, f"send requests, with your cookies, to {host}", sections=[note])
 
 
+TAB_LIST = Question("tabs", "list", "see the addresses and titles of all your tabs")
+SEARCH = Question("search", "web", "search the web with your search engine")
+
+
+def others_files(conversation: str, title: str, paths: Sequence[str]) -> Question:
+    wish = f"let the model in “{title}” overwrite or delete files that it did not create"
+    return Question("files", conversation, wish, sections=[Section("This time", paths[:20])])
+
+
 def skill_secrets(skill: str) -> Question:
     return Question("skill", skill, f"use the skill “{skill}”, which works with secrets that you saved")
 

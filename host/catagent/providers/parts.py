@@ -84,7 +84,7 @@ class Writer:
         for block in blocks_of(message.content):
             parts += [block.text] if isinstance(block, TextBlock) else self._file(message, next(media))
         for attached in media:
-            parts += self._file(message, attached)
+            parts += [] if attached.named else self._file(message, attached)
         return [
             part
             for part in (*parts, message.private.instruction)

@@ -10,6 +10,8 @@ from catagent.messages import ToolSpec
 
 Effort = Literal["off", "low", "medium", "high"]
 
+_NO_TOOLS = r"tool.choice|tools param|support.{0,20}(tool|function)|(tool|function).{0,40}(support|enabled)"
+
 
 @dataclass(slots=True)
 class Request:
@@ -23,6 +25,8 @@ class Request:
     reasoning: Effort | None = None
     schema: dict[str, Any] | None = None
     """For the provider to enforce if it can. The messages ask for it in words too."""
+    needs_tools: bool = True
+    """False if they are only the built-in ones."""
     replay: bool = True
     """Send the model its own earlier reasoning and signatures."""
 
@@ -45,6 +49,9 @@ class Request:
         if self.reasoning is not None and about("reason|think|effort"):
             self.reasoning = None
             return "The model refused `reasoning`, so it was left out."
+        if self.tools and not self.needs_tools and about(_NO_TOOLS):
+            self.tools = []
+            return "The model refused the built-in tools, so they were left out."
         if self.schema is not None and about("schema|format|json|mime|grammar"):
             self.schema = None
             return ""

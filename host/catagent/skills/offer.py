@@ -90,6 +90,8 @@ class _Offer:
         self._actor = actor
         self._conversation = conversation
         self._skills = skills
+        self._just_loaded: set[str] = set()
+        """A result may be stored only after the round's next call has started."""
 
     async def load(self, given: Load) -> Result:
         skill = self._find(given.skill_name)
@@ -102,11 +104,12 @@ class _Offer:
             ]
         if skill.references:
             parts.append(f"References, to read with read_reference: {', '.join(skill.references)}")
+        self._just_loaded.add(skill.name)
         return Pinned("\n\n".join(parts), skill.name)
 
     async def execute(self, given: Execute) -> Result:
         skill = self._find(given.skill)
-        if skill.name not in self._conversation.history.pinned():
+        if skill.name not in self._loaded():
             raise invalid(f'Skill "{skill.name}" is not loaded. Call load_skill first.')
         return await self._run(skill.name, given.script, given.params or {})
 
@@ -122,13 +125,16 @@ class _Offer:
 
     def by_own_name(self, name: str) -> Tool | None:
         """Models often call a loaded script as if it were a tool."""
-        loaded = [skill for key in self._conversation.history.pinned() if (skill := self._skills.get(key))]
+        loaded = [skill for key in self._loaded() if (skill := self._skills.get(key))]
         holders = [skill for skill in loaded if any(script.name == name for script in skill.scripts)]
         return Tool(EXECUTE.spec, partial(self._run, holders[0].name, name)) if len(holders) == 1 else None
 
     async def _run(self, skill: str, script: str, params: dict[str, Any]) -> Result:
         self._find(skill)
         return unpack(await self._runner.run(self._actor, skill, script, params))
+
+    def _loaded(self) -> set[str]:
+        return self._just_loaded.union(self._conversation.history.pinned())
 
     def _find(self, name: str) -> Skill:
         """As it is now: the user may have switched it off during the turn."""

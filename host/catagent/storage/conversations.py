@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from catagent import jsontext
-from catagent.messages import Message, Settings, now
+from catagent.messages import Message, Notes, Settings, now
 from catagent.storage.database import Database
 
 _message = msgspec.json.Decoder(Message)
@@ -63,6 +63,16 @@ class ConversationStore:
                 "UPDATE conversations SET settings = ? WHERE key = ?", (jsontext.encode(settings), key)
             )
 
+    def notes(self, key: int) -> Notes:
+        rows = self._database.read("SELECT notes FROM conversations WHERE key = ?", key)
+        return msgspec.json.decode(rows[0][0], type=Notes) if rows else Notes()
+
+    def set_notes(self, key: int, notes: Notes) -> None:
+        with self._database.write() as connection:
+            connection.execute(
+                "UPDATE conversations SET notes = ? WHERE key = ?", (jsontext.encode(notes), key)
+            )
+
     def messages(self, key: int, start: int) -> list[Message]:
         rows = self._database.read(
             "SELECT body FROM messages WHERE conversation = ? AND position >= ? ORDER BY position", key, start
@@ -88,8 +98,8 @@ class ConversationStore:
             connection.execute("DELETE FROM messages WHERE conversation = ?", (key,))
             connection.execute("DELETE FROM media WHERE conversation = ?", (key,))
             connection.execute(
-                "UPDATE conversations SET length = 0, clears = clears + 1, title = ?, updatetime = ?"
-                " WHERE key = ?",
+                "UPDATE conversations SET length = 0, clears = clears + 1, title = ?, updatetime = ?,"
+                " notes = '{}' WHERE key = ?",
                 (title, now(), key),
             )
 

@@ -58,6 +58,8 @@ MIGRATIONS: list[tuple[str, ...]] = [
     (
         "CREATE TABLE revisions (topic TEXT PRIMARY KEY, number INTEGER NOT NULL) WITHOUT ROWID",
         "UPDATE scripts SET body = json_set(body, '$.header', code)",
+        "ALTER TABLE conversations ADD notes TEXT NOT NULL DEFAULT '{}'",
+        "CREATE TABLE preferences (name TEXT PRIMARY KEY, body TEXT NOT NULL)",
         "CREATE TABLE skills (name TEXT PRIMARY KEY, body TEXT NOT NULL)",
         """CREATE TABLE skill_files (
             skill TEXT NOT NULL REFERENCES skills ON DELETE CASCADE,

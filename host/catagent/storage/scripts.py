@@ -30,6 +30,8 @@ class Script(msgspec.Struct, frozen=True):
     header: str
     """The metadata block, so that nobody need load the code to read it."""
     namespace: str = ""
+    common_files: bool = False
+    """The user has put it on the common workspace."""
     problem: str = ""
     """Why it probably cannot run."""
     checktime: int = 0

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
@@ -16,6 +16,8 @@ from catagent.errors import HostError
 from catagent.messages import new_id
 
 FOLDER_NAME = "catagent-files"
+COMMON = "common"
+UPLOADS = "uploads"
 NAME_BYTES = 255
 
 # What Windows refuses or reinterprets in a name is escaped on every system, so that a data folder can move.
@@ -42,8 +44,10 @@ def clean_path(path: str, *, root_allowed: bool = False) -> str:
 
 
 class Workspace:
-    def __init__(self, data: Path, owner: str) -> None:
-        self._root = data / FOLDER_NAME / owner
+    def __init__(self, data: Path, owner: str, *, common: bool = False) -> None:
+        """With `common`, all but uploads/ is shared with the other owners that have it too."""
+        self._own = data / FOLDER_NAME / owner
+        self._root = data / FOLDER_NAME / COMMON if common else self._own
 
     def write(self, path: str, data: bytes) -> None:
         _check_size(path, len(data))
@@ -64,11 +68,21 @@ class Workspace:
 
     def list(self, path: str) -> list[Entry]:
         with self._at(path, root_allowed=True) as folder:
-            if folder == self._root and not folder.exists():
-                return []
-            with os.scandir(folder) as found:
-                entries = [_entry(entry) for entry in found if not entry.is_symlink()]
+            entries = []
+            if folder == self._root != self._own and (self._own / UPLOADS).is_dir():
+                entries.append(Entry(UPLOADS, "directory"))
+            if folder != self._root or folder.exists():
+                with os.scandir(folder) as found:
+                    entries += [_entry(entry) for entry in found if not entry.is_symlink()]
         return sorted(entries, key=lambda entry: entry.name)
+
+    def files_under(self, path: str) -> Sequence[str]:
+        """The path itself if it is a file, and nothing if it does not exist."""
+        with self._at(path, root_allowed=True) as place:
+            inside = (
+                unquote(file.relative_to(place).as_posix()) for file in place.rglob("*") if file.is_file()
+            )
+            return [path] if place.is_file() else sorted(clean_path(f"{path}/{name}") for name in inside)
 
     def delete(self, path: str) -> None:
         with self._at(path) as place:
@@ -84,7 +98,7 @@ class Workspace:
     @contextmanager
     def _at(self, path: str, *, root_allowed: bool = False) -> Iterator[Path]:
         path = clean_path(path, root_allowed=root_allowed)
-        place = self._root
+        place = self._own if path.partition("/")[0].lower() == UPLOADS else self._root
         try:
             for name in filter(None, path.split("/")):
                 place /= _escape(name)

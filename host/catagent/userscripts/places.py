@@ -1,9 +1,11 @@
 """Where a script runs: its `@match`, `@include` and their exclusions."""
 
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
-from catagent import limits
+from catagent.errors import HostError
+from catagent.patterns import fits
 
 _MATCH = re.compile(
     r"(?:(file)://()|(\*|https?)://(\*|(?:\*\.)?[^\s/*:\[]+|\[[\da-f:]+\])(?::(\d+|\*))?)(/\S*)", re.I
@@ -59,13 +61,9 @@ class Places(NamedTuple):
 
 
 def _fits(expression: Expression, url: str) -> bool:
-    import regex  # Unlike `re`, it can be stopped.
-
-    flags = regex.I if "i" in expression.flags else 0
-    try:
-        return bool(regex.search(expression.source, url, flags, timeout=limits.PATTERN_SECONDS))
-    except (regex.error, TimeoutError):
-        return False
+    with suppress(HostError):
+        return fits(expression.source, url, ignore_case="i" in expression.flags)
+    return False
 
 
 def _in_lower_case(pattern: str) -> str:

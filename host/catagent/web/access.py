@@ -1,6 +1,7 @@
 """The way to the web client, which is loaded at its first use."""
 
 import asyncio
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from catagent import limits
@@ -21,22 +22,30 @@ class Web:
         self._client = self._client or in_thread(_load)
         return await asyncio.shield(self._client)
 
-    async def download(self, url: str, limit: int = limits.SCRIPT_BYTES) -> Resource:
-        """Fetch a script, skill or library that the user has asked for."""
+    async def download(
+        self,
+        url: str,
+        limit: int = limits.SCRIPT_BYTES,
+        *,
+        headers: Mapping[str, str] = {},
+        seconds: float = limits.DOWNLOAD_SECONDS,
+    ) -> Resource:
+        """Fetch what the user has asked for. Headers may hold a key, so with them no redirect is followed."""
         client = await self.client()
         from catagent.web.client import pieces
 
         try:
-            async with asyncio.timeout(limits.DOWNLOAD_SECONDS), client.open(url, Approved(url)) as answer:
+            async with (
+                asyncio.timeout(seconds),
+                client.open(url, Approved(url), "GET", headers, follow=not headers) as answer,
+            ):
                 if not answer.is_success:
                     raise HostError(
                         "not_found", f"The server answered HTTP {answer.status_code}. Check the URL."
                     )
                 data = b"".join([piece async for piece in pieces(answer, limit)])
         except TimeoutError:
-            raise HostError(
-                "network_error", f"The download hit its timeout of {limits.DOWNLOAD_SECONDS} s."
-            ) from None
+            raise HostError("network_error", f"The download hit its timeout of {seconds} s.") from None
         return Resource(answer.headers.get("content-type", "").partition(";")[0].strip().lower(), data)
 
     async def close(self) -> None:

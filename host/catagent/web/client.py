@@ -39,9 +39,10 @@ class Client:
         sent["accept-encoding"] = "gzip"
         try:
             target = _parse(url)
-            for _ in range(limits.REDIRECTS + 1):
+            for redirects in range(limits.REDIRECTS + 1):
                 async with aclosing(await self._hop(method, target, sent, body, policy)) as response:
                     if not (follow and response.has_redirect_location):
+                        response.extensions["redirects"] = redirects
                         yield response
                         return
                 previous, target = target, _parse(response.headers["location"], target)

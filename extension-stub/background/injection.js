@@ -1,0 +1,80 @@
+// Running code in one particular document, and in no other that its tab may have gone to.
+
+import { withDebugger } from "./debugger.js";
+import { failure } from "./tabs.js";
+
+/** @typedef {import("./tabs.js").Shown & {signal: AbortSignal}} Target */
+
+const FILES = ["injected/elements.js", "injected/outline.js", "injected/actions.js"];
+
+/** @type {(name: string, args: unknown[]) => unknown} */
+const call = (name, args) =>
+  Object.hasOwn(globalThis, "catagentAct") ? Reflect.get(globalThis, "catagentAct")(name, args) : null;
+
+/**
+ * Calls a function of injected/actions.js, in a world that the page cannot see.
+ * @param {Target} target
+ * @param {string} name
+ * @param {unknown[]} args
+ */
+export async function inPage(target, name, ...args) {
+  if (!target.site) {
+    const texts = await Promise.all(FILES.map(async (file) => (await fetch(`/${file}`)).text()));
+    const calling = `(${call})(...${JSON.stringify([name, args])})`;
+    return unwrap(
+      await inEmptyPage(target, `${calling} ?? (() => { ${texts.join("\n")}\nreturn ${calling}; })()`),
+    );
+  }
+  const where = { target: pinned(target), injectImmediately: true };
+  const run = async () =>
+    (await chrome.scripting.executeScript({ ...where, func: call, args: [name, args] }))[0]?.result;
+  return unwrap(
+    (await run()) ?? (await chrome.scripting.executeScript({ ...where, files: FILES }).then(run)),
+  );
+}
+
+/**
+ * Runs a function body among the page's own globals. No content security policy applies to it.
+ * @param {Target} target
+ * @param {string} body
+ */
+export async function amongPageGlobals(target, body) {
+  const settle = `.then((value) => JSON.stringify({ value })).catch((error) => JSON.stringify({ message: String(error?.message ?? error) }))`;
+  const code = `(async function () {${body}\n})()${settle}`;
+  const where = { target: pinned(target), injectImmediately: true };
+  const answer = target.site
+    ? (await chrome.userScripts.execute({ ...where, world: "MAIN", js: [{ code }] }))[0]?.result
+    : await inEmptyPage(target, code);
+  if (typeof answer !== "string") {
+    throw failure(
+      "tool_error",
+      "The code gave no result: it has a syntax error, or the page was left while it ran.",
+    );
+  }
+  return { value: unwrap(answer) };
+}
+
+/** @param {Target} target */
+function pinned({ tabId, documentId }) {
+  return { tabId, documentIds: [String(documentId)] };
+}
+
+/**
+ * Extensions have no access to an empty page, but the debugger has.
+ * @param {Target} target
+ * @param {string} code
+ */
+function inEmptyPage({ tabId, signal }, code) {
+  return withDebugger(tabId, signal, async (send) => {
+    const expression = `if (origin === "null" && location.protocol === "about:") ${code}`;
+    return (await send("Runtime.evaluate", { expression, awaitPromise: true })).result.value;
+  });
+}
+
+/** @param {unknown} answer JSON text. */
+function unwrap(answer) {
+  if (typeof answer !== "string") throw failure("tool_error", "The page was left.");
+  const { value, message, errorCode } = JSON.parse(answer);
+  if (message !== undefined) throw failure(errorCode ?? "tool_error", message);
+  return value;
+}

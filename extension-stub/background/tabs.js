@@ -1,0 +1,121 @@
+// Finding, listing and opening tabs. A tab's *site* is what the user consents to.
+
+const POLL_MS = 20;
+const BLANK = /^about:blank([?#]|$)/;
+
+/** @type {(errorCode: string, message: string) => Error} */
+export const failure = (errorCode, message) => CatagentChannel.error({ errorCode, message });
+
+/** @param {number} milliseconds */
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+/** @param {chrome.tabs.Tab} tab */
+export function described({
+  id,
+  url,
+  pendingUrl,
+  title,
+  active,
+  windowId,
+  index,
+  audible,
+  status,
+  discarded,
+}) {
+  const shown = {
+    url: url || pendingUrl || "",
+    title: title ?? "",
+    audible: !!audible,
+    discarded: !!discarded,
+  };
+  return { id, active, windowId, index, status: status ?? "", ...shown };
+}
+
+export async function listTabs() {
+  return (await chrome.tabs.query({ windowType: "normal" })).map(described);
+}
+
+/**
+ * The URL as the browser reads it, and its site. Refuses browser pages.
+ * @param {{url: string}} params
+ */
+export async function locate({ url }) {
+  const parsed = URL.parse(url);
+  if (!parsed) throw failure("invalid_argument", `"${url}" is not a URL. Start it with https://.`);
+  const { href, origin, protocol } = parsed;
+  if (BLANK.test(href)) return { url: href, site: "" };
+  if (/^https?:$/.test(protocol)) return { url: href, site: origin };
+  if (protocol === "file:" && (await chrome.extension.isAllowedFileSchemeAccess())) {
+    return { url: href, site: href.replace(/[?#].*/, "") };
+  }
+  throw failure("permission_denied", `Only web pages can be used, and "${url.slice(0, 200)}" is not one.`);
+}
+
+/** @param {number} tabId */
+export function getTab(tabId) {
+  return chrome.tabs.get(tabId).catch(() => {
+    throw failure("not_found", `Tab ${tabId} not found. It may have been closed.`);
+  });
+}
+
+/**
+ * The document that a tab shows now.
+ * @param {number} tabId
+ * @returns {Promise<Shown>}
+ * @typedef {{tabId: number, url: string, site: string, documentId?: string, failed?: boolean}} Shown
+ */
+export async function shownIn(tabId) {
+  const frame = await chrome.webNavigation.getFrame({ tabId, frameId: 0 }).catch(() => null);
+  const place = await locate({ url: frame?.url || (await getTab(tabId)).url || "about:blank" });
+  if (!place.site) {
+    // An empty page that a site opened belongs to that site. Only then may we run code in it.
+    const probes = await chrome.scripting
+      .executeScript({ target: { tabId }, func: () => origin })
+      .catch(() => []);
+    if (probes[0]?.result?.startsWith("http")) place.site = probes[0].result;
+  }
+  return { tabId, ...place, documentId: frame?.documentId, failed: frame?.errorOccurred };
+}
+
+/** @type {import("./services.js").Service} */
+export async function findTab({ tab: wanted }, signal) {
+  const tabId = wanted ?? (await activeTab());
+  const tab = await until(tabId, ({ url }) => !!url, signal);
+  return {
+    ...described(tab),
+    site: tab.discarded ? (await locate({ url: String(tab.url) })).site : (await shownIn(tabId)).site,
+  };
+}
+
+/** @type {import("./services.js").Service} */
+export async function createTab({ url, active, windowId }) {
+  return described(await chrome.tabs.create({ url, active, windowId: windowId ?? undefined }));
+}
+
+/** @type {(params: {tab: number}, signal: AbortSignal) => Promise<object>} */
+export async function loadedTab({ tab: tabId }, signal) {
+  const tab = await until(tabId, ({ status, pendingUrl }) => status === "complete" && !pendingUrl, signal);
+  const { site, failed } = await shownIn(tabId);
+  if (failed) throw failure("network_error", `The page in tab ${tabId} could not be loaded.`);
+  return { ...described(tab), site };
+}
+
+async function activeTab() {
+  const { id: windowId } = await chrome.windows.getLastFocused({ windowTypes: ["normal"] });
+  const [tab] = await chrome.tabs.query({ active: true, windowId });
+  if (!tab?.id) throw failure("not_found", "Active tab not found.");
+  return tab.id;
+}
+
+/**
+ * @param {number} tabId
+ * @param {(tab: chrome.tabs.Tab) => boolean} holds
+ * @param {AbortSignal} signal
+ */
+async function until(tabId, holds, signal) {
+  for (; ; await pause(POLL_MS)) {
+    signal.throwIfAborted();
+    const tab = await getTab(tabId);
+    if (holds(tab)) return tab;
+  }
+}

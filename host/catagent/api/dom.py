@@ -1,0 +1,163 @@
+"""CAT.agent.dom."""
+
+import asyncio
+import time
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Raw, Struct
+
+from catagent import filetypes
+from catagent.api.session import Context
+from catagent.permissions import questions
+from catagent.permissions.questions import Level
+from catagent.storage.workspace import clean_path
+from catagent.tabs import Visitor
+from catagent.userscripts.header import stored_header
+
+POLL_SECONDS = 0.1
+
+Amount = Annotated[float, Meta(ge=0, le=2**40)]
+
+
+class In(Struct, kw_only=True):
+    tabId: int | None = None
+
+
+class Navigate(In):
+    url: str
+    waitUntil: bool = True
+    timeout: Amount = 30_000
+
+
+class Read(In):
+    selector: str = ""
+    maxLength: Amount = 200_000
+    removeTags: list[str] = []
+
+
+class Screenshot(In):
+    quality: Annotated[float, Meta(ge=0, le=100)] = 80
+    fullPage: bool = False
+    selector: str = ""
+    saveTo: str = ""
+
+
+class Click(In):
+    selector: str
+    trusted: bool = False
+
+
+class Fill(In):
+    selector: str
+    value: str | int | float | bool
+    trusted: bool = False
+
+
+class Scroll(In):
+    direction: Literal["up", "down", "top", "bottom"]
+    selector: str = ""
+
+
+class Wait(In):
+    selector: str
+    timeout: Amount = 10_000
+
+
+class Execute(In):
+    code: str
+
+
+class Monitored(Struct):
+    tabId: int
+
+
+async def list_tabs(context: Context, params: Struct) -> object:
+    if context.skill:
+        await context.app.guard.require(context.actor, questions.TAB_LIST)
+    fields = ("url", "title", "active", "windowId", "discarded")
+    return [{"tabId": tab.id, **{f: getattr(tab, f) for f in fields}} for tab in await context.app.tabs.all()]
+
+
+async def navigate(context: Context, params: Navigate) -> object:
+    seconds = params.timeout / 1000 if params.waitUntil else None
+    tab = await context.app.tabs.navigate(_visitor(context), params.url, params.tabId, seconds, active=True)
+    return {"tabId": tab.id, "url": tab.url, "title": tab.title}
+
+
+async def read_page(context: Context, params: Read) -> Raw:
+    return await _act(context, params, Level.READ, "read")
+
+
+async def screenshot(context: Context, params: Screenshot) -> object:
+    path = clean_path(params.saveTo) if params.saveTo else None
+    _, image = await context.app.tabs.act(
+        str, _visitor(context), params.tabId, Level.READ, "screenshot", given=params
+    )
+    result = {"dataUrl": f"data:image/jpeg;base64,{image}"}
+    if path is None:
+        return result
+    data = filetypes.decode_base64(image)
+    context.app.workspace(context.actor).write(path, data)
+    return {**result, "path": path, "size": len(data)}
+
+
+async def click(context: Context, params: Click) -> Raw:
+    return await _act(context, params, Level.ACT, "click")
+
+
+async def fill(context: Context, params: Fill) -> Raw:
+    return await _act(context, params, Level.ACT, "fill")
+
+
+async def scroll(context: Context, params: Scroll) -> Raw:
+    return await _act(context, params, Level.READ, "scroll")
+
+
+async def wait_for(context: Context, params: Wait) -> object:
+    """Asks again and again, so that it outlasts a change of page."""
+    tab_id, end = params.tabId, None
+    while True:
+        tab, element = await context.app.tabs.act(
+            object, _visitor(context), tab_id, Level.READ, "describe", given=params
+        )
+        if element:
+            return {"found": True, "element": element}
+        tab_id, end = tab.id, end or time.monotonic() + params.timeout / 1000
+        if time.monotonic() >= end:
+            return {"found": False}
+        await asyncio.sleep(POLL_SECONDS)
+
+
+async def execute_script(context: Context, params: Execute) -> object:
+    tab, outcome = await context.app.tabs.act(
+        dict[str, Any], _visitor(context), params.tabId, Level.ACT, "execute", code=params.code
+    )
+    return {**outcome, "tabId": tab.id}
+
+
+async def start_monitor(context: Context, params: Monitored) -> None:
+    browser, session = context.app.browser, context.session
+    if not session.holding:
+        # The browser ends the session's monitors when this call does.
+        session.holding = asyncio.create_task(browser.do("monitors.hold", holder=session.id))
+        context.call.port.tie(session.holding)
+    await context.app.tabs.act(
+        object, _visitor(context), params.tabId, Level.ACT, "monitor", holder=session.id
+    )
+
+
+async def peek_monitor(context: Context, params: Monitored) -> Raw:
+    return Raw(await context.app.browser.do("monitors.peek", holder=context.session.id, tab=params.tabId))
+
+
+async def stop_monitor(context: Context, params: Monitored) -> Raw:
+    return Raw(await context.app.browser.do("monitors.stop", holder=context.session.id, tab=params.tabId))
+
+
+async def _act(context: Context, params: In, level: Level, action: str) -> Raw:
+    return (await context.app.tabs.act(Raw, _visitor(context), params.tabId, level, action, given=params))[1]
+
+
+def _visitor(context: Context) -> Visitor:
+    script = None if context.skill else context.actor.script
+    return Visitor(context.actor, stored_header(script.header).places if script else None)

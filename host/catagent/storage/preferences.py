@@ -1,0 +1,25 @@
+"""The user's choices that belong to no script, skill or model."""
+
+from typing import TypeVar
+
+import msgspec
+
+from catagent import jsontext
+from catagent.storage.database import Database
+
+T = TypeVar("T")
+
+
+class Preferences:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, name: str, default: T) -> T:
+        rows = self._database.read("SELECT body FROM preferences WHERE name = ?", name)
+        return msgspec.json.decode(rows[0][0], type=type(default)) if rows else default
+
+    def put(self, name: str, value: object) -> None:
+        with self._database.write() as connection:
+            connection.execute(
+                "INSERT OR REPLACE INTO preferences VALUES (?, ?)", (name, jsontext.encode(value))
+            )

@@ -1,0 +1,1 @@
+"""The tools that every persistent conversation has."""

@@ -1,0 +1,28 @@
+"""Passing URLs for workspace files, which only the owner's SkillScripts can fetch."""
+
+import time
+
+from catagent.errors import HostError
+from catagent.messages import new_id
+
+SCHEME = "catagent-file:"
+LIFE_SECONDS = 3600
+
+
+class FileLinks:
+    def __init__(self) -> None:
+        self._links: dict[tuple[str, str], tuple[str, float]] = {}
+
+    def make(self, owner: str, path: str) -> str:
+        self._links = {key: link for key, link in self._links.items() if link[1] > time.monotonic()}
+        url = SCHEME + new_id()
+        self._links[owner, url] = (path, time.monotonic() + LIFE_SECONDS)
+        return url
+
+    def path(self, owner: str, url: str) -> str:
+        path, expiry = self._links.get((owner, url), ("", 0))
+        if expiry < time.monotonic():
+            raise HostError(
+                "not_found", "File not found: its URL has expired. Read the file again for a new one."
+            )
+        return path

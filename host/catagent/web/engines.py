@@ -1,0 +1,52 @@
+"""The search engines whose result pages are read. This runs in a worker."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+from urllib.parse import quote
+
+from ddgs.base import BaseSearchEngine
+from ddgs.engines.bing import Bing
+from ddgs.engines.duckduckgo import Duckduckgo
+from ddgs.exceptions import DDGSException
+from ddgs.results import TextResult
+
+from catagent import limits
+from catagent.errors import HostError
+
+
+class Baidu(BaseSearchEngine[TextResult]):
+    name = provider = "baidu"
+    category = "text"
+    search_url = "https://www.baidu.com/s"
+    search_method = "GET"
+    items_xpath = "//div[@id='content_left']/div[contains(@class, 'c-container') and @mu and .//h3]"
+    elements_xpath: ClassVar[Mapping[str, str]] = {
+        "title": "(.//h3)[1]//text()",
+        "href": "./@mu",
+        "body": ".//text()[not(ancestor::h3 or ancestor::script or ancestor::style)]",
+    }
+
+    def build_payload(self, query: str, *_: Any, **__: Any) -> dict[str, Any]:
+        return {"wd": query, "ie": "utf-8"}
+
+
+_ENGINES: dict[str, type[BaseSearchEngine[TextResult]]] = {
+    "duckduckgo": Duckduckgo,
+    "bing": Bing,
+    "baidu": Baidu,
+}
+
+
+def search(name: str, url: str, query: str) -> list[tuple[str, str, str]]:
+    """Title, URL and snippet."""
+    engine = _ENGINES[name](timeout=limits.SEARCH_SECONDS - 1)
+    engine.search_url = url or engine.search_url
+    try:
+        results = engine.search(query)
+    except DDGSException as error:
+        raise HostError("network_error", f"The search engine {name} cannot be reached: {error}") from error
+    if results is None:
+        raise HostError("network_error", f"The search engine {name} refused the search. Try again later.")
+    return [
+        (r.title, quote(r.href, safe="%/:?#[]@!$&'()*+,;="), r.body) for r in results if r.title and r.href
+    ]
