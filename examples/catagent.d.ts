@@ -141,6 +141,14 @@ declare namespace CAT.agent {
     | ({ type: "done" } & Partial<ChatReply>)
     | { type: "error"; error: string; errorCode: ErrorCode };
 
+  interface SyncChunk {
+    type: "sync";
+    status: "running" | "done" | "error";
+    streamingMessage?: { content: string; thinking?: string; toolCalls: ToolCall[] };
+    pendingAskUser?: { id: string; question: string; options?: string[]; multiple?: boolean };
+    tasks: { id: string; subject: string; status: string; description?: string }[];
+  }
+
   interface Conversation {
     readonly id: string;
     readonly title: string;
@@ -148,6 +156,8 @@ declare namespace CAT.agent {
     chat(content: Content, options?: ChatOptions): Promise<ChatReply>;
     chatStream(content: Content, options?: ChatOptions): Promise<AsyncIterable<StreamChunk>>;
     getMessages(): Promise<ChatMessage[]>;
+    /** Joins the turn that is running, if there is one. */
+    attach(): Promise<AsyncIterable<SyncChunk | StreamChunk>>;
     clear(): Promise<void>;
     save(): Promise<void>;
   }
@@ -242,6 +252,45 @@ declare namespace CAT.agent {
       dialogs: { type: string; message: string }[];
       addedNodes: { tag: string; id?: string; class?: string; role?: string; text: string }[];
     }>;
+  };
+
+  interface TaskOptions {
+    name: string;
+    crontab: string;
+    mode: "internal" | "event";
+    enabled?: boolean;
+    notify?: boolean;
+    prompt?: string;
+    modelId?: string;
+    skills?: "auto" | string[];
+    maxIterations?: number;
+    conversationId?: string;
+  }
+
+  interface Task extends TaskOptions {
+    id: string;
+    enabled: boolean;
+    notify: boolean;
+    nextruntime?: number;
+    lastruntime?: number;
+    lastRunStatus?: "success" | "error";
+    lastRunError?: string;
+    createtime: number;
+    updatetime: number;
+  }
+
+  const task: {
+    create(options: TaskOptions): Promise<Task>;
+    list(): Promise<Task[]>;
+    get(id: string): Promise<Task | undefined>;
+    update(id: string, patch: Partial<TaskOptions>): Promise<Task>;
+    remove(id: string): Promise<boolean>;
+    runNow(id: string): Promise<void>;
+    addListener(
+      id: string,
+      listener: (trigger: { taskId: string; name: string; crontab: string; triggeredAt: number }) => void,
+    ): number;
+    removeListener(listener: number): void;
   };
 
   interface SkillSummary {

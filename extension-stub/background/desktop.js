@@ -22,15 +22,20 @@ async function firstOf(events, id, signal) {
   return promise;
 }
 
+/** @param {{title: string, text: string, source: string, image?: string, id?: string}} notice */
+export function postNotification({ title, text, source, image, id = crypto.randomUUID() }) {
+  /** @param {string} iconUrl */
+  const create = (iconUrl) =>
+    chrome.notifications.create(id, { type: "basic", title, message: text, contextMessage: source, iconUrl });
+  return create(image || ICON).catch(() => create(ICON));
+}
+
 /** @type {Service} Gives whether it was clicked. It outlasts its caller. */
-export async function showNotification({ title, text, source, image, timeout }, signal) {
+export async function showNotification({ timeout, ...notice }, signal) {
   const { notifications } = chrome;
   const id = crypto.randomUUID();
   const ended = firstOf([notifications.onClicked, notifications.onClosed], id, signal);
-  /** @param {string} iconUrl */
-  const create = (iconUrl) =>
-    notifications.create(id, { type: "basic", title, message: text, contextMessage: source, iconUrl });
-  await create(image || ICON).catch(() => create(ICON));
+  await postNotification({ ...notice, id });
   if (timeout) setTimeout(() => notifications.clear(id), timeout);
   const clicked = (await ended) === 0;
   if (clicked) await notifications.clear(id);

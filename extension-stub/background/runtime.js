@@ -9,6 +9,7 @@ const PARTS = [
     files: ["stream", "options", "blobs", "conversation", "namespaces"],
   },
   { name: "catagentDom", grants: /^CAT\.agent\.dom$/, files: ["options", "dom"] },
+  { name: "catagentTasks", grants: /^CAT\.agent\.task$/, files: ["task"] },
   { name: "catagentValues", grants: /^GM_.*Value/, files: ["values"] },
   { name: "catagentRequests", grants: /^GM_xmlhttpRequest$/, files: ["http", "request"] },
   {

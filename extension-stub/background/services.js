@@ -2,7 +2,14 @@
 
 import { act } from "./actions.js";
 import { cookieHeader, storeCookies } from "./cookies.js";
-import { downloadProgress, openTab, showNotification, startDownload, waitForTab } from "./desktop.js";
+import {
+  downloadProgress,
+  openTab,
+  postNotification,
+  showNotification,
+  startDownload,
+  waitForTab,
+} from "./desktop.js";
 import { showDialog } from "./dialogs.js";
 import { holdMonitors, peekMonitor, stopMonitor } from "./monitors.js";
 import { chore } from "./offscreen.js";
@@ -20,6 +27,9 @@ export const SERVICES = {
   "cookies.store": storeCookies,
   "clipboard.write": ({ text, type }) => chore("copy", text, type),
   "notification.show": showNotification,
+  "notification.post": postNotification,
+  "identity.redirect": () => chrome.identity.getRedirectURL(),
+  "identity.signIn": ({ url }) => chrome.identity.launchWebAuthFlow({ url, interactive: true }),
   "download.start": startDownload,
   "download.progress": downloadProgress,
   "download.cancel": ({ id }) => chrome.downloads.cancel(id),

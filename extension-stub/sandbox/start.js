@@ -14,6 +14,7 @@
   const PARTS = [
     catagentNamespaces,
     catagentDom,
+    catagentTasks,
     catagentValues,
     catagentRequests,
     catagentDesktop,

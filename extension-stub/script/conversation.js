@@ -1,4 +1,4 @@
-/** @typedef {{id: string, title: string, modelId: string, handle?: string | null}} Info */
+/** @typedef {{id: string, title: string, modelId: string, background: boolean, handle?: string | null}} Info */
 
 /** What `create` and `get` give a script. The host has the conversation; this has its handlers. */
 // biome-ignore lint/correctness/noUnusedVariables: used by namespaces.js
@@ -95,6 +95,24 @@ class CatagentConversation {
       return stream.read();
     }
 
+    return this.#watch(stream, (watching) => this.#turn(content, options, watching), this.#info.background);
+  }
+
+  async attach() {
+    const tools = new Map(this.#tools.map((tool) => [tool.name, tool]));
+    return this.#watch(
+      new CatagentStream(),
+      (watching) => this.#serving("attach", {}, tools, watching),
+      false,
+    );
+  }
+
+  /**
+   * @param {CatagentStream} stream
+   * @param {(watching: CallOptions) => Promise<any>} start
+   * @param {boolean} goesOn The call stays when the reader leaves, to serve the script's tools.
+   */
+  async #watch(stream, start, goesOn) {
     const controller = new AbortController();
     const accepted = Promise.withResolvers();
     /** @param {Chunk[]} events */
@@ -106,17 +124,21 @@ class CatagentConversation {
         else stream.add(event);
       }
     };
-    const ended = this.#turn(content, options, { onEvent, signal: controller.signal }).then(
-      ({ content: _streamed, ...outcome }) => stream.end({ type: "done", ...outcome }),
+    const ended = start({ onEvent, signal: controller.signal }).then(
+      (reply) => {
+        const { content: _streamed, ...outcome } = reply ?? {};
+        stream.end(reply && { type: "done", ...outcome });
+      },
       (error) => {
         accepted.reject(error);
         stream.end({ type: "error", error: error.message, errorCode: error.errorCode });
       },
     );
     await accepted.promise;
-    return stream.read(() => {
+    return stream.read(async () => {
+      if (goesOn) return;
       controller.abort();
-      return ended;
+      await ended;
     });
   }
 
@@ -153,13 +175,24 @@ class CatagentConversation {
         content,
         ...catagentOptions.pick(options, ["schema", "temperature", "maxTokens", "reasoning"]),
       },
-      tools: catagentOptions.specs([...tools.values()]),
       stream: !!watching.onEvent,
     };
     const signals = [catagentOptions.signal(options.signal), watching.signal].filter((signal) => !!signal);
-    return this.#call("chat", params, {
-      onEvent: watching.onEvent,
-      signal: signals.length ? AbortSignal.any(signals) : undefined,
+    const signal = signals.length ? AbortSignal.any(signals) : undefined;
+    return this.#serving("chat", params, tools, { ...watching, signal });
+  }
+
+  /**
+   * A call in whose course the host may run these tools.
+   * @param {string} method
+   * @param {object} params
+   * @param {Map<string, Tool>} tools
+   * @param {CallOptions} options
+   */
+  #serving(method, params, tools, options) {
+    const offering = { ...params, tools: catagentOptions.specs([...tools.values()]) };
+    return this.#call(method, offering, {
+      ...options,
       onCall: async (call, signal) =>
         catagentBlobs.pack(await tools.get(call.name)?.handler(call.arguments, signal)),
     });

@@ -29,14 +29,16 @@ class CatagentStream {
       if ("result" in event) this.#push({ type: "tool_call_complete", toolCall: { ...call } });
     } else {
       if (type === "new_message") this.#calls = [];
+      if (type === "sync") this.#calls = [...(event.streamingMessage?.toolCalls ?? [])];
       this.#push(event);
     }
   }
 
-  /** @param {Chunk} last */
+  /** @param {Chunk | null} last */
   end(last) {
+    if (last) this.#push(last);
     this.#ended = true;
-    this.#push(last);
+    this.#wake();
   }
 
   /**
@@ -54,7 +56,9 @@ class CatagentStream {
         for (const chunk of this.#unread.splice(0)) yield chunk;
       }
     } finally {
-      if (!this.#ended) await cancel?.();
+      const left = !this.#ended;
+      this.#ended = true;
+      if (left) await cancel?.();
     }
   }
 
@@ -69,7 +73,7 @@ class CatagentStream {
 
   /** @param {Chunk} chunk */
   #push(chunk) {
-    this.#unread.push(chunk);
+    if (!this.#ended) this.#unread.push(chunk);
     this.#wake();
   }
 }

@@ -12,7 +12,8 @@ from catagent.agent.structured import Validator
 from catagent.agent.tools import Kit, Tool, Toolbox
 from catagent.agent.turn import Means
 from catagent.browser import Browser
-from catagent.permissions.actor import Actor
+from catagent.mcp.servers import Servers
+from catagent.permissions.actor import USER, Actor
 from catagent.permissions.guard import Guard
 from catagent.providers.gateway import Gateway
 from catagent.skills.library import Library
@@ -30,13 +31,20 @@ from catagent.storage.models import ModelStore
 from catagent.storage.preferences import Preferences
 from catagent.storage.scripts import ScriptStore
 from catagent.storage.secrets import Secrets
+from catagent.storage.servers import ServerStore
 from catagent.storage.skills import SkillStore
+from catagent.storage.tasks import TaskStore
 from catagent.storage.usage import UsageStore
 from catagent.storage.values import ValueStore
 from catagent.storage.workspace import Workspace
 from catagent.tabs import Tabs
+from catagent.tasks.runs import Listeners, Performer
+from catagent.tasks.scheduler import Scheduler
+from catagent.tasks.tasks import Tasks
 from catagent.tools.builtin import built_in
 from catagent.tools.links import FileLinks
+from catagent.tools.overflow import affordable
+from catagent.tools.remote import RemoteTools
 from catagent.tools.scene import Scene, Services
 from catagent.userscripts.install import Installer
 from catagent.userscripts.menu import Menu
@@ -101,6 +109,24 @@ class App:
             self._means,
         )
 
+        self.servers = Servers(ServerStore(self.database, self.changes), self.secrets, self.browser, folder)
+        self._remote_tools = RemoteTools(self.servers)
+
+        tasks = TaskStore(self.database, self.changes)
+        performer = Performer(tasks, self.scripts, self.conversations, self.means, self.browser)
+        self.tasks = Tasks(tasks, self.models)
+        self.listeners = Listeners(tasks, self.changes)
+        self.scheduler = Scheduler(tasks, self.changes, self._locks, performer.perform, performer.may_run)
+
+    def owner_name(self, owner: str) -> str:
+        return (
+            "You"
+            if owner == USER
+            else script.name
+            if (script := self.scripts.find(owner))
+            else "A removed script"
+        )
+
     def workspace(self, actor: Actor) -> Workspace:
         return Workspace(self.folder, actor.owner, common=bool(actor.script and actor.script.common_files))
 
@@ -112,10 +138,15 @@ class App:
 
     def _means(self, scene: Scene, tools: Sequence[Tool] = ()) -> Means:
         skills = self._catalogue.kit(scene.actor, scene.conversation, scene.conversation.settings.skills)
-        toolbox = Toolbox([built_in(scene), skills, Kit(tools)])
+        crowded = (
+            "The tools of your MCP servers would fill half of this model's window, so they were left out."
+        )
+        remote = affordable(scene, self._remote_tools.kit(scene), crowded)
+        toolbox = Toolbox([affordable(scene, built_in(scene)), remote, skills, Kit(tools)])
         return Means(scene.account, self.attachments, Validator(self.workers), self.turns, toolbox)
 
     async def close(self) -> None:
+        await self.servers.close()
         await self.gateway.close()
         await self.web.close()
         await self.workers.close()

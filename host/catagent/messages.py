@@ -235,5 +235,5 @@ class Asking(Struct, omit_defaults=True):
 
     id: str
     question: str
-    options: list[str] | None
-    multiple: bool
+    options: list[str] | None = None
+    multiple: bool = False

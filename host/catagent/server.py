@@ -11,7 +11,7 @@ from catagent.app import App
 from catagent.log import explain, logger, start_logging
 from catagent.messaging.frames import Frames
 from catagent.messaging.router import Router
-from catagent.storage import skills
+from catagent.storage import servers, skills
 from catagent.storage.folder import data_folder
 
 if sys.platform == "win32":
@@ -41,14 +41,17 @@ async def _serve(frames: Frames) -> None:
             pass
         return
 
-    housekeeping = asyncio.create_task(_keep_house(app))
-    with app.changes.listening(skills.TOPIC, app.runner.stop_outdated):
+    duties = [asyncio.create_task(duty) for duty in (_keep_house(app), app.scheduler.serve())]
+    with (
+        app.changes.listening(skills.TOPIC, app.runner.stop_outdated),
+        app.changes.listening(servers.TOPIC, app.servers.drop_outdated),
+    ):
         await Router(frames, partial(accept, app)).run()
-    housekeeping.cancel()
-    # Cancelled turns are now writing down how they ended.
-    await asyncio.wait(
-        asyncio.all_tasks() - {asyncio.current_task()} | {housekeeping}, timeout=SHUTDOWN_SECONDS
-    )
+    await asyncio.sleep(0)
+    ending = [*duties, *(turn.task for turn in app.turns.by_id.values())]
+    for task in ending:
+        task.cancel()
+    await asyncio.wait(ending, timeout=SHUTDOWN_SECONDS)  # Cancelled turns write down how they ended.
     await app.close()
     logger.info("stopped")
 
@@ -60,5 +63,6 @@ async def _keep_house(app: App) -> None:
     app.attachments.sweep()
     app.values.sweep()
     while True:
+        app.servers.refresh_due()
         await app.offers.update_due()
         await asyncio.sleep(UPDATE_SECONDS)

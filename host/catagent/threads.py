@@ -1,12 +1,15 @@
 """Blocking work, off the event loop."""
 
 import asyncio
+import importlib
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
 T = TypeVar("T")
+
+_loaded: set[str] = set()
 
 
 def in_thread(work: Callable[[], T]) -> asyncio.Future[T]:
@@ -22,3 +25,10 @@ def in_thread(work: Callable[[], T]) -> asyncio.Future[T]:
 
     threading.Thread(target=run, daemon=True).start()
     return asyncio.wrap_future(outcome)
+
+
+async def load(module: str) -> None:
+    """Import a heavy module, so that an `import` of it on the event loop is instant."""
+    if module not in _loaded:
+        await in_thread(lambda: importlib.import_module(module))
+        _loaded.add(module)

@@ -24,7 +24,7 @@ def test_chat_gives_the_answer_with_thinking_usage_and_duration(tab, provider):
     assert (request.path, request.body["model"]) == ("/v1/chat/completions", "second-name")
     assert request.body["stream_options"] == {"include_usage": True}
     assert "authorization" not in request.headers
-    assert "tools" not in request.body
+    assert "web_fetch" in request.tools
 
 
 def test_system_follows_the_built_in_prompt_and_is_not_a_message(tab, provider):
@@ -72,7 +72,7 @@ def test_get_finds_a_conversation_without_its_handlers(tab, provider):
     assert missing == [None, None]
     assert found == {"id": "got", "title": "/c", "modelId": "first"}
     assert provider.requests[0].said == [("user", "/c")]
-    assert "tools" not in provider.requests[0].body
+    assert "t" not in provider.requests[0].tools
 
 
 @pytest.mark.parametrize(

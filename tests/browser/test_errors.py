@@ -130,7 +130,7 @@ def test_half_an_emoji_becomes_a_replacement_character(tab, provider):
     provider.will(text("ok \ud83d"))
     assert tab.run("""
         const half = "cut 😀".slice(0, 5);
-        const conv = await create({ id: half, system: half, tools: [tool("t", () => 1, { parameters: { title: half } })] });
+        const conv = await create({ builtinTools: false, id: half, system: half, tools: [tool("t", () => 1, { parameters: { title: half } })] });
         await conv.chat(half);
         return (await (await get(half)).getMessages()).map((m) => m.content)""") == [
         "cut \ufffd",

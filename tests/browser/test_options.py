@@ -14,7 +14,7 @@ SCHEMA = 'schema: { type: "object", properties: { n: { type: "integer" } }, requ
 def test_a_schema_gives_the_validated_value(tab, provider, answer):
     provider.will(text(answer), text(answer))
     reply, chunks = tab.run(f"""
-        const conv = await create();
+        const conv = await create({{ builtinTools: false }});
         return [await conv.chat("Count", {{ {SCHEMA} }}), await collect(conv.chatStream("Again", {{ {SCHEMA} }}))]""")
     assert reply["data"] == chunks[-1]["data"] == {"n": 1}
     first, second = provider.requests
@@ -72,7 +72,9 @@ def test_a_setting_that_the_model_refuses_is_dropped_with_a_warning(tab, provide
         "response_format is unavailable",
     ]
     provider.will(*(failure(400, words) for words in refusals), text('{"n": 1}'))
-    reply = tab.run(f'return (await create()).chat("a", {{ temperature: 0, reasoning: "low", {SCHEMA} }})')
+    reply = tab.run(
+        f'return (await create({{ builtinTools: false }})).chat("a", {{ temperature: 0, reasoning: "low", {SCHEMA} }})'
+    )
     assert (reply["data"], reply["warning"].count("was left out")) == ({"n": 1}, 2)
     assert provider.requests[-1].body.keys() == {"model", "stream", "stream_options", "messages"}
 

@@ -24,6 +24,7 @@ def test_tools_run_in_order_and_the_reply_covers_all_rounds(tab, provider):
           return document.title;
         };
         const conv = await create({
+            builtinTools: false,
           tools: [tool("slow", slow, { parameters: schema }), tool("quick", (args) => void order.push(args))] });
         return [await conv.chat("go"), order]""")
     assert order == [["slow", {"n": 1}, True], "slow ended", {}, {}]
@@ -106,7 +107,7 @@ def test_a_call_cut_off_by_the_output_limit_is_not_run(tab, provider):
 def test_per_call_tools_merge_win_and_last_for_that_call_only(tab, provider):
     provider.will(calls(("a", ""), ("b", ""), ("c", "")), text("ok"), calls(("a", "")))
     results = tab.run("""
-        const conv = await create({ tools: [tool("a", () => "created"), tool("b", () => "kept")] });
+        const conv = await create({ builtinTools: false, tools: [tool("a", () => "created"), tool("b", () => "kept")] });
         const first = await conv.chat("1", { tools: [tool("a", () => "per call"), tool("c", () => "extra")] });
         return [first, await conv.chat("2")].map((reply) => reply.toolCalls.map((call) => call.result))""")
     assert results == [["per call", "kept", "extra"], ["created"]]

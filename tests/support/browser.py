@@ -17,6 +17,7 @@ DRIVER = """
 const name = GM_info.script.name;
 Object.assign(globalThis, {
   create: (options) => CAT.agent.conversation.create(options),
+  task: CAT.agent.task,
   dom: CAT.agent.dom,
   skills: CAT.agent.skills,
   get: (id) => CAT.agent.conversation.get(id),

@@ -13,7 +13,14 @@ ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
 CATAGENT = [sys.executable, "-m", "catagent"]
 CONVERSATION = "CAT.agent.conversation"
-ALL_GRANTS = (CONVERSATION, "CAT.agent.model", "CAT.agent.opfs", "CAT.agent.skills", "CAT.agent.dom")
+ALL_GRANTS = (
+    CONVERSATION,
+    "CAT.agent.model",
+    "CAT.agent.opfs",
+    "CAT.agent.skills",
+    "CAT.agent.dom",
+    "CAT.agent.task",
+)
 TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 

@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, nullcontext
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from catagent.agent.live import Handle, Live
 from catagent.errors import HostError
 from catagent.history import History
 from catagent.messages import Asking, Message, Notes, Settings, text_of
@@ -33,6 +34,12 @@ class Conversation:
         self.history = History()
         self.awaits_script = False
         """A turn is waiting for one of the script's tool handlers."""
+        self.handlers: dict[int, dict[str, Handle]] = {}
+        """The tools that each of the callers who are present can run."""
+        self.live: Live | None = None
+        """This process's latest turn."""
+        self.detached: asyncio.Task[Any] | None = None
+        """A background turn."""
         self.asking: Asking | None = None
         self.label = ""
         """What a sub-agent is doing."""
@@ -47,6 +54,10 @@ class Conversation:
     @property
     def ephemeral(self) -> bool:
         return self._key is None
+
+    @property
+    def in_background(self) -> bool:
+        return self.settings.background and not self.ephemeral
 
     def store(self) -> bool:
         """Make it persistent. False means that the owner already uses its id."""
@@ -86,6 +97,10 @@ class Conversation:
         return self._copies[name] if self.ephemeral else self._store.copy(name)
 
     def refuse_if_busy(self) -> None:
+        if self.detached:
+            raise HostError(
+                "conversation_busy", "This conversation has a background turn. `attach()` follows it."
+            )
         # Queueing would deadlock if the caller is that very handler.
         if self.awaits_script:
             raise HostError(
@@ -104,7 +119,7 @@ class Conversation:
     def append(self, *messages: Message, copies: Mapping[str, bytes] = {}) -> None:
         """Add messages, all or none, with the copies that their media name."""
         known = self.history.messages
-        title = self.title if known else _title(messages[0])
+        title = self.title if known or self.title != UNTITLED else _title(messages[0])
         parent = known[-1].id if known else None
         for message in messages:
             message.conversationId, message.parentId, parent = self.id, parent, message.id

@@ -6,7 +6,7 @@ from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
-from catagent.agent.conversation import Conversation, Stores
+from catagent.agent.conversation import UNTITLED, Conversation, Stores
 from catagent.errors import HostError
 from catagent.messages import Settings, new_id
 from catagent.storage.models import ModelStore
@@ -23,7 +23,13 @@ class Conversations:
         self._recent: OrderedDict[Conversation, None] = OrderedDict()
 
     def create(
-        self, owner: str, conversation_id: str | None, given: Mapping[str, object], *, ephemeral: bool = False
+        self,
+        owner: str,
+        conversation_id: str | None,
+        given: Mapping[str, object],
+        *,
+        ephemeral: bool = False,
+        title: str = UNTITLED,
     ) -> Conversation:
         """Resume the owner's conversation with this id, or start it. `given` holds fields of `Settings`."""
         changes = {name: value for name, value in given.items() if value is not None}
@@ -35,6 +41,7 @@ class Conversations:
 
         settings = replace(Settings(str(model_id) or self._models.default().id), **changes)
         conversation = Conversation(self._stores, owner, conversation_id or new_id(), settings)
+        conversation.title = title
         if ephemeral:
             return conversation
         if conversation.store():

@@ -1,7 +1,7 @@
 """The size of a request in tokens: what the provider last counted, and an estimate of the rest."""
 
 from catagent.history import Step, is_summary
-from catagent.messages import Media, Message, text_of
+from catagent.messages import Media, Message, ToolSpec, text_of
 from catagent.providers.request import Request
 
 BYTES_PER_TOKEN = 4
@@ -19,8 +19,12 @@ def step_tokens(step: Step) -> int:
 
 def fixed_tokens(request: Request) -> int:
     """What no summary can shrink."""
-    schemas = sum(len(tool.parameters) for tool in request.tools) // BYTES_PER_TOKEN
-    return schemas + text_tokens(request.system, *(tool.name + tool.description for tool in request.tools))
+    return text_tokens(request.system) + tool_tokens(request.tools)
+
+
+def tool_tokens(tools: list[ToolSpec]) -> int:
+    schemas = sum(len(tool.parameters) for tool in tools) // BYTES_PER_TOKEN
+    return schemas + text_tokens(*(tool.name + tool.description for tool in tools))
 
 
 def request_tokens(request: Request) -> int:

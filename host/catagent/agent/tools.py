@@ -114,6 +114,7 @@ class Kit:
     """Finds a tool that the model may call although it was not offered."""
     reads_files: bool = False
     """One of them may make sense of a file that the model cannot take."""
+    warning: str = ""
     unasked: bool = False
     """Nobody asked for them, so a model that cannot call tools goes without and nobody is warned."""
 
@@ -126,6 +127,7 @@ class Toolbox:
         # Sorted, so that a provider's cache hits whatever order a script lists them in.
         self.specs = [tool.spec for _, tool in sorted(self._tools.items())]
         self.asked_for = any(kit.tools and not kit.unasked for kit in self._kits)
+        self.warnings = [kit.warning for kit in self._kits]
         self.prompts = [kit.prompt for kit in self._kits]
         self.reads_files = any(kit.reads_files for kit in self._kits)
 

@@ -9,6 +9,7 @@ from msgspec import UNSET, Meta, Struct
 from catagent.agent.asker import Account, Asker, counted_or_estimated
 from catagent.agent.compaction import Compactor
 from catagent.agent.conversation import Conversation
+from catagent.agent.live import Live
 from catagent.agent.media import Intake
 from catagent.agent.prompt import system_prompt
 from catagent.agent.rounds import Rounds
@@ -17,7 +18,7 @@ from catagent.agent.size import request_tokens
 from catagent.agent.structured import MisfitError, Validator, instruction
 from catagent.agent.tools import Toolbox, failed_call
 from catagent.errors import HostError
-from catagent.events import BlockReady, Emit, NewMessage, Started, ToolUpdate
+from catagent.events import BlockReady, NewMessage, Started, ToolUpdate
 from catagent.history import is_blank, with_outcome
 from catagent.log import explain, logger
 from catagent.messages import (
@@ -77,13 +78,14 @@ class Means:
 
 
 class Turn:
-    def __init__(self, conversation: Conversation, prompt: Prompt, means: Means, emit: Emit) -> None:
+    def __init__(self, conversation: Conversation, prompt: Prompt, means: Means) -> None:
         """Raises if the turn cannot be accepted, and then nothing is stored."""
         conversation.refuse_if_busy()
         self._conversation = conversation
         self._prompt = prompt
         self._means = means
-        self._emit = emit
+        self.live = Live()
+        emit = self._emit = self.live.emit
         self._asker = Asker(means.account, emit)
         self._compactor = Compactor(conversation, self._asker)
         self._intake = Intake(means.attachments, conversation.owner)
@@ -110,12 +112,19 @@ class Turn:
                 *(failed_call(call, "The host stopped before this call finished.") for call in left_open),
                 self._question,
             )
+            conversation.live = self.live
             self._emit(Started(conversation.title, self._settings.model))
             try:
-                self._asker.warn(" ".join(self._intake.warnings))
-                return await self._rounds()
+                for warning in (*self._intake.warnings, *self._means.tools.warnings):
+                    self._asker.warn(warning)
+                reply = await self._rounds()
             except BaseException as cause:
-                raise self._fail(explain(cause)) from cause
+                try:
+                    raise self._fail(error := explain(cause)) from cause
+                finally:
+                    self.live.end(error)
+            self.live.end(reply)
+            return reply
 
     def _read_prompt(self) -> Private:
         blocks = [block for block in blocks_of(self._prompt.content) if isinstance(block, MediaBlock)]

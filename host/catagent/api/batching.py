@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from catagent.events import ContentDelta, Event, ThinkingDelta, ToolDelta
 
 INTERVAL_SECONDS = 0.004
@@ -34,9 +36,7 @@ class Batcher:
         if self._timer:
             self._timer.cancel()
             self._timer = None
-        for delta, pieces in self._held:
-            delta.content = "".join(pieces)
-        events = [*(delta for delta, _ in self._held), *then]
+        events = [*(replace(delta, content="".join(pieces)) for delta, pieces in self._held), *then]
         self._held = []
         if events:
             self._send(events)

@@ -7,9 +7,22 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import Struct
 
-from catagent.api import conversation, desktop, dom, model, opfs, popup, request, scripts, skills, values
+from catagent.api import (
+    conversation,
+    desktop,
+    dom,
+    model,
+    opfs,
+    popup,
+    request,
+    scripts,
+    skills,
+    task,
+    turns,
+    values,
+)
 from catagent.api.session import Context
-from catagent.permissions.grants import CONVERSATION, DOM, MODEL, OPFS, READ_VALUES, REQUEST, SKILLS
+from catagent.permissions.grants import CONVERSATION, DOM, MODEL, OPFS, READ_VALUES, REQUEST, SKILLS, TASK
 
 P = TypeVar("P")
 
@@ -36,7 +49,8 @@ class Method(Generic[P]):
 METHODS: dict[str, Method[Any]] = {
     "conversation.create": Method(CONVERSATION, conversation.Create, conversation.create),
     "conversation.get": Method(CONVERSATION, conversation.Target, conversation.get),
-    "conversation.chat": Method(CONVERSATION, conversation.Chat, conversation.chat),
+    "conversation.chat": Method(CONVERSATION, turns.Chat, turns.chat),
+    "conversation.attach": Method(CONVERSATION, turns.Attach, turns.attach),
     "conversation.getMessages": Method(CONVERSATION, conversation.Target, conversation.get_messages),
     "conversation.clear": Method(CONVERSATION, conversation.Target, conversation.clear),
     "conversation.save": Method(CONVERSATION, conversation.Target, conversation.save),
@@ -68,6 +82,13 @@ METHODS: dict[str, Method[Any]] = {
     "skills.remove": Method(SKILLS, skills.Named, skills.remove),
     "skills.call": Method(SKILLS, skills.Call, skills.call),
     "skills.offer": Method(Only.EXTENSION, scripts.Link, skills.offer),
+    "task.create": Method(TASK, task.Create, task.create),
+    "task.list": Method(TASK, Struct, task.list_tasks),
+    "task.get": Method(TASK, task.Named, task.get),
+    "task.update": Method(TASK, task.Update, task.update),
+    "task.remove": Method(TASK, task.Named, task.remove),
+    "task.runNow": Method(TASK, task.Named, task.run_now),
+    "task.listen": Method(TASK, task.Named, task.listen),
     "values.watch": Method(READ_VALUES, values.Watch, values.watch),
     "values.set": Method("GM_setValue", values.Set, values.set_value),
     "values.delete": Method("GM_deleteValue", values.Delete, values.delete),

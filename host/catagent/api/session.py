@@ -40,3 +40,12 @@ class Context:
     @property
     def owner(self) -> str:
         return self.actor.owner
+
+    @property
+    def sees_all(self) -> bool:
+        """The extension's own pages do. A skill that runs for the user has the user's own data only."""
+        return self.session.caller.kind in ("page", "background")
+
+    def actor_for(self, owner: str) -> Actor:
+        """The user may go on with a script's conversation, which then still has only what that script has."""
+        return self.actor if owner == self.owner else Actor(self.app.scripts.get(owner))

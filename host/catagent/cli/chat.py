@@ -60,9 +60,9 @@ async def chat(
             mid_line = not event.content.endswith("\n")
 
     try:
-        reply = await Turn(
-            conversation, Prompt(content=content), app.means(Actor(), conversation), emit
-        ).run()
+        turn = Turn(conversation, Prompt(content=content), app.means(Actor(), conversation))
+        with turn.live.reading(emit):
+            reply = await turn.run()
     finally:
         if mid_line:
             show("")

@@ -6,7 +6,7 @@ import sys
 import click
 
 from catagent import __version__
-from catagent.cli import browser, chat, model, permission, script, search, setup, skill
+from catagent.cli import browser, chat, mcp, model, permission, script, search, setup, skill, task
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -17,6 +17,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
 
 
-GROUPS = (model.model, script.script, skill.skill, permission.permission)
+GROUPS = (model.model, script.script, skill.skill, mcp.mcp, task.task, permission.permission)
 for command in (*GROUPS, browser.browser, chat.chat, permission.usage, search.search, *setup.COMMANDS):
     main.add_command(command)

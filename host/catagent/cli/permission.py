@@ -25,7 +25,8 @@ async def list_answers(app: App, as_json: bool) -> None:
         show_json(answers)
     elif answers:
         rows = [
-            [_name(app, a.owner), a.subject, f"{'may' if a.allowed else 'may not'} {a.text}"] for a in answers
+            [app.owner_name(a.owner), a.subject, f"{'may' if a.allowed else 'may not'} {a.text}"]
+            for a in answers
         ]
         show_table([["SCRIPT", "SUBJECT", "ANSWER"], *rows])
     else:
@@ -50,12 +51,12 @@ async def usage(app: App, days: int, as_json: bool) -> None:
     """Show tokens and cost by day, script and model."""
     records = app.usage.recent(days)
     if as_json:
-        show_json([{**msgspec.structs.asdict(r), "name": _name(app, r.owner)} for r in records])
+        show_json([{**msgspec.structs.asdict(r), "name": app.owner_name(r.owner)} for r in records])
     elif records:
         rows = [
             [
                 r.day,
-                _name(app, r.owner),
+                app.owner_name(r.owner),
                 r.model,
                 f"{r.inputTokens:,}",
                 f"{r.outputTokens:,}",
@@ -66,7 +67,3 @@ async def usage(app: App, days: int, as_json: bool) -> None:
         show_table([["DAY", "SCRIPT", "MODEL", "INPUT", "OUTPUT", "COST"], *rows])
     else:
         say("Nothing was used.")
-
-
-def _name(app: App, owner: str) -> str:
-    return script.name if (script := app.scripts.find(owner)) else owner

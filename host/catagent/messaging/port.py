@@ -40,6 +40,8 @@ class Call:
     body: str
     scope: object
     """What the host gave as `scope` with its own call, if this one was made in the course of that."""
+    withdrawn: bool = False
+    """The caller has cancelled it, as opposed to having gone."""
 
     def emit(self, event: object) -> None:
         self.port.answer(self.id, Packet("event", self.id, jsontext.encode(event)))
@@ -67,7 +69,7 @@ class Port:
         self._transmit = transmit
         self._outbox = Outbox(transmit)
         self._inbox = Inbox()
-        self._serving: dict[int, asyncio.Task[object]] = {}
+        self._serving: dict[int, tuple[Call, asyncio.Task[object]]] = {}
         self._asked: dict[int, _Asked] = {}
         self._ids = itertools.count(1)
         self._tied: list[asyncio.Task[Any]] = []
@@ -101,7 +103,7 @@ class Port:
     async def ask(self, method: str, params: object, *, parent: int = 0, scope: object = None) -> str:
         """Call the other side. Its failure is a `tool_error`, unless it gives a code of ours."""
         if self.closed:
-            raise HostError("cancelled", "The browser has gone.")
+            raise HostError("cancelled", "The page has gone.")
         call_id = next(self._ids)
         lane = parent or -call_id
         asked = self._asked[call_id] = _Asked(scope)
@@ -129,18 +131,19 @@ class Port:
         self.closed = True
         for task in self._tied:
             task.cancel()
-        for asked in self._asked.values():
-            asked.reply.cancel()
-        for task in self._serving.values():
+        for _, task in self._serving.values():
             # A call that came just ahead of the close, such as a page's last write, still gets to start.
             asyncio.get_running_loop().call_soon(task.cancel)
+        gone = jsontext.encode(_Failure("The page has gone.", "cancelled"))
+        for call_id in self._asked:
+            asyncio.get_running_loop().call_soon(self._dispatch, Packet("error", call_id, gone))
 
     def _start(self, packet: Packet) -> None:
         parent = self._asked.get(packet.parent)
         call = Call(self, packet.id, packet.method, packet.body, parent.scope if parent else None)
         task = asyncio.create_task(self._serve(call), context=parent.context.copy() if parent else None)
         task.add_done_callback(partial(self._finish, packet.id))
-        self._serving[packet.id] = task
+        self._serving[packet.id] = (call, task)
         if parent:
             parent.nested.add(task)
             task.add_done_callback(parent.nested.discard)
@@ -150,7 +153,9 @@ class Port:
             case "call" if packet.id not in self._serving:
                 self._start(packet)
             case "cancel" if packet.id in self._serving:
-                self._serving[packet.id].cancel()
+                call, task = self._serving[packet.id]
+                call.withdrawn = True
+                task.cancel()
             case "result" | "error" if packet.id in self._asked and not self._asked[packet.id].reply.done():
                 self._asked[packet.id].reply.set_result(packet)
             case "ack":

@@ -7,6 +7,7 @@ DOM = "CAT.agent.dom"
 MODEL = "CAT.agent.model"
 OPFS = "CAT.agent.opfs"
 SKILLS = "CAT.agent.skills"
+TASK = "CAT.agent.task"
 REQUEST = "GM_xmlhttpRequest"
 READ_VALUES = ("GM_getValue", "GM_listValues", "GM_addValueChangeListener")
 
@@ -16,6 +17,7 @@ GRANTS = {
     MODEL: "see which models you have, without their keys",
     OPFS: "keep files of its own",
     SKILLS: "run your skills, and ask to install or remove skills",
+    TASK: "schedule tasks that chat with your models while none of its pages is open",
     REQUEST: "send requests to other sites, with your cookies",
     **dict.fromkeys(
         (*READ_VALUES, "GM_setValue", "GM_deleteValue", "GM_removeValueChangeListener"),

@@ -75,6 +75,17 @@ def others_files(conversation: str, title: str, paths: Sequence[str]) -> Questio
     return Question("files", conversation, wish, sections=[Section("This time", paths[:20])])
 
 
+def mcp_server(server_id: str, name: str) -> Question:
+    return Question("mcp", server_id, f"use the tools of your MCP server “{name}”")
+
+
+def others_task(task_id: str, name: str) -> Question:
+    choices = {"always": "Allow", "never": "Deny"}
+    return Question(
+        "task", task_id, f"be told when the task “{name}” fires, which is not its own", choices=choices
+    )
+
+
 def skill_secrets(skill: str) -> Question:
     return Question("skill", skill, f"use the skill “{skill}”, which works with secrets that you saved")
 

@@ -11,7 +11,7 @@ from catagent.messages import now
 from catagent.permissions.dialogs import Dialog, Section, ask
 from catagent.skills.settings import Settings
 from catagent.storage.skills import Skill, SkillStore, missing
-from catagent.threads import in_thread
+from catagent.threads import in_thread, load
 from catagent.web.access import Web
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class Library:
         self._web = web
 
     async def load(self, source: str) -> "Package":
-        await in_thread(lambda: __import__("catagent.skills.sources"))
+        await load("catagent.skills.sources")
         from catagent.skills import sources
 
         return await sources.load(source, self._web)

@@ -61,7 +61,7 @@ class Changes:
         revision = self.revision(topic)
         if revision != self._announced[topic]:
             self._announced[topic] = revision
-            for listener in self._listeners[topic]:
+            for listener in list(self._listeners[topic]):
                 listener()
 
     def _poll(self, seen: object) -> None:

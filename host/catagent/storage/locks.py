@@ -34,16 +34,23 @@ class Locks:
     @asynccontextmanager
     async def hold(self, number: int) -> AsyncIterator[None]:
         """Keep other processes out. Tasks of this process must take turns by other means."""
-        while True:
-            try:
-                _set(self._file, number, True)
-                break
-            except (BlockingIOError, PermissionError):
-                await asyncio.sleep(POLL_SECONDS)
+        while not self.take(number):  # noqa: ASYNC110
+            await asyncio.sleep(POLL_SECONDS)
         try:
             yield
         finally:
-            _set(self._file, number, False)
+            self.release(number)
+
+    def take(self, number: int) -> bool:
+        """False if another process has it."""
+        try:
+            _set(self._file, number, True)
+        except (BlockingIOError, PermissionError):
+            return False
+        return True
+
+    def release(self, number: int) -> None:
+        _set(self._file, number, False)
 
     def close(self) -> None:
         os.close(self._file)

@@ -60,6 +60,36 @@ MIGRATIONS: list[tuple[str, ...]] = [
         "UPDATE scripts SET body = json_set(body, '$.header', code)",
         "ALTER TABLE conversations ADD notes TEXT NOT NULL DEFAULT '{}'",
         "CREATE TABLE preferences (name TEXT PRIMARY KEY, body TEXT NOT NULL)",
+        "CREATE TABLE mcp_servers (id TEXT PRIMARY KEY, body TEXT NOT NULL)",
+        """CREATE TABLE mcp_tokens (
+            server TEXT NOT NULL,
+            key TEXT NOT NULL,
+            entry TEXT NOT NULL,
+            expiry REAL,
+            PRIMARY KEY (server, key)
+        )""",
+        """CREATE TABLE tasks (
+            key INTEGER PRIMARY KEY AUTOINCREMENT,
+            id TEXT NOT NULL UNIQUE,
+            owner TEXT NOT NULL,
+            next INTEGER,
+            fired INTEGER NOT NULL DEFAULT 0,
+            body TEXT NOT NULL
+        )""",
+        "CREATE INDEX tasks_by_time ON tasks (next)",
+        "CREATE INDEX tasks_by_owner ON tasks (owner)",
+        """CREATE TABLE task_runs (
+            key INTEGER PRIMARY KEY AUTOINCREMENT,
+            task TEXT NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
+            starttime INTEGER NOT NULL,
+            endtime INTEGER,
+            status TEXT NOT NULL DEFAULT 'running',
+            error TEXT NOT NULL DEFAULT '',
+            conversation TEXT NOT NULL DEFAULT '',
+            tokens INTEGER NOT NULL DEFAULT 0
+        )""",
+        "CREATE INDEX runs_by_task ON task_runs (task)",
+        "CREATE INDEX open_runs ON task_runs (endtime) WHERE endtime IS NULL",
         "CREATE TABLE skills (name TEXT PRIMARY KEY, body TEXT NOT NULL)",
         """CREATE TABLE skill_files (
             skill TEXT NOT NULL REFERENCES skills ON DELETE CASCADE,

@@ -1,7 +1,9 @@
 """Secrets, which live in the OS keyring and in memory only."""
 
 import asyncio
+import sys
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from catagent import limits
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 SERVICE = "catagent"
+PIECE_CHARACTERS = 1200 if sys.platform == "win32" else sys.maxsize
+"""Windows holds 1,280 characters in an entry, and OAuth tokens are longer."""
 NO_KEYRING = (
     "No OS keyring is available. On Linux, install and start one (Debian: `sudo apt-get install "
     "gnome-keyring`). Without a desktop, keep the key in an environment variable and name it with "
@@ -36,8 +40,10 @@ class Secrets:
 
     async def add(self, label: str, secret: str) -> str:
         """Store a secret and return the name of its entry."""
-        entry = f"{label} ({new_id()})"
-        await _use_keyring(lambda keyring: keyring.set_password(SERVICE, entry, secret))
+        pieces = [secret[at : at + PIECE_CHARACTERS] for at in range(0, len(secret) or 1, PIECE_CHARACTERS)]
+        entry = f"{label} ({new_id()})" + "+" * (len(pieces) - 1)
+        named = dict(zip(_names(entry), pieces, strict=True))
+        await _use_keyring(lambda keyring: [keyring.set_password(SERVICE, *piece) for piece in named.items()])
         # The null backend accepts a write and keeps nothing.
         if await self.get(entry) != secret:
             raise HostError("keyring_unavailable", NO_KEYRING)
@@ -52,17 +58,28 @@ class Secrets:
 
     async def remove(self, entry: str) -> None:
         if await self.get(entry) is not None:
-            await _use_keyring(lambda keyring: keyring.delete_password(SERVICE, entry))
-            del self._known[entry]
+            await _use_keyring(
+                lambda keyring: [*map(partial(keyring.delete_password, SERVICE), _names(entry))]
+            )
+            self._known.pop(entry, None)
 
     async def _read(self, entry: str) -> str | None:
         try:
-            secret = await _use_keyring(lambda keyring: keyring.get_password(SERVICE, entry))
+            pieces = await _use_keyring(
+                lambda keyring: [keyring.get_password(SERVICE, n) for n in _names(entry)]
+            )
+            secret = None if None in pieces else "".join(filter(None, pieces))
         finally:
             del self._reading[entry]
         if secret is not None:
             self._known[entry] = secret
         return secret
+
+
+def _names(entry: str) -> list[str]:
+    """An entry's name ends in a + for each further piece."""
+    first = entry.rstrip("+")
+    return [entry[:end] for end in range(len(first), len(entry) + 1)]
 
 
 async def _use_keyring(work: "Callable[[KeyringBackend], T]") -> T:

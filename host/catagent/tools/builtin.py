@@ -5,10 +5,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from catagent.agent.tools import Kit, Lane, Result, ToolKind
-from catagent.errors import HostError
 from catagent.messages import new_id
 from catagent.tools import files, pages, planning, subagents, web
-from catagent.tools.overflow import LINE_CHARACTERS, bounded
+from catagent.tools.overflow import within_bounds
 from catagent.tools.scene import Scene
 
 Arguments = dict[str, Any]
@@ -125,12 +124,9 @@ def built_in(scene: Scene) -> Kit:
     )
     return Kit(
         [kind.bind(partial(_run, run, scene)) for kind, run in possible if scene.wants(kind.name)],
-        unasked=True,
+        unasked=scene.root.settings.builtinTools is True,
     )
 
 
 async def _run(run: Callable[[Scene, Any], Awaitable[object]], scene: Scene, given: object) -> Result:
-    try:
-        return bounded(scene, await run(scene, given))
-    except HostError as error:  # A page can throw a message of any length.
-        raise HostError(error.code, error.message[:LINE_CHARACTERS]) from error
+    return await within_bounds(scene, run(scene, given))

@@ -1,10 +1,13 @@
-"""A result that is too long to send is stored, and the model reads on where it wants to."""
+"""Keeps tools from flooding the model's window. A long result is stored, and the model reads on."""
 
 import re
+from collections.abc import Awaitable
 
 from catagent import jsontext, limits
 from catagent.agent.media import Made
-from catagent.agent.tools import Enclosed, Result
+from catagent.agent.size import tool_tokens
+from catagent.agent.tools import Enclosed, Kit, Result
+from catagent.errors import HostError
 from catagent.storage.attachments import attachment_path
 from catagent.tools.scene import Scene
 
@@ -17,10 +20,20 @@ def lines_of(text: str) -> list[str]:
     return _LINE.findall(text)
 
 
+def affordable(scene: Scene, kit: Kit, warning: str = "") -> Kit:
+    """Tools that nobody asked for are left out if they would fill half the window."""
+    if kit.unasked and kit.tools and tool_tokens([tool.spec for tool in kit.tools]) > _window(scene) // 2:
+        return Kit(warning=warning)
+    return kit
+
+
+def _window(scene: Scene) -> int:
+    return scene.account.gateway.profile(scene.conversation.settings.model).window
+
+
 def room(scene: Scene) -> int:
     """The characters that a result may have: about a quarter of a small window."""
-    window = scene.account.gateway.profile(scene.conversation.settings.model).window
-    return max(min(limits.RESULT_CHARACTERS, window), LINE_CHARACTERS + 1)
+    return max(min(limits.RESULT_CHARACTERS, _window(scene)), LINE_CHARACTERS + 1)
 
 
 def fitting(lines: list[str], characters: int) -> list[str]:
@@ -31,10 +44,17 @@ def fitting(lines: list[str], characters: int) -> list[str]:
     return lines
 
 
-def bounded(scene: Scene, value: object) -> Result:
+async def within_bounds(scene: Scene, work: Awaitable[object]) -> Result:
+    try:
+        return _bounded(scene, await work)
+    except HostError as error:  # A page or a server can fail with a message of any length.
+        raise HostError(error.code, error.message[:LINE_CHARACTERS]) from error
+
+
+def _bounded(scene: Scene, value: object) -> Result:
     """Any value as a result. An object's long `content` is cut in place, so that its other fields stay."""
     if isinstance(value, Enclosed):
-        inner = bounded(scene, value.content)
+        inner = _bounded(scene, value.content)
         return (
             Enclosed(inner.content, inner.attachments + value.attachments)
             if isinstance(inner, Enclosed)

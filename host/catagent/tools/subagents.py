@@ -9,7 +9,6 @@ from catagent import limits
 from catagent.agent.prompt import BUILT_IN
 from catagent.agent.turn import Prompt, Turn
 from catagent.errors import naming
-from catagent.events import ignore
 from catagent.messages import text_of
 from catagent.tabs import in_time
 from catagent.tools.scene import Scene
@@ -50,5 +49,5 @@ async def delegate(scene: Scene, given: Job) -> object:
     )
     with naming("The sub-agent failed"):
         async with in_time(limits.SUBAGENT_SECONDS, "It"):
-            reply = await Turn(conversation, Prompt(content=given.prompt), means, ignore).run()
+            reply = await Turn(conversation, Prompt(content=given.prompt), means).run()
     return text_of(reply.content)

@@ -1,0 +1,108 @@
+"""catagent task"""
+
+from datetime import datetime
+
+import click
+import msgspec
+
+from catagent.app import App
+from catagent.cli.output import json_option, say, show, show_json, show_table
+from catagent.cli.running import with_app
+from catagent.errors import invalid
+from catagent.permissions.actor import USER
+from catagent.storage.tasks import Owned
+from catagent.tasks.tasks import missing
+
+
+@click.group()
+def task() -> None:
+    """Manage scheduled tasks. They fire while a browser with the extension is open."""
+
+
+@task.command()
+@click.argument("name")
+@click.argument("crontab")
+@click.argument("prompt")
+@click.option("--model", help="A model's id. Default: the default model.")
+@click.option("--notify", is_flag=True, help="Show the answer as a notification.")
+@with_app
+async def add(app: App, name: str, crontab: str, prompt: str, model: str | None, notify: bool) -> None:
+    """Send PROMPT to a model at the times of CRONTAB, such as "15 7 * * 1-5"."""
+    given = {"name": name, "crontab": crontab, "mode": "internal", "prompt": prompt, "modelId": model}
+    added = app.tasks.create(USER, {**given, "notify": notify})
+    show(f'Added "{name}" as {added.id}. It is next due {_when(added.nextruntime)}.')
+
+
+@task.command("list")
+@json_option
+@with_app
+async def list_tasks(app: App, as_json: bool) -> None:
+    """List the tasks of every owner."""
+    entries = app.tasks.store.all()
+    if as_json:
+        show_json([{**msgspec.to_builtins(entry.task), "owner": entry.owner} for entry in entries])
+    elif entries:
+        rows = [
+            [t.id, t.name, app.owner_name(owner), t.crontab, _when(t.nextruntime), t.lastRunStatus or ""]
+            for _, owner, t, _ in entries
+        ]
+        show_table([["ID", "NAME", "OWNER", "CRONTAB", "NEXT", "LAST RUN"], *rows])
+    else:
+        say("No tasks yet. See `catagent task add --help`.")
+
+
+@task.command()
+@click.argument("name", metavar="NAME_OR_ID")
+@json_option
+@with_app
+async def history(app: App, name: str, as_json: bool) -> None:
+    """Show a task's last runs."""
+    runs = app.tasks.store.runs(_find(app, name).task.id)
+    if as_json:
+        show_json(runs)
+    else:
+        rows = [
+            [_when(run.starttime), run.status, f"{run.tokens:,}", run.error or run.conversation]
+            for run in runs
+        ]
+        show_table([["STARTED", "STATUS", "TOKENS", "CONVERSATION OR ERROR"], *rows])
+
+
+@task.command()
+@click.argument("name", metavar="NAME_OR_ID")
+@with_app
+async def enable(app: App, name: str) -> None:
+    """Switch a task on."""
+    app.tasks.update(_find(app, name).task.id, {"enabled": True})
+
+
+@task.command()
+@click.argument("name", metavar="NAME_OR_ID")
+@with_app
+async def disable(app: App, name: str) -> None:
+    """Switch a task off."""
+    app.tasks.update(_find(app, name).task.id, {"enabled": False})
+
+
+@task.command()
+@click.argument("name", metavar="NAME_OR_ID")
+@with_app
+async def remove(app: App, name: str) -> None:
+    """Remove a task with its history. Its conversations stay."""
+    app.tasks.store.remove(_find(app, name).task.id)
+    show(f'Removed "{name}".')
+
+
+def _find(app: App, name: str) -> Owned:
+    found = [e for e in app.tasks.store.all() if name.casefold() in (e.task.id, e.task.name.casefold())]
+    if len(found) > 1:
+        raise invalid(
+            f'Several tasks are called "{name}". Give one id: {", ".join(e.task.id for e in found)}.'
+        )
+    if not found:
+        raise missing(name)
+    return found[0]
+
+
+def _when(time: int | None) -> str:
+    return "off" if time is None else f"{datetime.fromtimestamp(time / 1000):%Y-%m-%d %H:%M:%S}"

@@ -1,0 +1,1 @@
+"""The Model Context Protocol: the user's servers, and their tools in conversations."""

@@ -1,0 +1,164 @@
+"""Scheduled tasks and their runs."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal, NamedTuple
+
+import msgspec
+from msgspec import Meta, Struct
+
+from catagent import jsontext, limits
+from catagent.errors import invalid
+from catagent.messages import Usage, now
+from catagent.storage.changes import Changes
+from catagent.storage.database import Database
+
+TOPIC = "tasks"
+KEPT_RUNS = 500
+
+Short = Annotated[str, Meta(max_length=limits.ID_CHARACTERS)]
+
+
+class Options(Struct, kw_only=True, omit_defaults=True):
+    name: Annotated[str, Meta(min_length=1, max_length=limits.ID_CHARACTERS)]
+    crontab: Short
+    mode: Literal["internal", "event"]
+    enabled: bool
+    notify: bool
+    prompt: Annotated[str, Meta(max_length=2**20)] | None = None
+    modelId: Short | None = None
+    skills: Literal["auto"] | list[str] | None = None
+    maxIterations: Annotated[int, Meta(ge=0)] | None = None
+    conversationId: Short | None = None
+
+
+class Task(Options, kw_only=True):
+    """As scripts see it."""
+
+    id: str
+    createtime: int
+    updatetime: int
+    nextruntime: int | None = None
+    lastruntime: int | None = None
+    lastRunStatus: Literal["success", "error"] | None = None
+    lastRunError: str | None = None
+
+
+class Owned(NamedTuple):
+    key: int
+    owner: str
+    task: Task
+    fired: int
+    """When its schedule last started it."""
+
+
+class Run(Struct):
+    key: int
+    task: str
+    starttime: int
+    endtime: int | None
+    status: Literal["running", "success", "error"]
+    error: str
+    conversation: str
+    tokens: int
+
+
+_task = msgspec.json.Decoder(Task)
+
+
+class TaskStore:
+    def __init__(self, database: Database, changes: Changes) -> None:
+        self._database = database
+        self._changes = changes
+
+    def all(self, owner: str | None = None) -> list[Owned]:
+        return self._select("owner = ifnull(?, owner) ORDER BY key", owner)
+
+    def find(self, task_id: str) -> Owned | None:
+        return next(iter(self._select("id = ?", task_id)), None)
+
+    def due(self) -> list[Owned]:
+        return self._select("next <= ? ORDER BY next", now())
+
+    def next_time(self, after: int) -> int | None:
+        found: int | None = self._database.read("SELECT min(next) FROM tasks WHERE next > ?", after)[0][0]
+        return found
+
+    def put(self, owner: str, task: Task) -> None:
+        with self._changes.writing(TOPIC) as connection:
+            if (
+                connection.execute("SELECT count(*) FROM tasks WHERE owner = ?", (owner,)).fetchone()[0]
+                >= limits.TASKS
+            ):
+                raise invalid(f"An owner may have {limits.TASKS:,} tasks at most.")
+            connection.execute(
+                "INSERT INTO tasks (id, owner, next, body) VALUES (?, ?, ?, ?) ON CONFLICT (id)"
+                " DO UPDATE SET owner = excluded.owner, next = excluded.next, body = excluded.body",
+                (task.id, owner, task.nextruntime, jsontext.encode(task)),
+            )
+
+    def change(self, task_id: str, edit: Callable[[Owned], Owned | None]) -> Owned | None:
+        """In one transaction. None if the task is gone, or if `edit` gives that."""
+        with self._changes.writing(TOPIC) as connection:
+            known = self.find(task_id)
+            if changed := known and edit(known):
+                connection.execute(
+                    "UPDATE tasks SET next = ?, fired = ?, body = ? WHERE id = ?",
+                    (changed.task.nextruntime, changed.fired, jsontext.encode(changed.task), task_id),
+                )
+        return changed or None
+
+    def remove(self, task_id: str) -> None:
+        with self._changes.writing(TOPIC) as connection:
+            connection.execute("DELETE FROM tasks WHERE id = ?", (task_id,))
+            connection.execute("DELETE FROM answers WHERE kind = 'task' AND subject = ?", (task_id,))
+
+    def runs(self, task_id: str) -> list[Run]:
+        """Newest first."""
+        return self._runs("task = ? ORDER BY key DESC", task_id)
+
+    def open_runs(self) -> list[Run]:
+        return self._runs("endtime IS NULL")
+
+    def start_run(self, task_id: str) -> int:
+        with self._changes.writing(TOPIC) as connection:
+            connection.execute(
+                "DELETE FROM task_runs WHERE key IN"
+                " (SELECT key FROM task_runs WHERE task = ? ORDER BY key DESC LIMIT -1 OFFSET ?)",
+                (task_id, KEPT_RUNS - 1),
+            )
+            return (
+                connection.execute(
+                    "INSERT INTO task_runs (task, starttime) VALUES (?, ?)", (task_id, now())
+                ).lastrowid
+                or 0
+            )
+
+    def end_run(self, key: int, error: str = "", conversation: str = "", usage: Usage | None = None) -> bool:
+        """False if another process has ended it."""
+        tokens = usage.inputTokens + usage.outputTokens if usage else 0
+        with self._changes.writing(TOPIC) as connection:
+            for run in self._runs("key = ? AND endtime IS NULL", key):
+                status = "error" if error else "success"
+                connection.execute(
+                    "UPDATE task_runs SET endtime = ?, status = ?, error = ?, conversation = ?,"
+                    " tokens = ? WHERE key = ?",
+                    (now(), status, error, conversation, tokens, key),
+                )
+                outcome = {
+                    "lastruntime": run.starttime,
+                    "lastRunStatus": status,
+                    "lastRunError": error or None,
+                }
+                connection.execute(
+                    "UPDATE tasks SET body = json_patch(body, ?) WHERE id = ?",
+                    (jsontext.encode(outcome), run.task),
+                )
+                return True
+        return False
+
+    def _select(self, where: str, *values: object) -> list[Owned]:
+        rows = self._database.read(f"SELECT key, owner, body, fired FROM tasks WHERE {where}", *values)
+        return [Owned(key, owner, _task.decode(body), fired) for key, owner, body, fired in rows]
+
+    def _runs(self, where: str, *values: object) -> list[Run]:
+        return [Run(*row) for row in self._database.read(f"SELECT * FROM task_runs WHERE {where}", *values)]

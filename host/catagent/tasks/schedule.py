@@ -1,0 +1,50 @@
+"""When a cron expression is next due, in local time."""
+
+from datetime import UTC, datetime, timedelta, tzinfo
+
+from catagent.errors import invalid
+
+_UNITS = ("second", "minute", "hour", "day", "month", "week")
+
+
+def next_time(crontab: str, after: int, fired: int = 0, zone: tzinfo | None = None) -> int:
+    """`fired` is when it last ran, which matters where a field is `once`. Times are Unix milliseconds."""
+    import tzlocal
+    from cronsim import CronSim, CronSimError
+
+    fields = crontab.lower().split()
+    if len(fields) not in (5, 6):
+        raise invalid(
+            "`crontab` needs five fields: minute, hour, day, month and weekday, as in 15 7 * * 1-5.",
+            field="crontab",
+        )
+    if fields.count("once") > 1:
+        raise invalid("`crontab` may have `once` in one field only.", field="crontab")
+    zone = zone or tzlocal.get_localzone()
+    start = datetime.fromtimestamp(after // 1000, UTC)
+    if "once" in fields and fired:
+        unit = _UNITS[fields.index("once") - len(fields)]
+        start = max(
+            start, _following(unit, datetime.fromtimestamp(fired // 1000, zone)) - timedelta(seconds=1)
+        )
+    try:
+        times = CronSim(" ".join(fields).replace("once", "*"), start.astimezone(zone))
+        # In an hour that the clocks repeat, a time of its first pass may come again.
+        return int(next(time for time in times if time.timestamp() > start.timestamp()).timestamp()) * 1000
+    except CronSimError as error:
+        raise invalid(f'`crontab` "{crontab}": {error}.', field="crontab") from error
+    except StopIteration:
+        raise invalid(f'`crontab` "{crontab}" names a day that never comes.', field="crontab") from None
+
+
+def _following(unit: str, moment: datetime) -> datetime:
+    """The start of the next unit, in UTC. Weeks start on Monday."""
+    if unit in ("second", "minute", "hour"):
+        length = timedelta(**{f"{unit}s": 1})
+        return (
+            moment.astimezone(UTC) - timedelta(minutes=moment.minute, seconds=moment.second) % length + length
+        )
+    day = moment.replace(hour=0, minute=0, second=0, fold=0)
+    if unit == "month":
+        return (day.replace(day=1) + timedelta(32)).replace(day=1).astimezone(UTC)
+    return (day + timedelta(1 if unit == "day" else 7 - day.weekday())).astimezone(UTC)
