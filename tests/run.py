@@ -20,6 +20,7 @@ LINT = ROOT / "tests" / "lint"
 DEBIAN_PACKAGES = {
     "dbus-daemon": "dbus",
     "gnome-keyring-daemon": "gnome-keyring",
+    "firefox-esr": "firefox-esr",
     "node": "nodejs",
     "npm": "npm",
 }
@@ -29,6 +30,20 @@ def set_up():
     install.prepare_environment(["local", "test"])
     missing = [package for program, package in DEBIAN_PACKAGES.items() if not shutil.which(program)]
     install.need_system_packages(missing + install.missing_browser())
+    # SkillScripts need a newer Firefox than Debian's. Without it, their Firefox tests are skipped.
+    newest = install.ENVIRONMENT / "firefox"
+    if shutil.which("micromamba") and not (newest / "bin" / "firefox").exists():
+        run(
+            "micromamba",
+            "create",
+            "--quiet",
+            "--yes",
+            "--prefix",
+            newest,
+            "-c",
+            "conda-forge",
+            "firefox>=154",
+        )
     for folder in (LINT, ROOT / "tests" / "libraries"):
         lock, installed = folder / "package-lock.json", folder / "node_modules" / ".package-lock.json"
         if not installed.exists() or installed.stat().st_mtime < lock.stat().st_mtime:

@@ -125,18 +125,32 @@ async function fill(target, given) {
 }
 
 /** @type {(target: Target, given: {quality: number, fullPage: boolean, selector: string}) => Promise<string>} */
-function screenshot(target, given) {
+async function screenshot(target, given) {
+  const measure = async () => {
+    const { beyond, pixelRatio, ...area } = await inPage(target, "area", given);
+    if (!area.width || !area.height)
+      throw failure("tool_error", `The element ${given.selector} is not visible.`);
+    // JPEG and graphics cards have their limits, so a very long page is made smaller.
+    const scale = Math.min(1, LONGEST_SIDE / pixelRatio / Math.max(area.width, area.height));
+    return { area, scale, beyond, pixelRatio };
+  };
+  const image = { format: "jpeg", quality: Math.round(given.quality) };
+  if (!chrome.debugger) {
+    const { area: rect, scale, pixelRatio } = await measure();
+    const url = await Reflect.get(chrome.tabs, "captureTab")(target.tabId, {
+      ...image,
+      rect,
+      scale: scale * pixelRatio,
+    });
+    return url.split(",")[1];
+  }
   /** @param {import("./debugger.js").Send} send */
   const capture = async (send) => {
     // Unless something watches it, a background tab draws nothing, and a capture waits for ever.
     await send("Page.startScreencast", { format: "jpeg", maxWidth: 1, maxHeight: 1 });
     try {
-      const { beyond, pixelRatio, ...area } = await inPage(target, "area", given);
-      if (!area.width || !area.height)
-        throw failure("tool_error", `The element ${given.selector} is not visible.`);
-      // JPEG and graphics cards have their limits, so a very long page is made smaller.
-      const scale = Math.min(1, LONGEST_SIDE / pixelRatio / Math.max(area.width, area.height));
-      const options = { format: "jpeg", quality: Math.round(given.quality), captureBeyondViewport: beyond };
+      const { area, scale, beyond } = await measure();
+      const options = { ...image, captureBeyondViewport: beyond };
       return (await send("Page.captureScreenshot", { ...options, clip: { ...area, scale } })).data;
     } finally {
       await send("Page.stopScreencast");

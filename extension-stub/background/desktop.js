@@ -43,7 +43,13 @@ export async function showNotification({ timeout, ...notice }, signal) {
 }
 
 /** @type {Service} */
-export function startDownload({ download: { url, name, headers, saveAs } }) {
+export async function startDownload({ download: { url: given, name, headers, saveAs } }) {
+  // Firefox downloads no data URL. Only its background can make an object URL.
+  const url =
+    given.startsWith("data:") && !chrome.offscreen
+      ? URL.createObjectURL(await (await fetch(given)).blob())
+      : given;
+  if (url !== given) setTimeout(URL.revokeObjectURL, 600_000, url);
   const list = Object.entries(headers).map(([key, value]) => ({ name: key, value: String(value) }));
   return chrome.downloads.download({ url, filename: name || undefined, headers: list, saveAs });
 }

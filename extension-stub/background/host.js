@@ -3,7 +3,7 @@
 const HOST_NAME = "catagent.host";
 const PROTOCOL = 1;
 const GREETING_TIMEOUT_MS = 30_000;
-const INSTALL = "Run `python3 install.py` in catagent's folder, then try again.";
+const INSTALL = "Run `python3 install.py` in catagent's folder, or `catagent install`, then try again.";
 
 /**
  * @typedef {{kind: "script" | "sandbox" | "page" | "background", id?: string, tab?: number, origin?: string}} Caller
@@ -30,7 +30,9 @@ export class Host {
   constructor() {
     this.#native.onMessage.addListener((frame) => this.#receive(frame));
     this.#native.onDisconnect.addListener(() =>
-      this.end(this.#explain(chrome.runtime.lastError?.message ?? "")),
+      this.end(
+        this.#explain((chrome.runtime.lastError ?? Reflect.get(this.#native, "error"))?.message ?? ""),
+      ),
     );
   }
 
@@ -82,7 +84,7 @@ export class Host {
   #explain(reason) {
     if (this.version) return unavailable("The catagent host stopped. It restarts by itself; try again.");
     if (reason.includes("administrator")) return unavailable(`${reason} Ask them to allow ${HOST_NAME}.`);
-    const state = reason.includes("not found")
+    const state = /not found|No such native/.test(reason)
       ? "is not installed for this browser"
       : `cannot start (${reason})`;
     return unavailable(`The catagent host ${state}. ${INSTALL}`);

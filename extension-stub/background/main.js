@@ -7,7 +7,15 @@ import { runOnDemand } from "./registry.js";
 import { relay } from "./relay.js";
 import { callHost, check, runningHost } from "./supervisor.js";
 
-chrome.runtime.onUserScriptConnect.addListener((port) => relay(port, identify(port), runningHost));
+/** @param {chrome.runtime.Port} port */
+const onScript = (port) => relay(port, identify(port), runningHost);
+// Firefox has this event only once the user has allowed user scripts.
+const listenToScripts = () => chrome.runtime.onUserScriptConnect?.addListener(onScript);
+listenToScripts();
+chrome.permissions.onAdded.addListener(() => {
+  listenToScripts();
+  check();
+});
 chrome.runtime.onConnect.addListener((port) =>
   relay(port, Promise.resolve(isOurPage(port.sender) ? { kind: "page" } : undefined), runningHost),
 );
@@ -40,7 +48,7 @@ check();
 
 /** `catagent browser` starts on our page, which the browser blocks if it has not loaded us yet. */
 async function retryStartPage() {
-  const page = chrome.runtime.getURL("pages/status.html");
+  const page = chrome.runtime.getURL("pages/options.html");
   const tabs = (await chrome.tabs.query({})).filter((tab) => (tab.pendingUrl ?? tab.url)?.startsWith(page));
   const loaded = await chrome.runtime.getContexts({ contextTypes: ["TAB"] });
   for (const { id, url, pendingUrl } of tabs) {

@@ -1,6 +1,8 @@
-// A service worker has no document, so it has one made for offscreen/chores.js.
+// A service worker has no document, so it has one made for offscreen/chores.js. Firefox's background has one.
 
-/** @typedef {typeof import("../offscreen/chores.js")} Chores */
+import * as chores from "../offscreen/chores.js";
+
+/** @typedef {typeof chores} Chores */
 
 const PAGE = chrome.runtime.getURL("offscreen/document.html");
 
@@ -14,6 +16,7 @@ let made;
  * @returns {Promise<Awaited<ReturnType<Chores[Name]>>>}
  */
 export async function chore(name, ...args) {
+  if (!chrome.offscreen) return Reflect.apply(Reflect.get(chores, name), undefined, args);
   made ??= make().catch((error) => {
     made = undefined;
     throw error;

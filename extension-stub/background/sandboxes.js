@@ -7,6 +7,11 @@ const open = new Map();
 
 /** @type {import("./services.js").Service} It fails when the sandbox has gone. */
 export async function openSandbox({ id }, signal, host) {
+  const firefox = /Firefox\/(\d+)/.exec(navigator.userAgent);
+  if (firefox && Number(firefox[1]) < 154) {
+    const message = `SkillScripts and the sandbox need Firefox 154 or later, and this is ${firefox[1]}.`;
+    throw CatagentChannel.error({ errorCode: "unsupported_browser", message });
+  }
   // A channel of their own spares each packet two hops through the browser's main process.
   const { port1, port2 } = new MessageChannel();
   const link = host.open(

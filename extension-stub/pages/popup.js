@@ -16,7 +16,7 @@ const switched = new Set();
 function scriptRow({ id, name, enabled, problem, tokens, budget, commands }) {
   const change = (/** @type {boolean} */ on) => {
     switched.add(id);
-    call("scripts.switch", { id, enabled: on });
+    call("scripts.change", { id, enabled: on });
   };
   /** @param {MenuCommand} command */
   const button = (command) => {

@@ -49,6 +49,19 @@ export function toggle(label, checked, change) {
   return input;
 }
 
+/**
+ * Does `work` now and then again and again. A failure, as while the host is down, is left to the next time.
+ * @param {number} milliseconds
+ * @param {AbortSignal} signal
+ * @param {() => Promise<unknown>} work
+ */
+export async function repeat(milliseconds, signal, work) {
+  while (!signal.aborted) {
+    await work().catch((error) => error.errorCode || console.error(error));
+    await new Promise((resolve) => setTimeout(resolve, milliseconds));
+  }
+}
+
 /** @param {number} number */
 export const count = (number) => number.toLocaleString("en");
 

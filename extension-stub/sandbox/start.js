@@ -78,6 +78,7 @@
   }
 
   addEventListener("message", ({ source, data, ports: [port] }) => {
+    if (origin !== "null") return; // This browser has not sandboxed us, so code would have the extension's rights.
     if (source !== parent || !port) return; // Other sandboxes can post here too.
     if (data === "ping") return port.postMessage("pong");
 

@@ -1,5 +1,8 @@
 /** A script's way to the host. Its port opens at the first call, and again after it was lost. */
 class CatagentLink {
+  /** Firefox does not tell user scripts. */
+  static #extension = globalThis.chrome?.runtime?.id;
+
   #token;
   /** @type {{channel: CatagentChannel, close(failure: Failure): void} | undefined} */
   #open;
@@ -15,6 +18,11 @@ class CatagentLink {
     });
   }
 
+  /** Chromium leaves a script running when its extension goes. */
+  static get orphaned() {
+    return chrome.runtime?.id !== CatagentLink.#extension;
+  }
+
   /** @type {CatagentChannel["call"]} */
   async call(method, params, options) {
     this.#open ??= this.#connect();
@@ -22,7 +30,7 @@ class CatagentLink {
   }
 
   #connect() {
-    if (!chrome.runtime?.id) {
+    if (CatagentLink.orphaned) {
       const message = "The catagent extension was updated or switched off. Reload the page.";
       throw CatagentChannel.error({ errorCode: "host_unavailable", message });
     }
@@ -40,7 +48,7 @@ class CatagentLink {
     const close = (failure) => {
       if (this.#open?.channel === channel) this.#open = undefined;
       channel.close(failure);
-      if (chrome.runtime?.id) port.disconnect();
+      if (!CatagentLink.orphaned) port.disconnect();
     };
     port.onDisconnect.addListener(lost);
     port.onMessage.addListener((/** @type {Packet} */ packet) => {

@@ -19,7 +19,12 @@ const catagent = Object.freeze({
     const parts = makers.map((make) => make(link, script));
     const globals = catagentGlobals(parts, script.grants);
     globals.GM.info = script.info;
-    Object.assign(globalThis, globals, { GM_info: script.info, unsafeWindow: window });
+    // Only in Firefox is a script's global object not a window, and only there can it have the page's.
+    const pageWindow = Object.is(globalThis, window) ? window : Reflect.get(window, "wrappedJSObject");
+    Object.assign(globalThis, globals, {
+      GM_info: script.info,
+      unsafeWindow: pageWindow,
+    });
 
     const waits = parts.flatMap(({ ready }) => ready ?? []);
     if (waits.length) Promise.all(waits).then(() => body.call(globalThis));

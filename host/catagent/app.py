@@ -130,11 +130,12 @@ class App:
     def workspace(self, actor: Actor) -> Workspace:
         return Workspace(self.folder, actor.owner, common=bool(actor.script and actor.script.common_files))
 
+    def account(self, actor: Actor) -> Account:
+        return Account(actor, self.gateway, self._budgets)
+
     def means(self, actor: Actor, conversation: Conversation, tools: Sequence[Tool] = ()) -> Means:
         """What a turn of this conversation works with, given the script's own tools."""
-        return self._means(
-            Scene(self._services, Account(actor, self.gateway, self._budgets), conversation), tools
-        )
+        return self._means(Scene(self._services, self.account(actor), conversation), tools)
 
     def _means(self, scene: Scene, tools: Sequence[Tool] = ()) -> Means:
         skills = self._catalogue.kit(scene.actor, scene.conversation, scene.conversation.settings.skills)

@@ -34,6 +34,7 @@ VALUE_BYTES = 16 * 2**20
 LIBRARIES = 50
 PACKAGE_BYTES = 64 * 2**20
 """A skill unpacked, or all that one script or skill requires."""
+BACKUP_BYTES = 512 * 2**20
 PACKAGE_FILES = 2000
 FRONTMATTER_CHARACTERS = 65_536
 FRONTMATTER_VALUES = 10_000

@@ -20,6 +20,7 @@ def start_logging(folder: Path) -> None:
     handler = RotatingFileHandler(folder / FILE_NAME, "a", MAX_BYTES, BACKUPS, "utf-8", delay=True)
     handler.setFormatter(logging.Formatter("%(asctime)s %(process)d %(levelname)s %(message)s"))
     logger.addHandler(handler)
+    logging.root.addHandler(logging.NullHandler())  # Or their warnings would go to standard error.
     logger.setLevel(logging.INFO)
 
 

@@ -5,6 +5,7 @@ from playwright.sync_api import sync_playwright
 
 from catagent.permissions.grants import GRANTS
 from support.browser import Browser, add_driver
+from support.firefox import Firefox
 from support.home import ALL_GRANTS, Home, closed_port_url, eventually
 from support.wires import ANSWERS
 
@@ -24,10 +25,32 @@ def prepared_profile(playwright, tmp_path_factory):
     return browser.profile
 
 
+def pytest_generate_tests(metafunc):
+    """Tests marked `firefox` run in both browsers, unless they are also marked `chromium_only`."""
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    if "firefox" in marks and "chromium_only" not in marks and "shared_browser" in metafunc.fixturenames:
+        metafunc.parametrize("shared_browser", ["chromium", "firefox"], indirect=True)
+
+
 @pytest.fixture(scope="package")
-def shared_browser(playwright, _provider, tmp_path_factory):
+def _running(playwright):
+    browsers = {}
+    yield browsers
+    for browser in browsers.values():
+        browser.close()
+
+
+@pytest.fixture
+def shared_browser(request, _running, playwright, _provider, tmp_path_factory):
     """For tests that change nothing but their own conversations."""
-    home = Home(tmp_path_factory.mktemp("shared"))
+    kind = getattr(request, "param", "chromium")
+    if kind not in _running:
+        home, url = furnished(Home(tmp_path_factory.mktemp(kind)), _provider), f"{_provider.origin}/"
+        _running[kind] = Firefox(home, url=url) if kind == "firefox" else Browser(playwright, home, url)
+    return _running[kind]
+
+
+def furnished(home, _provider):
     home.add_model("first", _provider.url)
     home.add_model("second", _provider.url)
     home.add_model("down", closed_port_url())
@@ -39,13 +62,11 @@ def shared_browser(playwright, _provider, tmp_path_factory):
     add_driver(home, "other", grants=ALL_GRANTS)
     add_driver(home, "ungranted", grants=["GM_info"])
     add_driver(home, "gm", grants=[g for g in GRANTS if g.startswith("GM_")], more=["@connect localhost"])
-    browser = Browser(playwright, home, f"{_provider.origin}/")
-    yield browser
-    browser.close()
+    return home
 
 
 @pytest.fixture
-def open_tab(shared_browser, provider):
+def open_tab(provider, shared_browser):
     tabs = []
 
     def open_tab():
@@ -63,7 +84,9 @@ def tab(open_tab):
 
 
 @pytest.fixture
-def no_skills(tab):
+def no_skills(tab, shared_browser):
+    if getattr(shared_browser, "version", 154) < 154:
+        pytest.skip("This Firefox is too old for SkillScripts")
     tab.run("for (const { name } of await skills.list()) await skills.remove(name)")
 
 

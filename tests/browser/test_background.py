@@ -3,8 +3,12 @@
 import json
 import threading
 
+import pytest
+
 from support.home import eventually
 from support.provider import HANG, Answer, calls, ending, event, text, use
+
+pytestmark = pytest.mark.firefox
 
 FOLLOW = """globalThis.chunks = []; const stream = await conv.attach();
     globalThis.followed = (async () => { for await (const chunk of stream) chunks.push(chunk); return chunks; })();"""

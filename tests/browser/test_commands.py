@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.firefox
+
 ZERO = {"inputTokens": 0, "outputTokens": 0}
 
 

@@ -6,6 +6,8 @@ import pytest
 
 from support.provider import calls, text
 
+pytestmark = pytest.mark.firefox
+
 
 def test_a_new_conversation_has_the_default_model_and_no_title(tab):
     one, two, blank = tab.run(

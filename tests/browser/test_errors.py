@@ -7,6 +7,8 @@ import pytest
 
 from support.provider import DROP, Answer, call_delta, event, failure, text
 
+pytestmark = pytest.mark.firefox
+
 CHAT = 'return failure((await create()).chat("hi"))'
 
 

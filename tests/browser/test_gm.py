@@ -11,6 +11,8 @@ from support.home import closed_port_url, eventually
 from support.provider import HANG, Answer
 from support.skills import install_code, serve
 
+pytestmark = pytest.mark.firefox
+
 XHR = """const xhr = (details) => new Promise((resolve) => {
     const events = [], on = (name) => (state) => { events.push(name); if (name === "loadend") resolve({ ...state, events }); };
     const names = ["load", "error", "timeout", "abort", "loadend"];

@@ -8,6 +8,8 @@ from support import wires
 from support.provider import Answer, calls, ending, event, failure, text
 from support.wires import ANSWERS, SIGNATURE, check_request, events, gemini_parts
 
+pytestmark = pytest.mark.firefox
+
 PNG, PDF, WAV = (b64encode(data).decode() for data in (wires.PNG, wires.PDF, wires.WAV))
 PNG_URL = f"data:image/png;base64,{PNG}"
 IMAGE = '{ type: "image", attachmentId: "p.jpg", mimeType: "image/jpeg" }'

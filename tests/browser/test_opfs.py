@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.firefox
+
 OPFS = "const { opfs } = CAT.agent;"
 
 

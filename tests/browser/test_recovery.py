@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from catagent.setup.bundled import extension_digest
-from catagent.setup.launch import STATUS_PAGE
+from catagent.setup.launch import OPTIONS_PAGE
 from support.browser import add_driver
 from support.home import ROOT, eventually
 from support.provider import HANG, Answer, calls, event
@@ -125,7 +125,7 @@ def test_a_missing_host_says_how_to_install_it_and_is_found_later(launch):
     error = browser.first.run(call)
     assert error["errorCode"] == "host_unavailable"
     assert "python3 install.py" in error["message"]
-    status = browser.open(STATUS_PAGE).page
+    status = browser.open(OPTIONS_PAGE).page
     status.get_by_text("not installed").wait_for()
 
     hidden.rename(manifest)
@@ -159,5 +159,5 @@ def test_scripts_start_once_the_user_allows_them(home, launch, provider):
     with browser.context.expect_page() as opened:
         status.get_by_role("button", name="details").click()
     opened.value.locator("#allow-user-scripts cr-toggle").click()
-    status.get_by_text("main", exact=True).wait_for()
+    status.get_by_text("Scripts ready to run: 1").wait_for()
     assert browser.open(provider.origin).run('return (await (await create()).chat("hi")).content') == "ok"

@@ -11,7 +11,7 @@ from support.home import ROOT, eventually
 from support.provider import HANG, Answer, calls, text
 from support.skills import entry, install_code, serve, serve_library, skill_script, write_folder
 
-pytestmark = pytest.mark.usefixtures("no_skills")
+pytestmark = [pytest.mark.firefox, pytest.mark.usefixtures("no_skills")]
 
 LOOP = "while (true);"
 

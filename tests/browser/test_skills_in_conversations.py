@@ -10,7 +10,7 @@ from support.provider import calls, text
 from support.skills import install_code
 from support.wires import PNG
 
-pytestmark = pytest.mark.usefixtures("no_skills")
+pytestmark = [pytest.mark.firefox, pytest.mark.usefixtures("no_skills")]
 
 META = ["execute_skill_script", "load_skill", "read_reference"]
 LOAD = ("load_skill", '{"skill_name": "tides"}')

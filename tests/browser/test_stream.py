@@ -3,8 +3,12 @@
 import threading
 from itertools import groupby
 
+import pytest
+
 from support.home import eventually
 from support.provider import HANG, Answer, call_delta, calls, ending, event, text
+
+pytestmark = pytest.mark.firefox
 
 
 def test_chunks_tell_the_whole_turn_in_order(tab, provider):

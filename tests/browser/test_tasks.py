@@ -7,6 +7,8 @@ from support.home import eventually
 from support.provider import HANG, Answer, calls, text, use
 from support.skills import install_code
 
+pytestmark = pytest.mark.firefox
+
 YEARLY = 'name: "Report", crontab: "0 0 1 1 *"'
 
 

@@ -7,6 +7,8 @@ import pytest
 from support.browser import add_driver
 from support.provider import calls, text
 
+pytestmark = pytest.mark.firefox
+
 
 def test_tools_run_in_order_and_the_reply_covers_all_rounds(tab, provider):
     provider.will(

@@ -130,10 +130,17 @@ class Conversation:
         known += messages
         self.title = title
 
-    async def clear(self) -> None:
+    def rename(self, title: str) -> None:
+        if self._key is not None:
+            self._store.rename(self._key, title)
+        self.title = title
+
+    async def clear(self, *, for_good: bool = False) -> None:
         self.refuse_if_busy()
         async with self.exclusive():
-            if self._key is not None:
+            if self._key is not None and for_good:
+                self._store.delete(self._key)
+            elif self._key is not None:
                 self._store.clear(self._key, UNTITLED)
             for media in (media for message in self.history.messages for media in message.private.media):
                 if media.generated:

@@ -58,6 +58,11 @@ class Conversations:
         conversation.adopt(record)
         return self._keep(conversation)
 
+    def revision(self, conversation: Conversation) -> object:
+        """A value that changes with its messages."""
+        record = self._stores.conversations.find(conversation.owner, conversation.id)
+        return record and [record.key, record.clears, record.length]
+
     def save(self, conversation: Conversation) -> None:
         if conversation.ephemeral and not conversation.store():
             raise HostError(

@@ -4,7 +4,8 @@ import re
 from functools import partial
 
 from catagent import jsontext
-from catagent.api.methods import METHODS, Only
+from catagent.api.method import Method, Only
+from catagent.api.methods import METHODS
 from catagent.api.session import Context, Session
 from catagent.app import App
 from catagent.errors import HostError, invalid
@@ -24,7 +25,7 @@ def accept(app: App, caller: Caller, port: Port) -> Serve:
 
 
 async def _dispatch(session: Session, call: Call) -> object:
-    method = METHODS.get(call.method)
+    method = METHODS.get(call.method) or _of_options_page(call.method)
     if method is None:
         raise HostError("not_found", f'Method "{call.method[:100]}" not found. Is the host up to date?')
     context = _admit(session, call, method.needs)
@@ -34,6 +35,12 @@ async def _dispatch(session: Session, call: Call) -> object:
         cause = re.sub(r"`\$\.(prompt\.)?", "`", str(error))
         raise invalid(f"Invalid argument to {call.method}: {cause}.") from error
     return await method.run(context, params)
+
+
+def _of_options_page(name: str) -> Method | None:
+    from catagent.api.options.methods import METHODS
+
+    return METHODS.get(name)
 
 
 def _admit(session: Session, call: Call, needs: tuple[str, ...] | Only) -> Context:

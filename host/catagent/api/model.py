@@ -45,7 +45,7 @@ def _summary(model: Model) -> Summary:
     profile = Profile(model)
     return Summary(
         id=model.id,
-        name=model.id,
+        name=model.name or model.id,
         provider="zhipu" if model.provider == "zhipu" else profile.vendor.wire,
         apiBaseUrl=model.url.partition("?")[0],  # A query may hold a credential.
         model=model.model,

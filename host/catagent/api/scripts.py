@@ -19,11 +19,6 @@ class Link(Struct):
     language: str = ""
 
 
-class Switch(Struct):
-    id: str
-    enabled: bool
-
-
 class At(Struct):
     id: str
     url: str
@@ -55,10 +50,6 @@ async def fetch_link(app: App, url: str) -> bytes | None:
         data = (await app.web.download(url)).data
         return None if data.lstrip().startswith(b"<") else data
     return None
-
-
-async def switch(context: Context, params: Switch) -> None:
-    context.app.scripts.change(params.id, enabled=params.enabled)
 
 
 async def covers(context: Context, params: At) -> bool:

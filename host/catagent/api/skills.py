@@ -90,9 +90,7 @@ async def offer(context: Context, params: Link) -> None:
     if await fetch_link(app, params.url) is None:
         return
     try:
-        package = await app.library.load(params.url)
-        if await app.library.approved(package):
-            await app.library.install(package)
+        await app.library.offer(await app.library.load(params.url))
     except HostError as error:
         await report(app.browser, "The skill was not installed", error)
 

@@ -6,7 +6,7 @@ import sys
 import click
 
 from catagent import __version__
-from catagent.cli import browser, chat, mcp, model, permission, script, search, setup, skill, task
+from catagent.cli import backup, browser, chat, mcp, model, permission, script, search, setup, skill, task
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -18,5 +18,14 @@ def main() -> None:
 
 
 GROUPS = (model.model, script.script, skill.skill, mcp.mcp, task.task, permission.permission)
-for command in (*GROUPS, browser.browser, chat.chat, permission.usage, search.search, *setup.COMMANDS):
+for command in (
+    *GROUPS,
+    browser.browser,
+    chat.chat,
+    permission.usage,
+    search.search,
+    backup.import_backup,
+    backup.export,
+    *setup.COMMANDS,
+):
     main.add_command(command)

@@ -1,7 +1,7 @@
 """catagent model"""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 import click
 
@@ -10,12 +10,12 @@ from catagent.cli.output import json_option, read_secret, say, show, show_json, 
 from catagent.cli.running import run, with_app
 from catagent.providers.local.files import RECOMMENDED
 from catagent.providers.profile import Profile
+from catagent.providers.summary import abilities, key_place, price, summarise
 from catagent.providers.vendors import VENDORS
-from catagent.storage.models import Ability, Facts, Model
+from catagent.storage.models import ABILITIES
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-ABILITIES: tuple[Ability, ...] = get_args(Ability)
 EXAMPLES = f"""\b
 Examples:
   catagent model add claude --provider anthropic --model claude-sonnet-4-6 --key-stdin
@@ -68,8 +68,8 @@ async def add(app: App, /, model_id: str, key_stdin: bool, **fields: object) -> 
     assumed = "" if profile.facts.context_window else " (assumed; --context-window sets it)"
     show(f'Saved model "{form.id}". Test it with: catagent chat --model {form.id} Hello')
     show(f"  Window: {profile.window:,} tokens{assumed}")
-    show(f"  Can: {', '.join(_abilities(profile)) or 'text only'}")
-    show(f"  Price: {_price(profile.facts) or 'unknown'}")
+    show(f"  Can: {', '.join(abilities(profile)) or 'text only'}")
+    show(f"  Price: {price(profile.facts) or 'unknown'}")
     if not profile.can("tools"):
         say(
             "It cannot call tools, so it will be offered none."
@@ -93,7 +93,7 @@ async def available(key_stdin: bool, as_json: bool, **fields: object) -> None:
     if as_json:
         show_json([{"model": name, "contextWindow": facts.context_window} for name, facts in offered])
     else:
-        rows = [[name, f"{f.context_window:,}" if f.context_window else "", _price(f)] for name, f in offered]
+        rows = [[name, f"{f.context_window:,}" if f.context_window else "", price(f)] for name, f in offered]
         show_table([["MODEL", "WINDOW", "PRICE"], *rows])
 
 
@@ -104,7 +104,7 @@ async def list_models(app: App, as_json: bool) -> None:
     """List your models, the default first."""
     models = app.models.all()
     if as_json:
-        show_json([_summary(Profile(entry), default=entry is models[0]) for entry in models])
+        show_json(summarise(app.models))
     elif models:
         rows = [
             [
@@ -112,7 +112,7 @@ async def list_models(app: App, as_json: bool) -> None:
                 m.provider,
                 m.model,
                 f"{Profile(m).window:,}",
-                _key(m),
+                key_place(m),
                 m.url,
             ]
             for m in models
@@ -130,7 +130,7 @@ async def refresh(app: App) -> None:
 
     for entry in app.models.all():
         profile = Profile(await refresh_model(app.models, app.secrets, entry, say))
-        show(f"{entry.id}: {profile.window:,} tokens, {_price(profile.facts) or 'price unknown'}")
+        show(f"{entry.id}: {profile.window:,} tokens, {price(profile.facts) or 'price unknown'}")
 
 
 @model.command()
@@ -160,33 +160,3 @@ async def remove(app: App, model_id: str) -> None:
 
     await remove_model(app.models, app.secrets, app.models.get(model_id))
     show(f'Removed model "{model_id}".')
-
-
-def _key(entry: Model) -> str:
-    return "keyring" if entry.key_entry else f"${entry.key_variable}" if entry.key_variable else "none"
-
-
-def _abilities(profile: Profile) -> list[str]:
-    return [ability for ability in ABILITIES if profile.can(ability)]
-
-
-def _price(facts: Facts) -> str:
-    return "".join(
-        f"${rates.input:g} in, ${rates.output:g} out per million tokens" for rates in facts.prices[:1]
-    )
-
-
-def _summary(profile: Profile, *, default: bool) -> dict[str, object]:
-    entry = profile.model
-    return {
-        "id": entry.id,
-        "provider": entry.provider,
-        "model": entry.model,
-        "url": entry.url,
-        "contextWindow": profile.window,
-        "maxTokens": entry.max_tokens,
-        "abilities": _abilities(profile),
-        "prices": profile.facts.prices,
-        "key": _key(entry),
-        "default": default,
-    }

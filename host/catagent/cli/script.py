@@ -137,7 +137,7 @@ def types() -> None:
 
 async def _install(app: App, source: str, replacing: Script | None, choices: dict[str, object]) -> None:
     candidate = await app.installer.load(source)
-    added = await app.installer.install(candidate, replacing, **choices)
+    added = await app.installer.install(candidate, replacing, {}, **choices)
     show(f'Installed "{added.name}" {added.version}'.rstrip() + f" as {added.id}.")
     show_sections(describe(candidate.header))
     show(f"  Tokens a day: {_budget(added)}")

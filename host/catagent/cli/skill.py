@@ -112,11 +112,10 @@ async def update(app: App, names: tuple[str, ...], check: bool) -> None:
             show(f'"{installed.name}" is up to date.')
         elif check:
             show(f'"{installed.name}" {package.skill.version} is available.')
-        elif package.widens(installed) and not await app.library.approved(package):
-            show(f'"{installed.name}" stays as it is. To take the update: catagent skill add {installed.url}')
-        else:
-            await app.library.install(package)
+        elif await (app.library.offer if package.widens(installed) else app.library.install)(package):
             show(f'Updated "{installed.name}" to {package.skill.version}.')
+        else:
+            show(f'"{installed.name}" stays as it is. To take the update: catagent skill add {installed.url}')
 
     await each_in_turn(one, [app.skills.get(name) for name in names or app.skills.all()])
 

@@ -2,6 +2,8 @@
 
 import json
 import re
+import shlex
+import sys
 from typing import Self
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -26,12 +28,12 @@ class ServerForm(BaseModel):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if bool(self.url) == bool(self.command):
-            raise invalid("Give either a URL or a command.", field="url")
+            raise invalid("Give either a URL or a command.", field="where")
         if self.url and not (is_url(self.url) and host_of(self.url)):
-            raise invalid("The URL must start with http:// or https://.", field="url")
+            raise invalid("The URL must start with http:// or https://.", field="where")
         if self.type.lower() == "sse":
             raise invalid(
-                "The old SSE transport is not supported. Give its Streamable HTTP address.", field="url"
+                "The old SSE transport is not supported. Give its Streamable HTTP address.", field="where"
             )
         for name, value in (self.headers or {}).items():
             if not re.fullmatch(r"[\w-]+", name, re.A) or not re.fullmatch(r"[ -~]*", value):
@@ -39,7 +41,7 @@ class ServerForm(BaseModel):
                     f'The header "{name}" has a character that HTTP does not allow.', field="secrets"
                 )
         if re.search(r"\0", "".join([self.command, *self.args, *map("".join, (self.env or {}).items())])):
-            raise invalid("A command and its environment cannot hold a NUL character.", field="command")
+            raise invalid("A command and its environment cannot hold a NUL character.", field="where")
         return self
 
 
@@ -50,6 +52,23 @@ def read_form(given: object) -> ServerForm:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         raise invalid(f"`{place}`: {first['msg']}.", field=place.partition(".")[0]) from None
+
+
+def read_typed(name: str, where: str, secrets: str) -> ServerForm:
+    """`where` is a URL or a command line. `secrets` has a line for each header or variable."""
+    where = where.strip()
+    remote = is_url(where)
+    lines = [line.partition(":" if remote else "=") for line in secrets.splitlines() if line.strip()]
+    if not all(mark for _, mark, _ in lines):
+        raise invalid(f"Write each line as {'Name: value' if remote else 'NAME=value'}.", field="secrets")
+    values = {key: value for key, _, value in lines} or None
+    if remote:
+        return read_form({"name": name, "url": where, "headers": values})
+    try:
+        command, *args = shlex.split(where.replace("\\", "\\\\") if sys.platform == "win32" else where)
+    except ValueError:
+        raise invalid("Give a URL or a command, with its quotes closed.", field="where") from None
+    return read_form({"name": name, "command": command, "args": args, "env": values})
 
 
 def read_pasted(text: str) -> list[ServerForm]:

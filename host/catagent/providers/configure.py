@@ -3,7 +3,6 @@
 import contextlib
 import difflib
 import json
-import os
 from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -22,16 +21,20 @@ from catagent.providers.profile import Profile
 from catagent.providers.vendors import VENDORS, base_url, identify
 from catagent.storage.models import Facts, Model, ModelStore
 from catagent.storage.secrets import Secrets
+from catagent.threads import in_thread
 
 
 async def put_model(
-    models: ModelStore, secrets: Secrets, form: ModelForm, warn: Callable[[str], None]
+    models: ModelStore, secrets: Secrets, form: ModelForm, warn: Callable[[str], None] | None
 ) -> Model:
-    """Add a model, or replace the one with its id. That one's secrets stay unless the form says otherwise."""
+    """Add a model, or replace the one with its id. That one's secrets stay unless the form says otherwise.
+
+    Without `warn`, its server is not asked about it.
+    """
     old = models.find(form.id)
     model = _described(form)
     if model.provider == "local":
-        model = replace(model, folder=str(files.fetch(form.model)))
+        model = replace(model, folder=str(await in_thread(lambda: files.fetch(form.model))))
     elif old and not form.no_key:
         model = _with_secrets_of(old, model, form)
     if form.key:
@@ -49,13 +52,14 @@ async def put_model(
 
 
 async def refresh_model(
-    models: ModelStore, secrets: Secrets, model: Model, warn: Callable[[str], None]
+    models: ModelStore, secrets: Secrets, model: Model, warn: Callable[[str], None] | None
 ) -> Model:
     """Look up a model's window, abilities and price. A server that does not answer is only warned of."""
     if model.provider == "local":
         refreshed = replace(model, found=files.facts(Path(model.folder)))
     else:
         refreshed = replace(model, found=published_facts(Profile(model)).over(model.found))
+    if warn and model.provider != "local":
         try:
             refreshed = await _ask_server(refreshed, await access_for(model, secrets), warn)
         except HostError as error:
@@ -70,13 +74,33 @@ async def remove_model(models: ModelStore, secrets: Secrets, model: Model) -> No
     models.remove(model.id)
 
 
-async def offered_models(form: ModelForm) -> dict[str, Facts]:
-    """What the form's server lists. Nothing is stored."""
+async def offered_models(
+    form: ModelForm, old: Model | None = None, secrets: Secrets | None = None
+) -> dict[str, Facts]:
+    """What the form's server lists. Nothing is stored. At the same server, the key of `old` serves."""
     if form.provider == "local":
         raise HostError("invalid_argument", f"Local models are not listed. Try {files.RECOMMENDED}.")
-    key = form.key.get_secret_value() if form.key else os.environ.get(form.key_env or "", "").strip()
+    model = _described(form)
+    if old and not form.no_key:
+        model = _with_secrets_of(old, model, form)
+    saved = await access_for(model, secrets or Secrets())
+    access = Access(form.key.get_secret_value() if form.key else saved.key, _headers(form) or saved.headers)
     async with new_client() as client:
-        return await Server(client, Profile(_described(form)), Access(key, _headers(form))).models()
+        return await Server(client, Profile(model), access).models()
+
+
+async def check_reachable(profile: Profile, access: Access) -> None:
+    """Raises if the model's files are gone, or its server is down or refuses the key."""
+    if profile.model.provider == "local":
+        files.require_extra()
+        files.read_traits(Path(profile.model.folder))
+        return
+    try:
+        async with new_client() as client:
+            await Server(client, profile, access).models()
+    except ProviderError as error:
+        if error.status not in (404, 405):  # Some servers have no list.
+            raise
 
 
 def _described(form: ModelForm) -> Model:
@@ -86,6 +110,7 @@ def _described(form: ModelForm) -> Model:
         provider,
         form.model,
         "" if provider == "local" else base_url(VENDORS[provider], form.url or ""),
+        name=form.name,
         max_tokens=form.max_tokens,
         extra_body=form.body or {},
         chosen=form.facts,

@@ -19,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from catagent.errors import HostError
+from catagent.errors import invalid
 from catagent.providers.access import is_sendable
 from catagent.providers.vendors import VENDORS
 from catagent.storage.models import Ability, Facts, Rates
@@ -87,6 +87,7 @@ class ModelForm(BaseModel):
     id: Annotated[str, _matching(r"[\w.:/@+-]{1,100}", "takes up to 100 letters, digits and . _ : / @ + -")]
     provider: Annotated[str, AfterValidator(_provider)]
     model: Annotated[str, Field(min_length=1)]
+    name: Annotated[str, Field(max_length=200)] = ""
     url: Annotated[str, AfterValidator(_url)] | None = None
     context_window: PositiveInt | None = None
     max_tokens: PositiveInt | None = None
@@ -127,4 +128,4 @@ def read_form(fields: dict[str, object]) -> ModelForm:
             ": ".join([*map(str, problem["loc"][:1]), problem["msg"].removeprefix("Value error, ")])
             for problem in error.errors()
         ]
-        raise HostError("invalid_argument", "; ".join(problems) + ".") from None
+        raise invalid("; ".join(problems) + ".", field=problems[0].partition(":")[0]) from None

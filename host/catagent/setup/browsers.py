@@ -6,17 +6,29 @@ import sys
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from catagent.setup.bundled import MANIFESTS
+
+Family = Literal["chromium", "firefox"]
+
+
+class Place(NamedTuple):
+    """Where a browser looks for native hosts: a folder, or on Windows a registry key."""
+
+    where: str
+    family: Family = "chromium"
 
 
 @dataclass(frozen=True)
 class Browser:
     name: str
+    family: Family
     program: str | None
     installed: bool
-    hosts: list[str]
-    """Folders, or on Windows registry keys, under which it looks for native hosts."""
+    hosts: list[Place]
+    confined: str
+    """Says "Snap" or "Flatpak", if such a build of it is in use."""
 
 
 def known_browsers(system: str = sys.platform) -> list[Browser]:
@@ -24,14 +36,27 @@ def known_browsers(system: str = sys.platform) -> list[Browser]:
     config, apps = _folders(system)
     browsers = []
     for name, row in tomllib.loads((MANIFESTS / "browsers.toml").read_text("utf-8")).items():
-        entry = row[system]
+        entry, family = row[system], row.get("family", "chromium")
         candidates = (program.format(apps=folder) for program in entry["programs"] for folder in apps)
         program = next(filter(None, map(shutil.which, candidates)), None)
+        data, *hosts = (
+            p.format(config=config, home=Path.home()) for p in (entry["data"], *entry.get("hosts", ()))
+        )
         # A folder that holds nothing but native hosts may have been made for another browser.
-        used = (Path(entry["data"].format(config=config)) / "Local State").exists()
-        hosts = [place.format(config=config) for place in entry.get("hosts", [entry["data"]])]
-        browsers.append(Browser(name, program, bool(program) or used, hosts))
+        used = Path(data, "profiles.ini" if family == "firefox" else "Local State").exists()
+        places = [Place(where, family) for where in hosts or [data]]
+        browsers.append(
+            Browser(name, family, program, bool(program) or used, places, _confinement(entry, program))
+        )
     return browsers
+
+
+def _confinement(entry: dict[str, str], program: str | None) -> str:
+    if "snap" in entry and (
+        (Path.home() / "snap" / entry["snap"]).is_dir() or str(program).startswith("/snap/")
+    ):
+        return "Snap"
+    return "Flatpak" if "flatpak" in entry and (Path.home() / ".var/app" / entry["flatpak"]).is_dir() else ""
 
 
 def _folders(system: str) -> tuple[str, list[str]]:

@@ -13,8 +13,12 @@ EXTENSION = _ROOT / "extension-stub"
 MANIFESTS = _ROOT / "manifests"
 EXAMPLES = _ROOT / "examples"
 
-HOST_MANIFEST: dict[str, Any] = json.loads((MANIFESTS / "chromium.json").read_bytes())
-EXTENSION_URL: str = HOST_MANIFEST["allowed_origins"][0]
+HOST_MANIFESTS: dict[str, dict[str, Any]] = {
+    family: json.loads((MANIFESTS / f"{family}.json").read_bytes()) for family in ("chromium", "firefox")
+}
+HOST_NAME: str = HOST_MANIFESTS["chromium"]["name"]
+FIREFOX_ID: str = HOST_MANIFESTS["firefox"]["allowed_extensions"][0]
+EXTENSION_URL: str = HOST_MANIFESTS["chromium"]["allowed_origins"][0]
 EXTENSION_ID = EXTENSION_URL.split("/")[2]
 
 

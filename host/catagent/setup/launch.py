@@ -10,12 +10,12 @@ from urllib.parse import urlencode
 
 from catagent.errors import HostError
 from catagent.setup import devtools
-from catagent.setup.browsers import known_browsers
+from catagent.setup.browsers import Place, known_browsers
 from catagent.setup.bundled import EXTENSION, EXTENSION_ID, EXTENSION_URL, extension_digest
 from catagent.setup.registration import Registration
 
 PROFILE_NAME = "catagent-profile"
-STATUS_PAGE = f"{EXTENSION_URL}pages/status.html"
+OPTIONS_PAGE = f"{EXTENSION_URL}pages/options.html"
 LOG_NAME = "catagent-browser.log"
 READY_NAME = "catagent-ready"
 START_SECONDS = 60
@@ -51,7 +51,7 @@ def find_program() -> str:
             return program
         raise HostError("setup_error", f"CATAGENT_BROWSER names {chosen}, which is not a program.")
     for browser in known_browsers():
-        if browser.program:
+        if browser.program and browser.family == "chromium":
             return browser.program
     raise HostError(
         "setup_error",
@@ -85,11 +85,11 @@ class Launch:
     async def run(self, url: str | None) -> None:
         """Run until the browser ends. Cancelling this ends the browser."""
         self._profile.mkdir(parents=True, exist_ok=True)
-        places = [str(self._profile)]
+        places = [Place(str(self._profile))]
         if sys.platform == "win32":  # Windows reads only the registry, whatever the profile.
             places = [key for browser in known_browsers() if browser.installed for key in browser.hosts]
         Registration(self._data).add(places)
-        start_page = STATUS_PAGE + (f"?{urlencode({'then': url})}" if url else "")
+        start_page = OPTIONS_PAGE + (f"?{urlencode({'then': url})}" if url else "")
 
         with (self._profile / LOG_NAME).open("wb") as log:
             await self._prepare(log.fileno())
@@ -155,7 +155,7 @@ class Launch:
                 async with asyncio.timeout(START_SECONDS):
                     if (self._profile / READY_NAME).exists():
                         await browser.until(page, _RELOAD)
-                    await browser.until(await browser.open(STATUS_PAGE), _WORKER_ACTIVE)
+                    await browser.until(await browser.open(OPTIONS_PAGE), _WORKER_ACTIVE)
                 return True
         except (EOFError, TimeoutError) as error:
             raise self._failure() from error

@@ -8,6 +8,7 @@ from catagent import log
 from catagent.app import App
 from catagent.providers.configure import remove_model
 from catagent.setup.launch import PROFILE_NAME
+from catagent.setup.packages import XPI_NAME
 from catagent.storage import database, locks, workspace
 
 
@@ -18,6 +19,11 @@ async def purge(data: Path) -> list[str]:
         models = app.models.all()
         for model in models:
             await remove_model(app.models, app.secrets, model)
+        for name in app.skills.all():
+            await app.library.remove(name)
+        for server in app.servers.store.all().values():
+            await app.servers.remove(server)
+        await app.search.choose("duckduckgo")
     finally:
         await app.close()
     return [f'the key of "{model.id}"' for model in models if model.entries] + _delete_files(data)
@@ -30,6 +36,7 @@ def _delete_files(data: Path) -> list[str]:
         database.FILE_NAME,
         f"{database.FILE_NAME}-???",
         locks.FILE_NAME,
+        XPI_NAME,
         log.FILE_NAME,
         f"{log.FILE_NAME}.?",
     ]

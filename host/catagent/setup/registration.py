@@ -5,13 +5,12 @@ import json
 import os
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
 
-from catagent.setup.bundled import HOST_MANIFEST
-
-MANIFEST_NAME = f"{HOST_MANIFEST['name']}.json"
+from catagent.setup.browsers import Place
+from catagent.setup.bundled import HOST_MANIFESTS, HOST_NAME
 
 
 class Registration:
@@ -19,39 +18,61 @@ class Registration:
 
     def __init__(self, data: Path, system: str = sys.platform) -> None:
         self._data = data
+        self._system = system
         self._windows = system == "win32"
         self._launcher = data / ("catagent-host.bat" if self._windows else "catagent-host")
 
-    def add(self, places: Iterable[str]) -> list[str]:
-        """Register under each folder, or on Windows each registry key."""
+    def add(self, places: Iterable[Place], extension_ids: Sequence[str] = ()) -> list[str]:
+        """`extension_ids` are those that a store gave the extension."""
         touched = [_write(self._launcher, self._launcher_text(), 0o700)]
-        manifest = json.dumps({**HOST_MANIFEST, "path": str(self._launcher)}, indent=2) + "\n"
-        if self._windows:
-            touched.append(_write(self._data / MANIFEST_NAME, manifest, 0o600))
         for place in dict.fromkeys(places):
+            manifest = {**HOST_MANIFESTS[place.family], "path": str(self._launcher)}
+            if place.family == "chromium":
+                more = [f"chrome-extension://{each}/" for each in extension_ids]
+                manifest["allowed_origins"] = [*dict.fromkeys(manifest["allowed_origins"] + more)]
+            file = _write(self._file(place), json.dumps(manifest, indent=2) + "\n", 0o600)
+            touched.append(file)
             if self._windows:
                 winreg = import_module("winreg")
-                winreg.SetValue(winreg.HKEY_CURRENT_USER, _key(place), winreg.REG_SZ, touched[1])
+                winreg.SetValue(winreg.HKEY_CURRENT_USER, _key(place), winreg.REG_SZ, file)
                 touched.append(f"HKCU\\{_key(place)}")
-            else:
-                touched.append(_write(_manifest_in(place), manifest, 0o600))
-        return touched
+        return list(dict.fromkeys(touched))
 
-    def remove(self, places: Iterable[str]) -> list[str]:
+    def remove(self, places: Iterable[Place]) -> list[str]:
         touched = []
-        files = [self._launcher, self._data / MANIFEST_NAME]
+        files = [self._launcher]
         for place in dict.fromkeys(places):
+            files.append(self._file(place))
             if self._windows:
                 winreg = import_module("winreg")
                 with contextlib.suppress(FileNotFoundError):
                     winreg.DeleteKey(winreg.HKEY_CURRENT_USER, _key(place))
                     touched.append(f"HKCU\\{_key(place)}")
-            else:
-                files.append(_manifest_in(place))
         for file in filter(Path.exists, files):
             file.unlink()
             touched.append(str(file))
         return touched
+
+    def manifest_of(self, place: Place) -> Path | None:
+        """The manifest that a browser would find."""
+        file = self._file(place)
+        if self._windows:
+            winreg = import_module("winreg")
+            try:
+                file = Path(winreg.QueryValue(winreg.HKEY_CURRENT_USER, _key(place)))
+            except FileNotFoundError:
+                return None
+        return file if file.exists() else None
+
+    def _file(self, place: Place) -> Path:
+        if self._windows:
+            return self._data / f"{HOST_NAME}.{place.family}.json"
+        lower_case = place.family == "firefox" and self._system != "darwin"
+        return Path(
+            place.where,
+            "native-messaging-hosts" if lower_case else "NativeMessagingHosts",
+            f"{HOST_NAME}.json",
+        )
 
     def _launcher_text(self) -> str:
         # A browser started from the desktop has no shell's PATH or exports, so both paths are spelled out.
@@ -64,12 +85,8 @@ class Registration:
         return f"#!/bin/sh\nexport CATAGENT_HOME={data}\nexec {python} -I -m catagent.native\n"
 
 
-def _key(place: str) -> str:
-    return f"Software\\{place}\\NativeMessagingHosts\\{HOST_MANIFEST['name']}"
-
-
-def _manifest_in(place: str) -> Path:
-    return Path(place, "NativeMessagingHosts", MANIFEST_NAME)
+def _key(place: Place) -> str:
+    return f"Software\\{place.where}\\NativeMessagingHosts\\{HOST_NAME}"
 
 
 def _write(path: Path, text: str, mode: int) -> str:

@@ -27,10 +27,12 @@ class Library:
         self._settings = settings
         self._web = web
 
-    async def load(self, source: str) -> "Package":
+    async def load(self, source: str | bytes) -> "Package":
         await load("catagent.skills.sources")
         from catagent.skills import sources
 
+        if isinstance(source, bytes):
+            return await in_thread(lambda: sources.from_upload(source))
         return await sources.load(source, self._web)
 
     async def assemble(
@@ -43,8 +45,8 @@ class Library:
 
         return await in_thread(work)
 
-    async def approved(self, package: "Package") -> bool:
-        """Show the install screen."""
+    async def offer(self, package: "Package") -> bool:
+        """Show the install screen, and install the skill if the user says so."""
         known = self._store.all().get(package.skill.name)
         verb = "Replace" if known else "Install"
         origin = [Section("From", [package.skill.url])] if package.skill.url else []
@@ -52,7 +54,9 @@ class Library:
         screen = Dialog(
             f"{verb} the skill “{package.skill.name}”?", sections, {"install": verb, "no": "Cancel"}
         )
-        return await ask(self._browser, screen) == "install"
+        if wanted := await ask(self._browser, screen) == "install":
+            await self.install(package)
+        return wanted
 
     async def install(self, package: "Package") -> Skill:
         """All or nothing. An installed skill of that name keeps its switch and its settings."""

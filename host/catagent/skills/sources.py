@@ -30,6 +30,11 @@ async def load(source: str, web: Web) -> Package:
         return await in_thread(lambda: _from_path(Path(source).expanduser().resolve()))
 
 
+def from_upload(data: bytes) -> Package:
+    """A ZIP, or an entry file by itself."""
+    return from_zip(data) if data.startswith(b"PK") else assemble(filetypes.read_text(data), [], [])
+
+
 def from_zip(data: bytes) -> Package:
     return _from_files(archives.of_zip(data))
 

@@ -63,6 +63,15 @@ class ConversationStore:
                 "UPDATE conversations SET settings = ? WHERE key = ?", (jsontext.encode(settings), key)
             )
 
+    def rename(self, key: int, title: str) -> None:
+        with self._database.write() as connection:
+            connection.execute("UPDATE conversations SET title = ? WHERE key = ?", (title, key))
+
+    def delete(self, key: int) -> None:
+        with self._database.write() as connection:
+            connection.execute("DELETE FROM conversations WHERE key = ?", (key,))
+        self._database.read("PRAGMA wal_checkpoint(TRUNCATE)")  # Or the log would keep its text for a while.
+
     def notes(self, key: int) -> Notes:
         rows = self._database.read("SELECT notes FROM conversations WHERE key = ?", key)
         return msgspec.json.decode(rows[0][0], type=Notes) if rows else Notes()
@@ -89,7 +98,8 @@ class ConversationStore:
         with self._database.write() as connection:
             _insert_messages(connection, key, start, messages, copies)
             connection.execute(
-                "UPDATE conversations SET length = ?, title = ?, updatetime = ? WHERE key = ?",
+                "UPDATE conversations SET length = ?, title = iif(length, title, ?), updatetime = ?"
+                " WHERE key = ?",
                 (start + len(messages), title, now(), key),
             )
 

@@ -1,6 +1,6 @@
 """The models that the user has set up."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import msgspec
 
@@ -10,12 +10,15 @@ from catagent.storage.database import Database
 
 Role = Literal["default", "summary"]
 
-HOW_TO_ADD = "Add one in a terminal with `catagent model add`."
+HOW_TO_ADD = "Add one on the options page, or with `catagent model add`."
 
 
 Ability = Literal[
     "vision", "pdf", "audio", "image-output", "tools", "reasoning", "adaptive-thinking", "starts-thinking"
 ]
+
+
+ABILITIES: tuple[Ability, ...] = get_args(Ability)
 
 
 class Rates(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -53,6 +56,8 @@ class Model(msgspec.Struct, frozen=True, omit_defaults=True):
     model: str
     """The provider's name for it."""
     url: str = ""
+    name: str = ""
+    """What to show, where the id says nothing."""
     folder: str = ""
     """Where a local model's files are."""
     max_tokens: int | None = None

@@ -32,6 +32,8 @@ class Script(msgspec.Struct, frozen=True):
     namespace: str = ""
     common_files: bool = False
     """The user has put it on the common workspace."""
+    edited: bool = False
+    """The user has changed it, so no update replaces it unasked."""
     problem: str = ""
     """Why it probably cannot run."""
     checktime: int = 0

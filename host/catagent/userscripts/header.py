@@ -44,6 +44,10 @@ class Header:
         return self.first("run-at").lower() or "document-idle"
 
     @property
+    def needs_no_page(self) -> bool:
+        return "background" in self.values or "crontab" in self.values
+
+    @property
     def places(self) -> Places:
         return Places(*map(self.all, ("match", "exclude-match", "include", "exclude")))
 
@@ -95,6 +99,4 @@ def _problem(key: str, value: str) -> str | None:
         return f"not supported. Use one of {', '.join(RUN_AT)}."
     if key == "resource" and not re.search(r"\s", value):
         return "it takes a name and a URL."
-    if key in ("background", "crontab"):
-        return "scripts that run without a page are not supported."
     return None

@@ -1,6 +1,7 @@
 """Installing a userscript from a file or a URL."""
 
 import hashlib
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -38,7 +39,10 @@ def locate(source: str) -> str:
 
 def read(source: str, data: bytes) -> Candidate:
     code = filetypes.read_text(data)
-    return Candidate(source, code, parse(code))
+    header = parse(code)
+    if header.needs_no_page:
+        raise invalid("Scripts that run without a page (@background, @crontab) are not supported.")
+    return Candidate(source, code, header)
 
 
 class Installer:
@@ -64,18 +68,25 @@ class Installer:
         return [s for s in self._scripts.all() if _same_name(s, candidate) and s.source != candidate.source]
 
     async def install(
-        self, candidate: Candidate, replacing: Script | None = None, **choices: object
+        self,
+        candidate: Candidate,
+        replacing: Script | None = None,
+        at_hand: Mapping[str, Resource] = {},
+        **choices: object,
     ) -> Script:
         """Install or update a script and approve its grants. Fields of `Script` not in `choices` stay.
 
-        It takes over the data of `replacing`.
+        It takes over the data of `replacing`. What is `at_hand` is not downloaded.
         """
         from catagent.web.libraries import fetch_all
 
         source, code, header = candidate
         known = replacing or self.installed(candidate)
         version = header.first("version")
-        cached = self._scripts.resources(known.id) if known and known.version == version else {}
+        cached = {
+            **(self._scripts.resources(known.id) if known and known.version == version else {}),
+            **at_hand,
+        }
         reused = {url: cached[url] for url in header.downloads if url in cached and is_url(url)}
         with naming(f'"{candidate.name}"'):
             needed = (url for url in header.downloads if url not in reused)
@@ -95,7 +106,7 @@ class Installer:
             header=header.text,
             problem=f"It seems to have a syntax error in line {line}." if line else "",
             checktime=now(),
-            **choices,
+            **{"edited": False, **choices},
         )
         self._scripts.put(script, code, resources)
         return script
@@ -111,7 +122,7 @@ class Installer:
         # A script can read what it requires, so it must not name just any file of the user's.
         folder = Path(source).parent
         file = (folder / url).resolve()
-        if file.suffix not in (".js", ".css") or not file.is_relative_to(folder):
+        if not folder.is_absolute() or file.suffix not in (".js", ".css") or not file.is_relative_to(folder):
             raise invalid("Give an http or https URL, or a .js or .css file in the script's folder.")
         return Resource(filetypes.type_by_name(file.name), filetypes.read_file(file, limits.SCRIPT_BYTES))
 

@@ -1,6 +1,7 @@
 """Scripts that come to the user: by a link, or as an update. The install screen decides."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from catagent.addresses import host_of, is_loopback, is_url
 from catagent.browser import Browser
@@ -41,13 +42,15 @@ class Offers:
         # A header names only URLs, never the user's files.
         fetch = next(filter(is_url, (fetch, script.source, check)), script.source)
         check = check if is_url(check) else fetch
+        if not is_url(fetch) and not Path(fetch).is_absolute():  # It was written here, or came in a backup.
+            return None
         latest = await self._installer.load(check)
         if check != fetch and is_newer(latest.header.first("version"), script.version):
             latest = await self._installer.load(fetch)
         version = latest.header.first("version")
         if not is_newer(version, script.version) or (version == script.declined and not again):
             return None
-        if widening(header, latest.header):
+        if script.edited or widening(header, latest.header):
             choice = await ask(self._browser, _screen(latest, script, None, ""))
             if choice != "install":
                 self._scripts.change(script.id, declined=version if choice else "")
@@ -76,6 +79,8 @@ def _screen(candidate: Candidate, known: Script | None, twin: Script | None, lan
     notes = [Section(warning, warning=True) for warning in header.warnings()]
     if known and (more := widening(stored_header(known.header), header)):
         notes.append(Section("This version asks for more", more, warning=True))
+    if known and known.edited:
+        notes.append(Section("Your own changes to this script will be lost.", warning=True))
     choices = {"install": verb, "no": "Cancel"}
     if twin:
         consequence = "Replacing it gives this script its conversations, files, values and permissions."

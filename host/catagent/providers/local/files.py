@@ -32,7 +32,10 @@ class Traits:
 
 def require_extra() -> None:
     if not importlib.util.find_spec("mistralrs"):
-        raise HostError("setup_error", "Local models need an extra. Run `python3 install.py --local`.")
+        raise HostError(
+            "setup_error",
+            "Local models need an extra. Run `python3 install.py --local`, or install `catagent[local]`.",
+        )
 
 
 def fetch(name: str) -> Path:

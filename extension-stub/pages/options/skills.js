@@ -1,0 +1,93 @@
+import { call } from "../host.js";
+import { make } from "../view.js";
+import { base64Of, button, card, faint, folded, form, page, switchFor, titled } from "./controls.js";
+
+/** @typedef {{key: string, field: any, secret: boolean, saved: unknown, hidden: boolean}} Setting */
+
+/**
+ * @param {string} name
+ * @param {Setting[]} settings
+ */
+function settingsForm(name, settings) {
+  /** @type {(setting: Setting) => import("./controls.js").Field} */
+  const fieldOf = ({ key, field, secret, saved, hidden }) => ({
+    name: key,
+    label: field.title + (field.required ? " (required)" : ""),
+    type: secret ? "password" : field.type === "switch" ? "checkbox" : "text",
+    choices: !secret && field.type === "select" && field.values ? ["", ...field.values] : undefined,
+    value: secret ? "" : (saved ?? field.default),
+    hint: hidden ? "One is saved in your keyring. Leave this empty to keep it." : undefined,
+  });
+  const secrets = settings.filter(({ secret }) => secret).map(({ key }) => key);
+  /** @param {(readonly [string, unknown])[]} changes */
+  const store = async (changes) => {
+    await call("skills.configure", { name, changes: Object.fromEntries(changes) });
+    for (const input of element.querySelectorAll("input")) if (input.type === "password") input.value = "";
+    return "Saved.";
+  };
+  /** @param {Record<string, unknown>} values */
+  const save = (values) =>
+    store(
+      Object.entries(values).flatMap(([key, value]) =>
+        value !== "" ? [[key, value]] : secrets.includes(key) ? [] : [[key, null]],
+      ),
+    );
+  const forget = () => store(secrets.map((key) => [key, null]));
+  const element = form(
+    settings.map(fieldOf),
+    "Save the settings",
+    save,
+    secrets.length ? { "Forget its secrets": forget } : {},
+  );
+  return element;
+}
+
+/** @type {import("./main.js").Section} */
+export async function skills({ redraw }) {
+  /** @param {any} skill */
+  const skillCard = ({ name, description, version, url, enabled, scripts, references, settings }) => {
+    const check = async () => {
+      const newer = await call("skills.update", { name, install: false });
+      if (!newer) return "It is up to date.";
+      return checking.replaceWith(
+        button(`Update to ${newer}`, () => call("skills.update", { name, install: true }).then(redraw)),
+      );
+    };
+    const checking = button("Check for an update", check);
+    const facts = [
+      version && `Version ${version}`,
+      scripts.length && `Scripts: ${scripts.join(", ")}`,
+      references && `References: ${references}`,
+    ];
+    return card(
+      titled(
+        name,
+        url && version && checking,
+        button(
+          "Remove",
+          () => call("skills.delete", { name }).then(redraw),
+          `Remove ${name} with its settings?`,
+        ),
+        switchFor(name, enabled, (on) => call("skills.switch", { name, enabled: on })),
+      ),
+      make("p", {}, description),
+      faint(facts.filter(Boolean).join(" · ")),
+      settings.length && folded("Settings", () => settingsForm(name, settings)),
+    );
+  };
+  const fromUrl = form(
+    [{ name: "url", label: "Address of a SKILL.cat.md or a ZIP" }],
+    "Install from the address",
+    (values) => call("skills.add", values).then(redraw),
+  );
+  const fromFile = form(
+    [{ name: "file", label: "Or a file", type: "file", more: { accept: ".zip,.md" } }],
+    "Install the file",
+    async ({ file }) => call("skills.add", { data: await base64Of(file) }).then(redraw),
+  );
+  return page(
+    "Skills",
+    (await call("skills.describe", {})).map(skillCard),
+    card(titled("Add a skill"), fromUrl, fromFile),
+  );
+}

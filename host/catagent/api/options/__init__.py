@@ -1,0 +1,1 @@
+"""The methods of the options page. No script may call them."""

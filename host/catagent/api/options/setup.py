@@ -1,0 +1,83 @@
+"""The checklist, usage, the search engine and backups."""
+
+import asyncio
+import io
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from catagent import limits
+from catagent.api.session import Context
+from catagent.errors import invalid
+from catagent.setup.findings import Finding, check_keyring, check_model
+from catagent.threads import in_thread, load
+from catagent.web.search import Engine
+
+
+class Days(Struct):
+    days: Annotated[int, Meta(ge=1, le=3660)]
+
+
+class Search(Struct):
+    engine: Engine
+    url: str = ""
+    engineId: str = ""
+    key: str = ""
+
+
+class Backup(Struct):
+    data: bytes
+    confirmed: bool
+
+
+async def keyring(context: Context, params: Struct) -> Finding:
+    return await check_keyring(context.app)
+
+
+async def report(context: Context, params: Struct) -> object:
+    """For `catagent doctor`."""
+    app = context.app
+    models = await asyncio.gather(*(check_model(app, model) for model in app.models.all()))
+    none = Finding(
+        "Models", False, "None is set up.", "Add one on the options page, or with `catagent model add`."
+    )
+    return {"folder": str(app.folder), "findings": [await check_keyring(app), *(models or [none])]}
+
+
+async def usage(context: Context, params: Days) -> object:
+    records = context.app.usage.recent(params.days)
+    return {"records": records, "names": {r.owner: context.app.owner_name(r.owner) for r in records}}
+
+
+async def search_choice(context: Context, params: Struct) -> object:
+    choice = context.app.search.choice
+    return {
+        "engine": choice.engine,
+        "url": choice.url,
+        "engineId": choice.engine_id,
+        "hasKey": bool(choice.key_entry),
+    }
+
+
+async def choose_search(context: Context, params: Search) -> None:
+    await context.app.search.choose(params.engine, params.url, params.engineId, params.key)
+
+
+async def export(context: Context, params: Struct) -> bytes:
+    await load("catagent.backup.own")
+    from catagent.backup import own
+
+    target = io.BytesIO()
+    await in_thread(lambda: own.export(context.app.folder, target))
+    if target.tell() > limits.FILE_BYTES:
+        raise invalid("The backup is too large for the browser. Run `catagent export BACKUP.zip`.")
+    return target.getvalue()
+
+
+async def import_backup(context: Context, params: Backup) -> object:
+    await load("catagent.backup.reading")
+    from catagent.backup.reading import planned
+
+    async with planned(context.app, io.BytesIO(params.data)) as plan:
+        failures = await plan.carry_out() if params.confirmed else []
+        return {"lines": plan.lines, "notes": plan.notes, "failures": failures}

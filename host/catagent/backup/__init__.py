@@ -1,0 +1,1 @@
+"""Backups: our own, and ScriptCat's."""

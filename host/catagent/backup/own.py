@@ -1,0 +1,67 @@
+"""Our own backup: a ZIP of the database and the workspaces. It names no secret, nor any keyring entry."""
+
+import shutil
+import sqlite3
+import tempfile
+import zipfile
+from contextlib import closing
+from pathlib import Path
+from typing import BinaryIO
+
+from catagent.app import App
+from catagent.backup.plan import Plan
+from catagent.errors import invalid
+from catagent.skills.archives import escapes
+from catagent.storage import restoring
+from catagent.storage.database import FILE_NAME as DATABASE
+from catagent.storage.workspace import FOLDER_NAME
+from catagent.threads import in_thread
+
+__all__ = ["DATABASE", "export", "plan"]
+
+
+def export(data: Path, target: BinaryIO) -> None:
+    with (
+        tempfile.TemporaryDirectory(dir=data) as scratch,
+        zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive,
+    ):
+        copy = Path(scratch, DATABASE)
+        with closing(sqlite3.connect(data / DATABASE)) as live, closing(sqlite3.connect(copy)) as snapshot:
+            live.backup(snapshot)
+            restoring.drop_secrets(snapshot)
+        archive.write(copy, DATABASE)
+        for file in (data / FOLDER_NAME).glob("*/**/*"):
+            if file.is_file() and not file.is_symlink():
+                archive.write(file, file.relative_to(data))
+
+
+async def plan(app: App, archive: zipfile.ZipFile, scratch: Path) -> Plan:
+    """Restoring adds what is missing, and never replaces what is there."""
+    entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+    for name in (entry.filename for entry in entries):
+        if name != DATABASE and (escapes(name) or not name.startswith(f"{FOLDER_NAME}/")):
+            raise invalid(f'The backup\'s entry "{name}" does not belong in one.')
+    if 2 * sum(entry.file_size for entry in entries) > shutil.disk_usage(scratch).free:
+        raise invalid("The disk has no room for this backup.")
+    await in_thread(lambda: archive.extractall(scratch))
+    counts = await in_thread(lambda: restoring.examine(scratch))
+    files = [file for file in (scratch / FOLDER_NAME).glob("*/**/*") if file.is_file()]
+
+    def copy_files() -> None:
+        for file in files:
+            place = app.folder / file.relative_to(scratch)
+            if not place.exists() and not any(map(Path.is_file, place.parents)):
+                place.parent.mkdir(parents=True, exist_ok=True)
+                file.replace(place)
+
+    summary = ", ".join(f"{name}: {count:,}" for name, count in counts.items())
+    steps = [
+        (summary.capitalize(), lambda: in_thread(lambda: restoring.merge(app.folder, scratch))),
+        (f"Files: {len(files):,}", lambda: in_thread(copy_files)),
+    ]
+    notes = [
+        "What you already have stays as it is.",
+        "A backup holds no API keys, secret settings or MCP headers and sign-ins. Enter them again.",
+        "Tasks and MCP servers come switched off, so that nothing runs before you have seen it.",
+    ]
+    return Plan([*steps], notes)

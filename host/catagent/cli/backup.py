@@ -1,0 +1,45 @@
+"""catagent import and export"""
+
+import sys
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+
+from catagent.app import App
+from catagent.cli.output import say, show
+from catagent.cli.running import with_app
+from catagent.errors import HostError
+
+
+@click.command("import")
+@click.argument("file", metavar="BACKUP.zip", type=click.File("rb"))
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@with_app
+async def import_backup(app: App, file: BinaryIO, yes: bool) -> None:
+    """Bring in a backup of ScriptCat, or one that `catagent export` made."""
+    from catagent.backup.reading import planned
+
+    async with planned(app, file) as plan:
+        for line in (*plan.lines, *(f"Note: {note}" for note in plan.notes)):
+            show(line)
+        if not yes:
+            say("Import these? [y/N]")
+            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+                raise HostError("cancelled", "Nothing was imported. To import without asking, add --yes.")
+        failures = await plan.carry_out()
+    show(f"Imported {len(plan.steps) - len(failures)} of {len(plan.steps)}.")
+    if failures:
+        raise HostError("invalid_argument", "These were not imported:\n" + "\n".join(failures))
+
+
+@click.command()
+@click.argument("target", metavar="BACKUP.zip", type=click.Path(dir_okay=False, path_type=Path))
+@with_app
+async def export(app: App, target: Path) -> None:
+    """Save all that you have, except secrets, to a new file."""
+    from catagent.backup import own
+
+    with target.open("xb") as file:
+        own.export(app.folder, file)
+    show(f"Wrote {target}")
