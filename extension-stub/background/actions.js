@@ -3,7 +3,7 @@
 import { withDebugger } from "./debugger.js";
 import { amongPageGlobals, inPage } from "./injection.js";
 import { startMonitor } from "./monitors.js";
-import { described, failure, getTab, loadedTab, pause, shownIn } from "./tabs.js";
+import { failure, getTab, leaving, loadedTab, pause, shownIn } from "./tabs.js";
 
 /** @typedef {import("./injection.js").Target} Target */
 
@@ -25,8 +25,8 @@ const CHANGING = {
   scroll: (target, { given }) => inPage(target, "scroll", given),
   execute: (target, { code }) => amongPageGlobals(target, code),
   monitor: (target, { holder }) => startMonitor(target, holder),
-  go: async ({ tabId }, { url }) =>
-    described((await chrome.tabs.update(tabId, { url })) ?? (await getTab(tabId))),
+  go: ({ tabId, url: from, signal }, { url }) =>
+    chrome.tabs.update(tabId, { url }).then(() => leaving(tabId, from, url, signal)),
   close: ({ tabId }) => chrome.tabs.remove(tabId),
   async activate({ tabId }) {
     await chrome.tabs.update(tabId, { active: true });

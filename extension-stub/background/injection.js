@@ -5,7 +5,7 @@ import { failure } from "./tabs.js";
 
 /** @typedef {import("./tabs.js").Shown & {signal: AbortSignal}} Target */
 
-const FILES = ["injected/elements.js", "injected/outline.js", "injected/actions.js"];
+const FILES = ["/injected/elements.js", "/injected/outline.js", "/injected/actions.js"];
 
 /** @type {(name: string, args: unknown[]) => unknown} */
 const call = (name, args) =>
@@ -19,7 +19,7 @@ const call = (name, args) =>
  */
 export async function inPage(target, name, ...args) {
   if (!target.site) {
-    const texts = await Promise.all(FILES.map(async (file) => (await fetch(`/${file}`)).text()));
+    const texts = await Promise.all(FILES.map(async (file) => (await fetch(file)).text()));
     const calling = `(${call})(...${JSON.stringify([name, args])})`;
     return unwrap(
       await inEmptyPage(target, `${calling} ?? (() => { ${texts.join("\n")}\nreturn ${calling}; })()`),

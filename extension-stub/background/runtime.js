@@ -11,7 +11,7 @@ const PARTS = [
   { name: "catagentDom", grants: /^CAT\.agent\.dom$/, files: ["options", "dom"] },
   { name: "catagentTasks", grants: /^CAT\.agent\.task$/, files: ["task"] },
   { name: "catagentValues", grants: /^GM_.*Value/, files: ["values"] },
-  { name: "catagentRequests", grants: /^GM_xmlhttpRequest$/, files: ["http", "request"] },
+  { name: "catagentRequests", grants: /^GM_xmlhttpRequest$/, files: ["blobs", "http", "request"] },
   {
     name: "catagentDesktop",
     grants: /^GM_(setClipboard|notification|download|openInTab)$/,

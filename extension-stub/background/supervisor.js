@@ -73,7 +73,7 @@ function start() {
     (packet) => link.send(packet),
     (method, params, signal) => SERVICES[method]?.(params, signal, started),
   );
-  const link = started.open({ kind: "background" }, channel);
+  const link = started.open({ kind: "background", firefox: !chrome.offscreen }, channel);
   const first = Promise.withResolvers();
   listed = first.promise;
 

@@ -1,6 +1,7 @@
 // Finding, listing and opening tabs. A tab's *site* is what the user consents to.
 
 const POLL_MS = 20;
+const LEAVING_MS = 1000;
 const BLANK = /^about:blank([?#]|$)/;
 
 /** @type {(errorCode: string, message: string) => Error} */
@@ -88,8 +89,24 @@ export async function findTab({ tab: wanted }, signal) {
 }
 
 /** @type {import("./services.js").Service} */
-export async function createTab({ url, active, windowId }) {
-  return described(await chrome.tabs.create({ url, active, windowId: windowId ?? undefined }));
+export async function createTab({ url, active, windowId }, signal) {
+  const { id } = await chrome.tabs.create({ url, active, windowId: windowId ?? undefined });
+  return leaving(Number(id), "about:blank", url, signal);
+}
+
+/**
+ * Waits until a tab shows that it is on its way. Chromium's does at once, and Firefox's a little later.
+ * @type {(tabId: number, from: string, to: string, signal: AbortSignal) => Promise<object>}
+ */
+export async function leaving(tabId, from, to, signal) {
+  const end = Date.now() + LEAVING_MS;
+  /** @param {chrome.tabs.Tab} tab */
+  const begun = ({ pendingUrl, url, status }) =>
+    !!pendingUrl ||
+    url !== from ||
+    (BLANK.test(from) ? from === to : status === "loading") ||
+    Date.now() > end;
+  return described(await until(tabId, begun, signal));
 }
 
 /** @type {(params: {tab: number}, signal: AbortSignal) => Promise<object>} */

@@ -4,7 +4,7 @@
   /**
    * @typedef {object} Job
    * @property {string} skill
-   * @property {{name: string, file: string, grants: string[]}} script
+   * @property {{name: string, file: string, grants: string[], seconds: number | null}} script
    * @property {string | null} code Like a library's, it is sent only until a run has succeeded.
    * @property {[string, string | null][]} libraries
    * @property {object} args
@@ -42,8 +42,22 @@
     // A Request drops headers such as Referer, which a server may insist on.
     const headers = Object.fromEntries(new Headers(init?.headers ?? request.headers));
     const params = { url, method, headers, follow: redirect === "follow" };
-    const answer = await catagentHttp.send(link, "web.fetch", params, request, signal);
-    const response = new Response([204, 205, 304].includes(answer.status) ? null : answer.body, answer);
+    const unwanted = new AbortController();
+    /** @type {PromiseWithResolvers<Head>} */
+    const head = Promise.withResolvers();
+    const receiver = { head: head.resolve, piece: (/** @type {Uint8Array} */ piece) => body.add(piece) };
+    const sending = catagentHttp.send(
+      link,
+      "web.fetch",
+      params,
+      request,
+      AbortSignal.any([signal, unwanted.signal]),
+      receiver,
+    );
+    const body = catagentHttp.stream(sending, () => unwanted.abort());
+    sending.catch(head.reject);
+    const answer = await head.promise;
+    const response = new Response([204, 205, 304].includes(answer.status) ? null : body.readable, answer);
     return Object.defineProperties(response, {
       url: { value: answer.url },
       redirected: { value: answer.url !== url.replace(/#.*/, "") },
@@ -52,6 +66,7 @@
 
   /** @type {(job: Job, link: Link) => Promise<unknown>} */
   async function run({ skill, script, code, libraries, args, config }, link) {
+    catagentLoops.allow(script.seconds);
     for (const [url, source] of libraries) {
       if (!loaded.has(url)) evaluate(`${source}\n//# sourceURL=${encodeURI(url)}`);
       loaded.add(url);

@@ -11,7 +11,12 @@ const catagentBlobs = {
     if (blob.size > CatagentChannel.MAX_CHARACTERS)
       throw CatagentChannel.error({ errorCode: "invalid_argument", message: "The data is over the limit." });
     const type = /^[\w.+-]+\/[\w.+-]+/.exec(blob.type)?.[0] ?? "";
-    return `data:${type};base64,${new Uint8Array(await blob.arrayBuffer()).toBase64()}`;
+    return `data:${type};base64,${await catagentBlobs.base64(blob)}`;
+  },
+
+  /** @param {{arrayBuffer(): Promise<ArrayBuffer>}} holder */
+  async base64(holder) {
+    return new Uint8Array(await holder.arrayBuffer()).toBase64();
   },
 
   /** @param {{data?: string, mimeType?: string}} file */

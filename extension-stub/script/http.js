@@ -1,6 +1,6 @@
 /**
  * @typedef {{status: number, statusText: string, headers: [string, string][], url: string}} Head
- * @typedef {Head & {body: ReadableStream<Uint8Array<ArrayBuffer>>}} Exchange
+ * @typedef {{head(head: Head): void, piece(piece: Uint8Array<ArrayBuffer>): void}} Receiver
  */
 
 /** Requests that the host sends. */
@@ -9,48 +9,57 @@ const catagentHttp = {
   local: fetch.bind(globalThis),
 
   /**
-   * Resolves at the response's head.
+   * Resolves once the receiver has had the whole response.
    * @param {Link} link
    * @param {string} method
    * @param {{url: string, headers: Record<string, string>} & Record<string, unknown>} request
    * @param {Response | Request} payload Holds the body and its type.
    * @param {AbortSignal} signal
-   * @returns {Promise<Exchange>}
+   * @param {Receiver} receiver
    */
-  async send(link, method, request, payload, signal) {
+  async send(link, method, request, payload, signal, receiver) {
     if (/^(blob|data):/.test(request.url)) {
-      const { status, statusText, headers, url, body } = await catagentHttp.local(request.url, { signal });
-      return { status, statusText, headers: [...headers], url, body: body ?? new Blob().stream() };
+      const answer = await catagentHttp.local(request.url, { signal });
+      const { status, statusText, url } = answer;
+      receiver.head({
+        status,
+        statusText,
+        url,
+        headers: [["content-type", answer.headers.get("content-type") ?? ""]],
+      });
+      return receiver.piece(new Uint8Array(await answer.arrayBuffer()));
     }
     const type = payload.headers.get("content-type");
     const ours = { "user-agent": navigator.userAgent, "accept-language": navigator.languages.join(",") };
     const params = {
       ...request,
       headers: { ...ours, ...(type && { "content-type": type }), ...request.headers },
-      body: new Uint8Array(await payload.arrayBuffer()).toBase64(),
+      body: await catagentBlobs.base64(payload),
+    };
+    /** @param {Head | string} event */
+    const onEvent = (event) => {
+      if (signal.aborted) return;
+      if (typeof event === "string") receiver.piece(Uint8Array.fromBase64(event));
+      else receiver.head(event);
     };
     signal.throwIfAborted();
+    await link.call(method, params, { onEvent, signal }).finally(() => signal.throwIfAborted());
+  },
 
-    const unwanted = new AbortController();
-    /** @type {PromiseWithResolvers<Head>} */
-    const head = Promise.withResolvers();
-    const body = new ReadableStream({
-      start(pieces) {
-        /** @param {Head | string} event */
-        const onEvent = (event) => {
-          if (typeof event !== "string") head.resolve(event);
-          else if (!unwanted.signal.aborted) pieces.enqueue(Uint8Array.fromBase64(event));
-        };
-        link
-          .call(method, params, { onEvent, signal: AbortSignal.any([signal, unwanted.signal]) })
-          .then(() => pieces.close())
-          .catch((error) => {
-            head.reject(signal.reason ?? error);
-            pieces.error(signal.reason ?? error);
-          });
-      },
-      cancel: () => unwanted.abort(),
-    });
-    return { ...(await head.promise), body };
+  /**
+   * A stream of the pieces that are added. Firefox lets a user script make none from a source of its own.
+   * @param {Promise<unknown>} ended
+   * @param {() => void} onUnwanted
+   */
+  stream(ended, onUnwanted) {
+    const { readable, writable } = new TransformStream();
+    const writer = writable.getWriter();
+    ended
+      .then(
+        () => writer.close(),
+        (error) => writer.abort(error),
+      )
+      .catch(() => {});
+    return { readable, add: (/** @type {Uint8Array} */ piece) => void writer.write(piece).catch(onUnwanted) };
   },
 };

@@ -10,12 +10,19 @@ class CatagentLink {
   /** @param {string} token Tells the background which script this is. */
   constructor(token) {
     this.#token = token;
-    addEventListener("pagehide", (event) => event.isTrusted && this.#open?.channel.flush());
-    // The browser closes the port of a page that it caches, and does not tell the page.
-    addEventListener("pageshow", (event) => {
-      if (event.isTrusted && event.persisted)
+    // Of a page that is cached, Firefox keeps the port open, and Chromium closes it without a word.
+    /** @param {PageTransitionEvent} event */
+    const onCached = ({ isTrusted, persisted }) => {
+      if (isTrusted && persisted)
         this.#open?.close({ errorCode: "cancelled", message: "The page was left." });
-    });
+    };
+    /** @param {PageTransitionEvent} event */
+    const onLeaving = ({ isTrusted }) => {
+      if (isTrusted) this.#open?.channel.flush();
+      addEventListener("pagehide", onCached, { once: true }); // Now, so that the script's own listeners come first.
+    };
+    addEventListener("pagehide", onLeaving, { capture: true });
+    addEventListener("pageshow", onCached, { capture: true });
   }
 
   /** Chromium leaves a script running when its extension goes. */

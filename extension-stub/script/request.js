@@ -1,6 +1,16 @@
 /** One GM_xmlhttpRequest. */
 class CatagentRequest {
   #details;
+  #wanted;
+  #type = "";
+  /** @type {Promise<void> | undefined} */
+  #sending;
+  /** @type {TextDecoder | undefined} */
+  #decoder;
+  /** @type {ReturnType<typeof catagentHttp.stream> | undefined} */
+  #stream;
+  /** @type {Uint8Array<ArrayBuffer>[]} */
+  #pieces = [];
   #controller = new AbortController();
   /** @type {Record<string, any>} What callbacks are given. */
   #state = {
@@ -15,6 +25,7 @@ class CatagentRequest {
   /** @param {Record<string, any>} details */
   constructor(details) {
     this.#details = details;
+    this.#wanted = String(details.responseType || "text").toLowerCase();
     Object.assign(this.#state, { context: details.context, finalUrl: String(details.url) });
   }
 
@@ -35,24 +46,24 @@ class CatagentRequest {
 
   /** @param {Link} link */
   async #run(link) {
-    const { data, responseType } = this.#details;
+    const { data } = this.#details;
     const bytes =
       this.#details.binary && typeof data === "string" && Uint8Array.from(data, (c) => c.charCodeAt(0));
     const request = this.#request();
     const payload = new Response(/^(GET|HEAD)$/i.test(request.method) ? null : bytes || data);
-    const sending = catagentHttp.send(link, "web.request", request, payload, this.#controller.signal);
     await null; // No callback runs before the script has its `abort`.
-    this.#advance(1, responseType === "stream" ? "" : "onloadstart");
-
-    const { status, statusText, url, headers, body } = await sending;
-    const responseHeaders = headers.map(([name, value]) => `${name}: ${value}\r\n`).join("");
-    Object.assign(this.#state, { status, statusText, finalUrl: url, responseHeaders });
-    const header = (/** @type {string} */ wanted) => headers.find(([name]) => name === wanted)?.[1] ?? "";
-    const [ours, theirs] = responseType === "stream" ? body.tee() : [body, null];
-    this.#state.response = theirs;
-    this.#advance(2, theirs ? "onloadstart" : "");
-    const total = header("content-encoding") ? 0 : Number(header("content-length"));
-    await this.#read(ours, this.#details.overrideMimeType || header("content-type"), total);
+    this.#advance(1, this.#wanted === "stream" ? "" : "onloadstart");
+    const receiver = { head: this.#head.bind(this), piece: this.#piece.bind(this) };
+    this.#sending = catagentHttp.send(
+      link,
+      "web.request",
+      request,
+      payload,
+      this.#controller.signal,
+      receiver,
+    );
+    await this.#sending;
+    await this.#finish();
   }
 
   #request() {
@@ -77,29 +88,48 @@ class CatagentRequest {
     };
   }
 
-  /**
-   * @param {Exchange["body"]} body
-   * @param {string} type
-   * @param {number} total
-   */
-  async #read(body, type, total) {
-    const state = this.#state;
-    const wanted = String(this.#details.responseType || "text").toLowerCase();
-    const decoder =
-      wanted === "blob" || wanted === "arraybuffer" ? undefined : CatagentRequest.#decoder(type);
-    const pieces = [];
-    Object.assign(state, { loaded: 0, total, lengthComputable: total > 0 });
-    for await (const piece of body) {
-      this.#controller.signal.throwIfAborted();
-      if (decoder) state.responseText += decoder.decode(piece, { stream: true });
-      else pieces.push(piece);
-      if (wanted === "text") state.response = state.responseText;
-      state.loaded += piece.length;
-      this.#advance(3, "onprogress");
+  /** @param {Head} head */
+  #head({ status, statusText, url, headers }) {
+    const header = (/** @type {string} */ wanted) => headers.find(([name]) => name === wanted)?.[1] ?? "";
+    const responseHeaders = headers.map(([name, value]) => `${name}: ${value}\r\n`).join("");
+    const total = header("content-encoding") ? 0 : Number(header("content-length"));
+    const progress = { loaded: 0, total, lengthComputable: total > 0 };
+    Object.assign(this.#state, { status, statusText, finalUrl: url, responseHeaders }, progress);
+    this.#type = this.#details.overrideMimeType || header("content-type");
+    if (this.#wanted === "stream") {
+      this.#stream = catagentHttp.stream(
+        Promise.resolve().then(() => this.#sending),
+        () => this.#controller.abort(),
+      );
+      this.#state.response = this.#stream.readable;
+    } else if (this.#wanted !== "blob" && this.#wanted !== "arraybuffer") {
+      this.#decoder = CatagentRequest.#decoderFor(this.#type);
     }
-    this.#controller.signal.throwIfAborted();
-    state.responseText += decoder?.decode() ?? "";
+    this.#advance(2, this.#stream ? "onloadstart" : "");
+  }
 
+  /** @param {Uint8Array<ArrayBuffer>} piece */
+  #piece(piece) {
+    const state = this.#state;
+    state.loaded += piece.length;
+    // Firefox's streams belong to the page's side, and cannot carry what was made on ours.
+    if (this.#stream) this.#stream.add(window.structuredClone(piece));
+    else if (this.#decoder) state.responseText += this.#decoder.decode(piece, { stream: true });
+    else this.#pieces.push(piece);
+    if (this.#wanted === "text") state.response = state.responseText;
+    this.#advance(3, "onprogress");
+  }
+
+  async #finish() {
+    const [state, wanted, decoder, type, pieces] = [
+      this.#state,
+      this.#wanted,
+      this.#decoder,
+      this.#type,
+      this.#pieces,
+    ];
+    if (this.#stream) return;
+    state.responseText += decoder?.decode() ?? "";
     const mimeType = type.replace(/;.*/, "").trim();
     if (!decoder) {
       const blob = new Blob(pieces, { type: mimeType });
@@ -108,12 +138,12 @@ class CatagentRequest {
       const kind = /[/+]xml$/.test(mimeType) ? "application/xml" : "text/html";
       state.response = state.responseXML = new DOMParser().parseFromString(state.responseText, kind);
     } else if (wanted === "json") {
-      state.response = await new Response(state.responseText).json().catch(() => null);
-    } else if (wanted !== "stream") state.response = state.responseText;
+      state.response = await Promise.try(JSON.parse, state.responseText).catch(() => null);
+    } else state.response = state.responseText;
   }
 
   /** @param {string} type */
-  static #decoder(type) {
+  static #decoderFor(type) {
     try {
       return new TextDecoder(/charset="?([\w:-]+)/i.exec(type)?.[1]);
     } catch {

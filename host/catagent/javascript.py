@@ -2,9 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from catagent.errors import invalid
 
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_LOOPS = ("while_statement", "do_statement", "for_statement", "for_in_statement")
 _GAP = r"[^\S\n]*"
 _TAG = re.compile(r"\s*//\s*@(\S+)(.*)")
 
@@ -34,12 +39,32 @@ def header_tags(block: re.Match[str]) -> Iterator[tuple[int, str, str]]:
 
 def syntax_error_line(code: str) -> int | None:
     """Browsers know more syntax than this parser, so its verdict only ever warns."""
-    import tree_sitter_javascript
-    from tree_sitter import Language, Parser
-
-    node = Parser(Language(tree_sitter_javascript.language())).parse(code.encode()).root_node
+    node = _parse(code.encode())
     if not node.has_error:
         return None
     while inner := next((child for child in node.children if child.has_error), None):
         node = inner
     return code.encode().count(b"\n", 0, node.start_byte) + 1
+
+
+def with_loop_checks(code: str) -> str:
+    """Each round of a loop first calls `catagentTick`, if there is one. Line numbers stay as they are."""
+    source, marks = code.encode(), []
+    root = _parse(source)
+    nodes = [] if root.has_error else [root]
+    while nodes:
+        nodes += (node := nodes.pop()).children
+        if node.type in _LOOPS and (body := node.child_by_field_name("body")):
+            marks += [(body.start_byte, b"{globalThis.catagentTick?.();"), (body.end_byte, b"}")]
+    pieces, at = [], 0
+    for place, mark in sorted(marks):
+        pieces += [source[at:place], mark]
+        at = place
+    return b"".join([*pieces, source[at:]]).decode()
+
+
+def _parse(source: bytes) -> "Node":
+    import tree_sitter_javascript
+    from tree_sitter import Language, Parser
+
+    return Parser(Language(tree_sitter_javascript.language())).parse(source).root_node

@@ -173,7 +173,7 @@ def test_an_ephemeral_conversation_remembers_but_is_not_stored(tab, provider, sh
     assert provider.requests[1].body["messages"][0] == {"role": "system", "content": "Only this."}
     assert len(provider.requests[1].said) == 3
     assert provider.requests[2].body["messages"] == [{"role": "user", "content": "apart"}]
-    assert not [file for file in shared_browser.home.data.iterdir() if b"zebra" in file.read_bytes()]
+    assert not [file for file in shared_browser.home.data.glob("*.*") if b"zebra" in file.read_bytes()]
 
 
 def test_save_makes_an_ephemeral_conversation_persistent(tab, open_tab, provider):

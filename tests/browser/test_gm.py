@@ -43,12 +43,12 @@ def test_values_are_json_synchronous_and_there_at_the_start(tab):
 @pytest.mark.parametrize("size", [1, 2_000_000])
 def test_a_value_written_as_the_page_leaves_is_kept(tab, provider, size):
     for number in range(3):
-        with tab.page.expect_navigation():
-            gm(
-                tab,
-                f"""addEventListener("pagehide", () => GM_setValue("last", {number}));
-                setTimeout(() => {{ GM_setValue("big", "{number}".repeat({size})); location.reload(); }})""",
-            )
+        gm(
+            tab,
+            f"""document.documentElement.dataset.old = 1; addEventListener("pagehide", () => GM_setValue("last", {number}));
+            setTimeout(() => {{ GM_setValue("big", "{number}".repeat({size})); location.reload(); }})""",
+        )
+        tab.page.wait_for_selector("html:not([data-old])")
         read = 'return [GM_getValue("last"), GM_getValue("big")?.[0], GM_getValue("big")?.length]'
         assert gm(tab, read) == [number, str(number), size]
     gm(tab, 'await GM.deleteValue("big"); await GM.deleteValue("last")')
@@ -110,7 +110,10 @@ def test_a_request_ignores_cors_and_reports_like_xhr(tab, provider):
     assert seen.items() >= {**expected, "finalUrl": url, "events": ["load", "loadend"]}.items()
     assert "content-type: text/plain; charset=ISO-8859-1\r\n" in seen["responseHeaders"]
     sent = provider.visits[-1].headers
-    assert (sent["referer"], "Chrome" in sent["user-agent"]) == ("https://elsewhere.example/", True)
+    assert (sent["referer"], sent["user-agent"]) == (
+        "https://elsewhere.example/",
+        tab.page.evaluate("navigator.userAgent"),
+    )
 
 
 def test_bodies_and_response_types(tab, provider):
@@ -216,6 +219,7 @@ def test_the_clipboard(tab, shared_browser):
     assert "text/html" in tab.page.evaluate("navigator.clipboard.read().then(([item]) => item.types)")
 
 
+@pytest.mark.chromium_only
 def test_a_notification_tells_of_its_click_and_its_end(tab, shared_browser):
     worker = shared_browser.worker()
     gm(
@@ -240,6 +244,7 @@ def test_downloads(tab, shared_browser, provider):
         assert gm(tab, f"return failure(GM.download({arguments}))")["isError"]
 
 
+@pytest.mark.chromium_only
 def test_a_tab_that_a_script_opened(tab, shared_browser, provider):
     with shared_browser.context.expect_page() as opened:
         gm(tab, 'globalThis.handle = GM_openInTab("/opened", { active: true })')

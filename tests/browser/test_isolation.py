@@ -5,6 +5,7 @@ import re
 import pytest
 
 from catagent.api.methods import METHODS
+from catagent.api.options.methods import METHODS as OPTIONS_METHODS
 from support.home import eventually, userscript
 
 
@@ -72,7 +73,7 @@ def test_identity_comes_from_the_token_and_never_from_the_request(tab, shared_br
 
 def test_every_method_is_closed_to_a_script_without_grants(tab, shared_browser):
     token = own_token(shared_browser, "ungranted")
-    for method in METHODS:
+    for method in METHODS | OPTIONS_METHODS:
         packet = f'{{ kind: "call", id: 1, method: "{method}", body: "{{}}" }}'
         assert raw_call(tab, "ungranted", token, packet)["errorCode"] == "permission_denied"
     assert raw_call(tab, "ungranted", "page", packet)["errorCode"] == "permission_denied"

@@ -119,7 +119,7 @@ def test_a_call_ends_as_its_script_does(tab, body, outcome):
 
 def test_a_result_that_is_not_json_and_a_syntax_error_are_errors(tab):
     assert "cannot be sent as JSON" in run(tab, "return 1n")["message"]
-    assert "Unexpected" in run(tab, "this is not JavaScript")["message"]
+    assert "unexpected" in run(tab, "this is not JavaScript")["message"].lower()
 
 
 def test_attachments_and_large_values_come_back_whole(tab):
@@ -130,7 +130,18 @@ def test_attachments_and_large_values_come_back_whole(tab):
     assert seen == [True, "text/csv", "hi", "aGk="]
 
 
-def test_a_timeout_ends_a_busy_loop_and_the_next_call_works(tab):
+@pytest.mark.parametrize(
+    "body", [LOOP, "for (;;) try { do ; while (1) } catch {}", "a: while (1) { await null; continue a }"]
+)
+def test_a_busy_loop_ends_at_its_timeout(tab, body):
+    assert run(tab, body, "@timeout 0.3")["errorCode"] == "tool_timeout"
+    assert run(tab, "let n = 0; for (const a of [1, 2]) for (const b in [1, 2]) n++\nreturn n") == {
+        "resolved": 4
+    }
+
+
+@pytest.mark.chromium_only
+def test_ending_a_busy_loop_takes_other_runs_with_it_and_the_next_call_works(tab):
     tab.run(f"await {install_code('s', spin=[LOOP, '@timeout 0.5'], go='return 1')}")
     tab.run(f"await {install_code('t', wait='await new Promise(() => {})', go='return 2')}")
     for _ in range(2):
@@ -178,8 +189,8 @@ def test_the_sandbox_has_no_way_out_but_the_host(tab, provider):
     url = f"{provider.origin}/leak"
     body = f"""const tried = (work) => {{ try {{ work(); return "went"; }} catch {{ return "threw"; }} }};
         const failed = (target, start) => new Promise((go) => {{ target.onerror = () => go(true); target.onload = () => go(false); start(target); }});
-        return [origin, typeof chrome?.runtime, typeof RTCPeerConnection, Object.keys(CAT.agent), typeof GM_xmlhttpRequest,
-            tried(() => document.cookie), tried(() => parent.document), tried(() => localStorage), open("{url}"),
+        return [origin, typeof globalThis.chrome?.runtime, typeof RTCPeerConnection, Object.keys(CAT.agent), typeof GM_xmlhttpRequest,
+            tried(() => document.cookie), tried(() => parent.document), tried(() => localStorage), await Promise.try(() => open("{url}")).catch(() => null),
             await failed(new XMLHttpRequest(), (x) => {{ x.open("GET", "{url}"); x.send(); }}),
             await failed(new Image(), (image) => image.src = "{url}")]"""
     assert run(tab, body)["resolved"] == [
@@ -273,6 +284,7 @@ def test_libraries_run_once_and_in_order(tab, provider):
     assert tab.run('return skills.call("s", "go")') == [1, 2]
 
 
+@pytest.mark.chromium_only
 def test_real_parsing_libraries_work(tab, provider):
     paths = "pdfjs-dist/build/pdf.min.js pdfjs-dist/build/pdf.worker.min.js xlsx/dist/xlsx.full.min.js mammoth/mammoth.browser.min.js jszip/dist/jszip.min.js"
     word = io.BytesIO()

@@ -81,7 +81,7 @@ def test_a_result_goes_as_it_is_or_as_json(tab, provider, returned, sent):
         (("t", "{}"), "throw new Error('Boom')", "Boom"),
         (("t", "{}"), "throw 'a string'", "a string"),
         (("t", "{}"), "throw undefined", "undefined"),
-        (("t", "{}"), "const o = {}; o.o = o; return o", "circular"),
+        (("t", "{}"), "const o = {}; o.o = o; return o", "cannot be sent as JSON"),
         (("t", '{"a":'), "return 'ran'", "not a valid JSON object"),
         (("t", "[1]"), "return 'ran'", "not a valid JSON object"),
         (("nope", "{}"), "return 'ran'", '"nope" not found'),

@@ -30,7 +30,7 @@ Object.assign(globalThis, {
 });
 document.addEventListener(`run:${name}`, async ({ detail }) => {
   const outcome = await (async () => {}).constructor(detail)().then(
-    (value) => ({ value }), (error) => ({ thrown: `${error.errorCode}: ${error.stack}` }));
+    (value) => ({ value }), (error) => ({ thrown: `${error.errorCode}: ${error} ${error.stack}` }));
   document.dispatchEvent(new CustomEvent(`ran:${name}`, { detail: JSON.stringify(outcome) }));
 });
 document.documentElement.setAttribute(`data-${name}`, "ready");

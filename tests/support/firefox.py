@@ -1,10 +1,12 @@
 """A real Firefox, driven over Marionette, with as much of Playwright's interface as the shared tests use."""
 
+import itertools
 import json
 import shutil
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,6 +23,7 @@ PREFERENCES = {
     "network.dns.disabled": True,  # It still knows localhost.
     "network.proxy.type": 0,
     "extensions.webextensions.uuids": json.dumps({FIREFOX_ID: UUID}),
+    "extensions.webextOptionalPermissionPrompts": False,
     "alerts.useSystemBackend": False,
     "dom.events.testing.asyncClipboard": True,
     "browser.download.alwaysOpenPanel": False,
@@ -33,6 +36,7 @@ OLDEST = shutil.which("firefox-esr")
 class Firefox:
     def __init__(self, home, program=None, url=None, allowed=True):
         self.home = home
+        self._numbers = itertools.count(1)
         profile = home.folder / "firefox"
         profile.mkdir()
         (profile / "user.js").write_text(
@@ -60,7 +64,7 @@ class Firefox:
             self._stream = socket.create_connection(("127.0.0.1", port)).makefile("rwb")
             self._read()
             session = self.send(
-                "WebDriver:NewSession", timeouts={"script": 100_000}, unhandledPromptBehavior="ignore"
+                "WebDriver:NewSession", timeouts={"script": 60_000}, unhandledPromptBehavior="ignore"
             )
             self.version = int(session["capabilities"]["browserVersion"].partition(".")[0])
             self.current = self._home = self.send("WebDriver:GetWindowHandle")["value"]
@@ -80,10 +84,13 @@ class Firefox:
         return json.loads(self._stream.read(int(length[:-1])))
 
     def send(self, command, /, **parameters):
-        data = json.dumps([0, 1, command, parameters]).encode()
+        number = next(self._numbers)
+        data = json.dumps([0, number, command, parameters]).encode()
         self._stream.write(b"%d:%b" % (len(data), data))
         self._stream.flush()
-        _, _, error, result = self._read()
+        while (answer := self._read())[1] != number:
+            pass  # It belongs to a test that ran out of time.
+        *_, error, result = answer
         if error:
             raise RuntimeError(error["message"])
         return result
@@ -144,7 +151,11 @@ class Page:
         return self.send("ExecuteScript", script=script, args=[argument], sandbox=None)["value"]
 
     def wait_for_selector(self, selector, state=None):
-        eventually(lambda: self.evaluate("(selector) => !!document.querySelector(selector)", selector))
+        def there():
+            with suppress(RuntimeError):  # The page is being left.
+                return self.evaluate("(selector) => !!document.querySelector(selector)", selector)
+
+        eventually(there)
 
     def click(self, selector):
         found = self.send("FindElement", using="css selector", value=selector)["value"]

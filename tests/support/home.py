@@ -53,7 +53,7 @@ class Home:
         self.folder = folder
         self.data = folder / "dätä folder"
         unwanted = re.compile(
-            r"XDG_\w+_HOME|DISPLAY|WAYLAND_DISPLAY|PYTHON_KEYRING_BACKEND|CATAGENT_(?!BROWSER)\w+"
+            r"XDG_\w+_HOME|DISPLAY|WAYLAND_DISPLAY|PYTHON_KEYRING_BACKEND|OLLAMA_HOST|CATAGENT_(?!BROWSER)\w+"
         )
         self.env = {
             "HF_HOME": str(Path.home() / ".cache" / "huggingface"),

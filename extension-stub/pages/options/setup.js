@@ -31,9 +31,7 @@ function item() {
 function allowUserScripts() {
   if (chrome.runtime.getManifest().optional_permissions) {
     return row(
-      button("Allow user scripts", () =>
-        chrome.permissions.request({ permissions: ["userScripts"], origins: ["<all_urls>"] }),
-      ),
+      button("Allow user scripts", () => chrome.permissions.request({ permissions: ["userScripts"] })),
     );
   }
   const details = () => chrome.tabs.create({ url: `chrome://extensions/?id=${chrome.runtime.id}` });

@@ -19,6 +19,7 @@ from catagent.storage.scripts import Script
 def accept(app: App, caller: Caller, port: Port) -> Serve:
     if caller.kind == "background":
         app.browser.peer, app.browser.has_tabs = port, True
+        app.sandboxes.can_be_stopped = not caller.firefox
     elif caller.kind == "sandbox":
         app.sandboxes.attach(caller.id, port)
     return partial(_dispatch, Session(app, caller))

@@ -23,6 +23,7 @@ class Caller(msgspec.Struct, frozen=True):
     tab: int | None = None
     origin: str = ""
     """Of the frame that a script runs in."""
+    firefox: bool = False
 
 
 class _Frame(msgspec.Struct):

@@ -72,7 +72,7 @@ class Runner:
             job = {
                 "skill": skill.name,
                 "script": script,
-                "code": unsent("script", script.name),
+                "code": (code := unsent("script", script.name)) and self._sandboxes.stoppable(code),
                 "libraries": [[url, unsent("library", url)] for url in script.requires],
                 "args": arguments,
                 "config": config,

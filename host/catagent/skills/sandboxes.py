@@ -9,6 +9,7 @@ from catagent import limits
 from catagent.browser import Browser, Peer
 from catagent.deadlines import deadline
 from catagent.errors import HostError
+from catagent.javascript import with_loop_checks
 from catagent.messages import new_id
 
 
@@ -79,7 +80,12 @@ class Sandbox:
 class Sandboxes:
     def __init__(self, browser: Browser) -> None:
         self._browser = browser
+        self.can_be_stopped = True
+        """Firefox runs them on the extension's own thread, so there a loop has to stop itself."""
         self._open: dict[tuple[str, str], Sandbox] = {}
+
+    def stoppable(self, code: str) -> str:
+        return code if self.can_be_stopped else with_loop_checks(code)
 
     def get(self, owner: str, name: str, version: object) -> Sandbox:
         known = self._open.get((owner, name))

@@ -33,7 +33,8 @@ _WITHOUT_SECRETS = """
     DELETE FROM mcp_tokens;
 """
 
-# What belongs to a thing goes in before it, while it is still plain that the thing is new.
+# What belongs to a thing goes in before it, while it is still plain that the thing is new. Without a WHERE,
+# SQLite would copy such a table by a shortcut that leaves those references unsettled.
 _MERGE = (
     "PRAGMA defer_foreign_keys = ON",
     "UPDATE revisions SET number = number + 1",
@@ -42,12 +43,12 @@ _MERGE = (
     " WHERE script NOT IN (SELECT id FROM main.scripts)",
     "INSERT OR IGNORE INTO answers SELECT * FROM old.answers"
     " WHERE owner IN (SELECT id FROM old.scripts EXCEPT SELECT id FROM main.scripts)",
-    "INSERT OR IGNORE INTO scripts SELECT * FROM old.scripts",
+    "INSERT OR IGNORE INTO scripts SELECT * FROM old.scripts WHERE true",
     "INSERT OR IGNORE INTO script_values SELECT owner, skill, key,"
     " (SELECT number FROM main.revisions WHERE topic = 'values ' || owner || ' ' || skill), '', value"
     " FROM old.script_values",
     "INSERT INTO skill_files SELECT * FROM old.skill_files WHERE skill NOT IN (SELECT name FROM main.skills)",
-    "INSERT OR IGNORE INTO skills SELECT * FROM old.skills",
+    "INSERT OR IGNORE INTO skills SELECT * FROM old.skills WHERE true",
     "INSERT OR IGNORE INTO models SELECT id, is_default * fresh, is_summary * fresh, body"
     " FROM old.models, (SELECT count(*) = 0 AS fresh FROM main.models)",
     "INSERT OR IGNORE INTO mcp_servers SELECT id, json_set(body, '$.enabled', json('false'))"

@@ -122,7 +122,9 @@ async def execute(scene: Scene, given: Execute) -> object:
     sandbox = scene.services.sandboxes.get(scene.actor.owner, "", None)
     try:
         answer = await sandbox.run(
-            lambda peer: peer.ask("code.run", given.code), limits.PAGE_SECONDS, "execute_script"
+            lambda peer: peer.ask("code.run", scene.services.sandboxes.stoppable(given.code)),
+            limits.PAGE_SECONDS,
+            "execute_script",
         )
         return {"result": jsontext.decode(_returned, answer).value, "target": "sandbox"}
     except TimeoutError:

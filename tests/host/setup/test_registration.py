@@ -13,11 +13,13 @@ import pytest
 from catagent.setup.browsers import known_browsers
 from catagent.setup.bundled import EXTENSION, EXTENSION_ID
 from catagent.setup.registration import Registration
+from support.home import ROOT, closed_port_url
 
 
 def mark_used(folder):
     folder.mkdir(parents=True)
-    (folder / "Local State").touch()
+    for name in ("Local State", "profiles.ini"):
+        (folder / name).touch()
 
 
 def hosts_of(system, name):
@@ -58,6 +60,10 @@ def test_install_registers_every_browser_found_and_uninstall_keeps_data(home, pr
 def test_purge_deletes_our_data_and_keys_and_nothing_else(home, keyring, provider):
     home.add_model("m", provider.url, "--key-stdin", stdin="hunter2")
     home.run("chat", "hi")
+    home.run("mcp", "add", "s", "--url", closed_port_url(), "--key-stdin", stdin="hunter3")
+    home.run("skill", "add", ROOT / "examples" / "skills" / "github-issues")
+    home.run("skill", "config", "github-issues", "--secret", "TOKEN", stdin="hunter4")
+    home.run("install")
     (home.data / "thesis.txt").touch()
     home.run("uninstall", "--purge")
     assert [file.name for file in home.data.iterdir()] == ["thesis.txt"]
@@ -68,10 +74,12 @@ def test_macos_uses_application_support(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     support = tmp_path / "Library" / "Application Support"
     mark_used(support / "BraveSoftware" / "Brave-Browser")
-    Registration(tmp_path, "darwin").add(hosts_of("darwin", "Brave"))
+    mark_used(support / "Firefox")
+    Registration(tmp_path, "darwin").add(hosts_of("darwin", "Brave") + hosts_of("darwin", "Firefox"))
     assert sorted(str(file.relative_to(support)) for file in support.rglob("*.json")) == [
         "BraveSoftware/Brave-Browser/NativeMessagingHosts/catagent.host.json",
         "Google/Chrome/NativeMessagingHosts/catagent.host.json",
+        "Mozilla/NativeMessagingHosts/catagent.host.json",
     ]
 
 
@@ -83,6 +91,7 @@ def registry(monkeypatch):
         HKEY_CURRENT_USER="HKCU",
         REG_SZ=1,
         SetValue=lambda root, key, kind, value: keys.update({f"{root}\\{key}": value}),
+        QueryValue=lambda root, key: keys[f"{root}\\{key}"],
         DeleteKey=lambda root, key: keys.pop(f"{root}\\{key}"),
     )
     monkeypatch.setitem(sys.modules, "winreg", winreg)
@@ -94,11 +103,16 @@ def test_windows_uses_the_users_registry_and_a_batch_file(tmp_path, monkeypatch,
     mark_used(tmp_path / "Microsoft" / "Edge" / "User Data")
     data = tmp_path / "100% é"
     registration = Registration(data, "win32")
-    registration.add(hosts_of("win32", "Edge"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    mark_used(tmp_path / "AppData" / "Roaming" / "Mozilla" / "Firefox")
+    places = hosts_of("win32", "Edge") + hosts_of("win32", "Firefox")
+    registration.add(places)
+    assert "allowed_extensions" in registration.manifest_of(places[1]).read_text()
+    assert len(registry) == 2
     manifest = Path(registry["HKCU\\Software\\Microsoft\\Edge\\NativeMessagingHosts\\catagent.host"])
     launcher = Path(json.loads(manifest.read_bytes())["path"])
     assert launcher.suffix == ".bat"
     assert launcher.read_bytes().startswith(b"@echo off\r\n")
     assert "100%% é" in launcher.read_text("utf-8")
-    registration.remove(hosts_of("win32", "Edge"))
+    registration.remove(places)
     assert (registry, list(data.iterdir())) == ({}, [])

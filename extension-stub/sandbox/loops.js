@@ -1,0 +1,34 @@
+// Firefox runs a sandbox on the extension's own thread, where nothing can end a busy loop from outside.
+// So there the host makes each loop call `catagentTick`, which throws once the thread has been held too long.
+
+// biome-ignore lint/correctness/noUnusedVariables: used by start.js
+const catagentLoops = (() => {
+  const LONGEST_MS = 10_000;
+  const ROUNDS_UNCHECKED = 256;
+  let [limit, rounds, since] = [LONGEST_MS, 0, 0];
+  const { port1, port2 } = new MessageChannel();
+  port1.onmessage = () => {
+    since = 0;
+  };
+
+  const catagentTick = () => {
+    if (!since) {
+      since = Date.now();
+      port2.postMessage(null); // It arrives when the thread is free again.
+    }
+    if (++rounds < ROUNDS_UNCHECKED) return;
+    if (Date.now() - since > limit) {
+      const message = `The code hit its timeout: it ran for ${limit / 1000} s without a pause.`;
+      throw CatagentChannel.error({ errorCode: "tool_timeout", message });
+    }
+    rounds = 0;
+  };
+  Object.assign(globalThis, { catagentTick });
+
+  return {
+    /** @param {number | null} seconds The `@timeout` of the run that starts. */
+    allow(seconds) {
+      limit = Math.min(LONGEST_MS, seconds ? seconds * 1000 : LONGEST_MS);
+    },
+  };
+})();
