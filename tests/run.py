@@ -65,7 +65,13 @@ def main():
     if step in ("all", "lint"):
         lint()
     if step in ("all", "test"):
-        run(PYTHON, "-m", "pytest", *(arguments or ["-n", "2", "--dist", "loadfile"]), cwd=ROOT)
+        run(
+            PYTHON,
+            "-m",
+            "pytest",
+            *(arguments or ["-n", "2", "--dist", "loadfile", "--no-loadscope-reorder"]),
+            cwd=ROOT,
+        )
     if step == "bench":
         run(PYTHON, ROOT / "tests" / "bench" / "run.py", *arguments)
 

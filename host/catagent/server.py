@@ -19,7 +19,7 @@ if sys.platform == "win32":
 else:
     from uvloop import run
 
-UPDATE_SECONDS = 3600
+HOUSEKEEPING_SECONDS = 3600
 SHUTDOWN_SECONDS = 1
 """Chromium kills a host two seconds after it closes the pipe."""
 
@@ -60,9 +60,12 @@ async def _keep_house(app: App) -> None:
     await app.gateway.warm_up()
     # What is loaded by now stays, so spare later collections from walking it.
     gc.freeze()
-    app.attachments.sweep()
-    app.values.sweep()
     while True:
-        app.servers.refresh_due()
-        await app.offers.update_due()
-        await asyncio.sleep(UPDATE_SECONDS)
+        try:
+            app.attachments.sweep()
+            app.values.sweep()
+            app.servers.refresh_due()
+            await app.offers.update_due()
+        except Exception as error:
+            logger.warning("housekeeping failed: %s", explain(error).code)
+        await asyncio.sleep(HOUSEKEEPING_SECONDS)

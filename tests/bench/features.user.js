@@ -1,16 +1,17 @@
 // ==UserScript==
 // @name   Feature timings
-// @match  http://127.0.0.1/*
+// @match  http://127.0.0.1/
 // @grant  CAT.agent.conversation
+// @grant  CAT.agent.dom
 // @grant  CAT.agent.skills
 // @grant  GM_getValue
 // @grant  GM_setValue
 // @grant  GM_xmlhttpRequest
 // ==/UserScript==
 
-// Times the features that workloads.user.js leaves out, against provider.mjs. They have no targets.
+// Times the features that workloads.user.js leaves out, against features.mjs. They have no targets.
 
-const { conversation, skills } = CAT.agent;
+const { conversation, dom, skills } = CAT.agent;
 const report = (result) => fetch("/result", { method: "POST", body: JSON.stringify(result) });
 
 async function time(name, times, work) {
@@ -55,8 +56,47 @@ async function timeGm() {
   await time("GM: the same with fetch", 41, async () => (await fetch("/last")).text());
 }
 
+/** The longest wait between two deltas of another conversation while `work` runs. They are sent 5 ms apart. */
+async function longestGap(name, work) {
+  const stream = await (await conversation.create({ ephemeral: true })).chatStream('{"deltas": 1e6}');
+  let [done, last, ms] = [false, 0, 0];
+  for await (const _chunk of stream) {
+    if (last) ms = Math.max(ms, performance.now() - last);
+    else {
+      work().finally(() => {
+        done = true;
+      });
+    }
+    last = performance.now();
+    if (done) break;
+  }
+  await report({ name, ms });
+}
+
+async function timePages() {
+  const use = async (tool, args) => {
+    const { toolCalls } = await (await conversation.create()).chat(JSON.stringify({ tool, args }));
+    if (toolCalls[0].status !== "completed") throw new Error(toolCalls[0].result);
+  };
+  for (const kb of [50, 500, 5000]) {
+    // Another site, or the page would share this one's thread.
+    const url = `http://localhost:${location.port}/page?kb=${kb}`;
+    const { tabId } = await dom.navigate(url);
+    const readers = {
+      readPage: () => dom.readPage({ tabId, maxLength: 1e9 }),
+      get_tab_content: () => use("get_tab_content", { tab_id: tabId }),
+      web_fetch: () => use("web_fetch", { url }),
+    };
+    for (const [name, read] of Object.entries(readers)) {
+      await time(`${name}: ${kb} KB`, 5, read);
+      if (kb === 5000) await longestGap(`${name}: longest gap in another stream`, read);
+    }
+    await use("close_tab", { tab_id: tabId });
+  }
+}
+
 await new Promise((resolve) => setTimeout(resolve, 5000));
-for (const part of [timeGm, timeSkills]) {
+for (const part of [timeGm, timeSkills, timePages]) {
   await part().catch((error) => report({ name: `${part.name} failed: ${error.message}`, ms: 0 }));
 }
 await report({ name: "end" });

@@ -15,8 +15,15 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from support.home import Home, userscript
+import random
+
+from catagent.app import App
+from catagent.messages import Message
+from support import mcp_server
+from support.browser import LOOPBACK_ONLY
+from support.home import Home, closed_port_url, userscript
 from support.host import Host
+from support.skills import LIBRARIES
 
 HERE = Path(__file__).parent
 CATAGENT = [sys.executable, "-m", "catagent"]
@@ -40,7 +47,7 @@ WIRES = ["openai", "openai-responses", "anthropic", "gemini"]
 WORKLOADS = list(dict.fromkeys(workload for workload, *_ in TARGETS.values()))
 
 
-def run_once(server, userscripts, wires, query=""):
+def run_once(server, userscripts, wires, query="", furnish=None):
     """One new browser, data folder and provider, with a model for each of `wires`. Returns the reports."""
     with (
         tempfile.TemporaryDirectory() as home,
@@ -55,9 +62,10 @@ def run_once(server, userscripts, wires, query=""):
         scripts = [["script", "add", HERE / name, "--trust", "--budget", "none"] for name in userscripts]
         for command in (*models, *scripts):
             subprocess.run([*CATAGENT, *command], env=env, check=True, capture_output=True)
+        if furnish:
+            furnish(env)
         page = f"{url}/{query}"
-        loopback_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        browser = subprocess.Popen([*CATAGENT, "browser", "--headless", page, "--", loopback_only], env=env)
+        browser = subprocess.Popen([*CATAGENT, "browser", "--headless", page, "--", LOOPBACK_ONLY], env=env)
         watchdog = threading.Timer(RUN_SECONDS, provider.kill)
         watchdog.start()
         try:
@@ -106,8 +114,62 @@ def time_wires():
 
 
 def time_features():
-    for name, report in run_once("provider.mjs", ["features.user.js"], ["openai"]).items():
+    for name, report in run_once("features.mjs", ["features.user.js"], ["openai"]).items():
         print(f"{name:<44}{report['ms']:>9.2f} ms")
+
+
+def time_busy_turn():
+    """With three MCP servers, of which one is dead, and 1,000 tasks."""
+
+    def furnish(env):
+        files = ["--", LIBRARIES / ".bin" / "mcp-server-filesystem", env["CATAGENT_HOME"]]
+        for name, where in {
+            "files": files,
+            "test": ["--", *mcp_server.COMMAND],
+            "dead": ["--url", closed_port_url()],
+        }.items():
+            subprocess.run([*CATAGENT, "mcp", "add", name, *where], env=env, check=True, capture_output=True)
+        tasks = App(Path(env["CATAGENT_HOME"])).tasks
+        for i in range(1000):
+            tasks.create("user", {"name": f"Task {i}", "crontab": f"{i % 60} 0 29 2 *", "mode": "internal"})
+
+    runs = [
+        run_once("provider.mjs", ["workloads.user.js"], ["openai"], "?wait=5&run=turn", furnish)["turn"]
+        for _ in range(3)
+    ]
+    figure, floor = (statistics.median(run[field] for run in runs) for field in ("ms", "direct"))
+    row("turn: servers and tasks", figure, floor, figure / floor, 2.5)
+
+
+def time_search():
+    """What the options page asks of the host, with 10,000 conversations of six 500-character messages."""
+    words = [
+        "".join(random.choices("abcdefghijklmnopqrstuvwxyz", k=random.randint(2, 9))) for _ in range(20_000)
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        home = Home(Path(folder))
+        home.add_model("m", closed_port_url())
+        app = App(home.data)
+        for _ in range(10_000):
+            said = (
+                Message(role, " ".join(random.choices(words, k=77))) for role in ("user", "assistant") * 3
+            )
+            app.conversations.create("user", None, {}).append(*said)
+        host = Host(home)
+        port = host.open("", "page")
+        for name, query in {
+            "the list": "",
+            "a common word": words[0],
+            "an absent word": "zq0",
+            "an absent Russian word": "слово",
+        }.items():
+            times = []
+            for _ in range(5):
+                start = time.perf_counter()
+                port.call("conversations.search", query=query)
+                times.append(time.perf_counter() - start)
+            print(f"{'search: ' + name:<44}{statistics.median(times) * 1000:>9.2f} ms")
+        host.close()
 
 
 def time_page_loads():
@@ -186,6 +248,8 @@ def measure_host_memory():
 OTHERS = {
     "wires": time_wires,
     "features": time_features,
+    "busy": time_busy_turn,
+    "search": time_search,
     "pages": time_page_loads,
     "start": time_host_start,
     "memory": measure_host_memory,

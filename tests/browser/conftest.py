@@ -25,6 +25,9 @@ def prepared_profile(playwright, tmp_path_factory):
     return browser.profile
 
 
+_databases = {}
+
+
 def pytest_generate_tests(metafunc):
     """Tests marked `firefox` run in both browsers, unless they are also marked `chromium_only`."""
     marks = {mark.name for mark in metafunc.definition.iter_markers()}
@@ -114,9 +117,17 @@ def start(home, launch, provider):
     grants = [*ALL_GRANTS, "GM_xmlhttpRequest"]
 
     def start(*flags, **header):
-        home.add_model("m", provider.url)
-        add_driver(home, "main", *flags, grants=grants, **header)
-        add_driver(home, "other", grants=grants)
+        # Most tests want the same, and a copy is quicker than three commands.
+        wanted, database = None if home.data.exists() else repr((flags, header)), home.data / "catagent.db"
+        if wanted in _databases:
+            home.data.mkdir()
+            database.write_bytes(_databases[wanted])
+        else:
+            home.add_model("m", provider.url)
+            add_driver(home, "main", *flags, grants=grants, **header)
+            add_driver(home, "other", grants=grants)
+            if wanted:
+                _databases[wanted] = database.read_bytes()
         return launch()
 
     return start

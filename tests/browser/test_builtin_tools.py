@@ -264,6 +264,16 @@ def test_sub_agents_start_empty_with_the_tools_of_their_type(tab, provider):
     assert set(researcher.tools) ^ set(operator.tools) == {"web_search", "activate_tab", "execute_script"}
 
 
+def test_cancelling_a_turn_ends_its_sub_agent_and_the_turn_itself(tab, provider):
+    provider.will(calls(use("agent", prompt="Job")), Answer([HANG]))
+    tab.run(
+        'globalThis.stop = new AbortController(); globalThis.outcome = failure((await create()).chat("Go", stop))'
+    )
+    assert provider.hanging.wait(20)
+    assert tab.run("stop.abort(); return outcome")["errorCode"] == "cancelled"
+    assert (provider.abandoned.wait(20), len(provider.requests)) == (True, 2)
+
+
 def test_independent_calls_run_together_and_are_stored_in_order(tab, provider):
     release = threading.Event()
     provider.pages["/slow"] = Answer([release, b"slow"], headers={"content-type": "text/plain"})

@@ -5,8 +5,6 @@ import pytest
 from support.browser import add_driver
 from support.provider import HANG, Answer, calls, failure, json_page, text
 
-pytestmark = pytest.mark.firefox
-
 SUMMARY = ("user", "[Conversation Summary]\nThe gist.")
 OVERFLOW = failure(400, "prompt is too long")
 SMALL = 'globalThis.conv = await create({ model: "small", tools: [tool("t", ({ n }) => "r".repeat(n))] });'

@@ -6,8 +6,6 @@ from support.browser import add_driver
 from support.home import TINY_MODEL
 from support.provider import failure
 
-pytestmark = pytest.mark.firefox
-
 KEY = "sk-planted-4f9a1c77e2b05d36"
 
 

@@ -5,8 +5,6 @@ import pytest
 from support.provider import HANG, Answer, calls, event, failure, text
 from support.wires import gemini_parts
 
-pytestmark = pytest.mark.firefox
-
 SCHEMA = 'schema: { type: "object", properties: { n: { type: "integer" } }, required: ["n"] }'
 
 

@@ -104,6 +104,25 @@ def test_a_host_outside_connect_is_asked_about_and_an_unanswered_question_denies
     assert asked(browser, request)[1] == 200
 
 
+def test_connect_covers_no_part_of_an_address_and_values_are_each_scripts_own(home, launch, provider):
+    for name in ("main", "other"):
+        add_driver(
+            home,
+            name,
+            grants=["GM_xmlhttpRequest", "GM_setValue", "GM_getValue"],
+            match="http://localhost/*",
+            more=["@connect 0.1"],
+        )
+    browser = launch(provider.origin.replace("127.0.0.1", "localhost") + "/")
+    assert (
+        asked(browser, f'GM.xmlHttpRequest({{ url: "{provider.origin}" }})', "Not now")[1]
+        == "permission_denied"
+    )
+    browser.first.run('await GM.setValue("mine", 1)')
+    browser.first.page.reload()
+    assert [browser.first.run('return GM_getValue("mine")', name) for name in ("main", "other")] == [1, None]
+
+
 def test_a_page_can_neither_open_nor_frame_the_extensions_pages(tab, shared_browser):
     url = shared_browser.worker().url.replace("background/main.js", "pages/dialog.html")
     assert tab.page.evaluate("(url) => fetch(url).then(() => 'read', () => 'refused')", url) == "refused"

@@ -215,7 +215,7 @@ def test_a_script_that_rewires_its_sandbox_still_gets_only_its_grants(tab):
           CatagentChannel.prototype.call = function (_, params, options) { return call.call(this, method, params, { ...options, ...more }); };
           return CAT.agent.model.list().then(() => "let in", (error) => error.errorCode);
         };
-        return [await as("model.list"), await as("opfs.list"), await as("skills.list"), await as("scripts.watch"), await as("model.list", { parent: 9999 })]"""
+        return [await as("model.list"), await as("opfs.list"), await as("skills.list"), await as("models.describe"), await as("model.list", { parent: 9999 })]"""
     assert run(tab, body, "@grant CAT.agent.model")["resolved"] == ["let in", *["permission_denied"] * 4]
 
 
@@ -248,6 +248,10 @@ def test_granted_namespaces_act_for_the_calling_owner(tab, provider):
     provider.will(calls(("inner", "{}")))
     grants = [f"@grant CAT.agent.{name}" for name in ("opfs", "conversation", "model")]
     assert run(tab, body, *grants, script="other") == {"resolved": ["from inside", False]}
+    tab.run('await create({ id: "private" })')
+    assert run(tab, 'return CAT.agent.conversation.get("private")', *grants, script="other") == {
+        "resolved": None
+    }
     read = 'return failure(CAT.agent.opfs.read("from-skill.bin"))'
     assert tab.run(read, "other")["resolved"]["content"] == "data"
     assert tab.run(read)["errorCode"] == "not_found"

@@ -2,7 +2,9 @@
 
 import itertools
 import json
+import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -56,7 +58,11 @@ class Firefox:
             profile,
         ]
         self.process = subprocess.Popen(
-            command, env=home.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            command,
+            env=home.env,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
         )
         try:
             port_file = profile / "MarionetteActivePort"
@@ -74,7 +80,7 @@ class Firefox:
             eventually(lambda: self._options.evaluate(ready) is not False)
             self.first = self.open(url or "about:blank")
         except BaseException:
-            self.process.kill()
+            self.close()
             raise
 
     def _read(self):
@@ -128,7 +134,7 @@ class Firefox:
         return SimpleNamespace(grant_permissions=lambda names: None)
 
     def close(self):
-        self.process.terminate()
+        os.killpg(self.process.pid, signal.SIGKILL)  # The program may be a script that starts the browser.
         self.process.wait(60)
 
 

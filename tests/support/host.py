@@ -41,9 +41,9 @@ class Host:
             self._packets[frame["port"]].append(frame["packet"])
         return self._packets[port].popleft()
 
-    def open(self, script_id):
+    def open(self, script_id, kind="script"):
         port = Port(self, next(self._ports))
-        self.write({"port": port.number, "open": {"kind": "script", "id": script_id}})
+        self.write({"port": port.number, "open": {"kind": kind, "id": script_id}})
         return port
 
     def close(self):

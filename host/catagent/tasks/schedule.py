@@ -2,14 +2,13 @@
 
 from datetime import UTC, datetime, timedelta, tzinfo
 
-from catagent.errors import invalid
+from catagent.errors import HostError, invalid
 
 _UNITS = ("second", "minute", "hour", "day", "month", "week")
 
 
 def next_time(crontab: str, after: int, fired: int = 0, zone: tzinfo | None = None) -> int:
     """`fired` is when it last ran, which matters where a field is `once`. Times are Unix milliseconds."""
-    import tzlocal
     from cronsim import CronSim, CronSimError
 
     fields = crontab.lower().split()
@@ -20,7 +19,7 @@ def next_time(crontab: str, after: int, fired: int = 0, zone: tzinfo | None = No
         )
     if fields.count("once") > 1:
         raise invalid("`crontab` may have `once` in one field only.", field="crontab")
-    zone = zone or tzlocal.get_localzone()
+    zone = zone or _local_zone()
     start = datetime.fromtimestamp(after // 1000, UTC)
     if "once" in fields and fired:
         unit = _UNITS[fields.index("once") - len(fields)]
@@ -35,6 +34,16 @@ def next_time(crontab: str, after: int, fired: int = 0, zone: tzinfo | None = No
         raise invalid(f'`crontab` "{crontab}": {error}.', field="crontab") from error
     except StopIteration:
         raise invalid(f'`crontab` "{crontab}" names a day that never comes.', field="crontab") from None
+
+
+def _local_zone() -> tzinfo:
+    """Read afresh, since a laptop travels while its browser stays open."""
+    import tzlocal
+
+    try:
+        return tzlocal.reload_localzone()
+    except (LookupError, ValueError, OSError) as error:
+        raise HostError("setup_error", f"The system's time zone cannot be read: {error}") from error
 
 
 def _following(unit: str, moment: datetime) -> datetime:

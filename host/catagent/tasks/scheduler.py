@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from msgspec.structs import replace
 
 from catagent.errors import HostError
-from catagent.log import explain
+from catagent.log import explain, logger
 from catagent.messages import now
 from catagent.storage.changes import Changes
 from catagent.storage.locks import Locks
@@ -48,7 +48,8 @@ class Scheduler:
                 while True:
                     try:
                         seconds = self._tick()
-                    except HostError:
+                    except Exception as error:
+                        logger.warning("the scheduler failed: %s", explain(error).code)
                         seconds = LONGEST_SLEEP_SECONDS
                     changed.clear()
                     with contextlib.suppress(TimeoutError):
@@ -78,10 +79,13 @@ class Scheduler:
         for entry in self._store.due():
             if not self._take(entry):
                 waits.append(BUSY_SECONDS)
-            elif (claimed := self._advance(entry, fires=True)) and self._may_run(entry.owner):
-                self._start(claimed)
-            else:
-                self._locks.release(FIRST_LOCK + entry.key)
+                continue
+            try:
+                if (claimed := self._advance(entry, fires=True)) and self._may_run(entry.owner):
+                    self._start(claimed)
+            finally:
+                if entry.task.id not in self._running:
+                    self._locks.release(FIRST_LOCK + entry.key)
         if due := self._store.next_time(began):
             waits.append((due - now()) / 1000)
         return min(waits)

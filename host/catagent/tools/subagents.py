@@ -1,5 +1,6 @@
 """The `agent` tool: a turn in a conversation of its own."""
 
+import asyncio
 from dataclasses import replace
 from typing import Annotated, Literal
 
@@ -49,5 +50,10 @@ async def delegate(scene: Scene, given: Job) -> object:
     )
     with naming("The sub-agent failed"):
         async with in_time(limits.SUBAGENT_SECONDS, "It"):
-            reply = await Turn(conversation, Prompt(content=given.prompt), means).run()
+            # As a task of its own, since a turn answers being cancelled with an error, and ours must end too.
+            turn = asyncio.create_task(Turn(conversation, Prompt(content=given.prompt), means).run())
+            try:
+                reply = await asyncio.shield(turn)
+            finally:
+                turn.cancel()
     return text_of(reply.content)

@@ -80,7 +80,8 @@ class Connect(_Asking):
     async def admit(self, url: str) -> str:
         host = host_of(url)
         anywhere = "*" in self._hosts and not is_plainly_private(host)
-        listed = any(f".{host}".endswith(f".{domain}") for domain in self._hosts)
+        is_name = not host[-1:].isdigit()  # Or `@connect 1` would cover 127.0.0.1.
+        listed = any(host == domain or (is_name and host.endswith(f".{domain}")) for domain in self._hosts)
         if not (anywhere or listed or host == self._own):
             await self._guard.require(self._actor, questions.connect(host))
         return await self._cookies.header(url) if self._cookies else ""
