@@ -60,6 +60,10 @@ const catagentHttp = {
         (error) => writer.abort(error),
       )
       .catch(() => {});
-    return { readable, add: (/** @type {Uint8Array} */ piece) => void writer.write(piece).catch(onUnwanted) };
+    // Without a second stream between, Firefox denies a waiting reader the piece that our side wrote.
+    return {
+      readable: readable.pipeThrough(new TransformStream()),
+      add: (/** @type {Uint8Array} */ piece) => void writer.write(piece).catch(onUnwanted),
+    };
   },
 };

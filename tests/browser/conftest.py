@@ -50,6 +50,9 @@ def shared_browser(request, _running, playwright, _provider, tmp_path_factory):
     if kind not in _running:
         home, url = furnished(Home(tmp_path_factory.mktemp(kind)), _provider), f"{_provider.origin}/"
         _running[kind] = Firefox(home, url=url) if kind == "firefox" else Browser(playwright, home, url)
+    if kind == "firefox":
+        _running[kind].pause(False)
+        request.addfinalizer(lambda: _running[kind].pause(True))
     return _running[kind]
 
 

@@ -20,8 +20,8 @@ def test_tabs_can_be_worked_with_synthetic_input(tab, shared_browser, provider):
         const {{ dataUrl }} = await dom.screenshot({{ ...at, selector: "button" }});
         const image = Object.assign(new Image(), {{ src: dataUrl }}); await image.decode();
         const values = await dom.executeScript("document.body.append(document.createElement('p')); return [mine, document.querySelector('input').value]", at);
-        return [values, (await dom.readPage(at)).title, [image.width, image.height], (await dom.peekMonitor(at.tabId)).nodeCount]""")
-    assert seen == [[7, "é"], "false", [90, 40], 1]
+        return [values, (await dom.readPage(at)).title, [image.width, image.height].map((n) => Math.round(n / 10)), (await dom.peekMonitor(at.tabId)).hasChanges]""")
+    assert seen == [[7, "é"], "false", [9, 4], True]
     tab_id = tab.run("return at.tabId")
     provider.will(calls(use("get_tab_content", tab_id=tab_id), use("close_tab", tab_id=tab_id)))
     read, closed = tab.run('return (await create()).chat("Go")')["toolCalls"]

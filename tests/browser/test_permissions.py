@@ -3,7 +3,7 @@
 import json
 import threading
 
-from support.browser import asked
+from support.browser import add_driver, asked
 from support.home import ROOT, eventually
 from support.provider import Answer, calls, json_page, text
 from support.skills import entry, install_code, serve, skill_script, write_folder

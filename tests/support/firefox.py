@@ -26,6 +26,7 @@ PREFERENCES = {
     "network.proxy.type": 0,
     "extensions.webextensions.uuids": json.dumps({FIREFOX_ID: UUID}),
     "extensions.webextOptionalPermissionPrompts": False,
+    "ui.prefersReducedMotion": 1,
     "alerts.useSystemBackend": False,
     "dom.events.testing.asyncClipboard": True,
     "browser.download.alwaysOpenPanel": False,
@@ -70,7 +71,7 @@ class Firefox:
             self._stream = socket.create_connection(("127.0.0.1", port)).makefile("rwb")
             self._read()
             session = self.send(
-                "WebDriver:NewSession", timeouts={"script": 60_000}, unhandledPromptBehavior="ignore"
+                "WebDriver:NewSession", timeouts={"script": 40_000}, unhandledPromptBehavior="ignore"
             )
             self.version = int(session["capabilities"]["browserVersion"].partition(".")[0])
             self.current = self._home = self.send("WebDriver:GetWindowHandle")["value"]
@@ -132,6 +133,10 @@ class Firefox:
     @property
     def context(self):
         return SimpleNamespace(grant_permissions=lambda names: None)
+
+    def pause(self, paused):
+        """Under automation an idle Firefox can take a whole core, which other tests need."""
+        os.killpg(self.process.pid, signal.SIGSTOP if paused else signal.SIGCONT)
 
     def close(self):
         os.killpg(self.process.pid, signal.SIGKILL)  # The program may be a script that starts the browser.
