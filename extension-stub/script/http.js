@@ -47,7 +47,7 @@ const catagentHttp = {
   },
 
   /**
-   * A stream of the pieces that are added. Firefox lets a user script make none from a source of its own.
+   * A stream of the pieces that are added.
    * @param {Promise<unknown>} ended
    * @param {() => void} onUnwanted
    */
@@ -60,9 +60,8 @@ const catagentHttp = {
         (error) => writer.abort(error),
       )
       .catch(() => {});
-    // Without a second stream between, Firefox denies a waiting reader the piece that our side wrote.
     return {
-      readable: readable.pipeThrough(new TransformStream()),
+      readable,
       add: (/** @type {Uint8Array} */ piece) => void writer.write(piece).catch(onUnwanted),
     };
   },

@@ -47,6 +47,11 @@ class CatagentRequest {
   /** @param {Link} link */
   async #run(link) {
     const { data } = this.#details;
+    // In Firefox a userscript's streams belong to the page's side, and cannot carry what was made on ours.
+    if (this.#wanted === "stream" && !Object.is(globalThis, window)) {
+      const message = 'Firefox has no `responseType: "stream"` in userscripts. Use `onprogress`.';
+      throw CatagentChannel.error({ errorCode: "unsupported_browser", message });
+    }
     const bytes =
       this.#details.binary && typeof data === "string" && Uint8Array.from(data, (c) => c.charCodeAt(0));
     const request = this.#request();
@@ -112,8 +117,7 @@ class CatagentRequest {
   #piece(piece) {
     const state = this.#state;
     state.loaded += piece.length;
-    // Firefox's streams belong to the page's side, and cannot carry what was made on ours.
-    if (this.#stream) this.#stream.add(window.structuredClone(piece));
+    if (this.#stream) this.#stream.add(piece);
     else if (this.#decoder) state.responseText += this.#decoder.decode(piece, { stream: true });
     else this.#pieces.push(piece);
     if (this.#wanted === "text") state.response = state.responseText;

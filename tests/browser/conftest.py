@@ -52,8 +52,9 @@ def shared_browser(request, _running, playwright, _provider, tmp_path_factory):
         _running[kind] = Firefox(home, url=url) if kind == "firefox" else Browser(playwright, home, url)
     if kind == "firefox":
         _running[kind].pause(False)
-        request.addfinalizer(lambda: _running[kind].pause(True))
-    return _running[kind]
+    yield _running[kind]
+    if kind == "firefox":
+        _running[kind].pause(True)
 
 
 def furnished(home, _provider):

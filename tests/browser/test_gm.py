@@ -133,13 +133,21 @@ def test_bodies_and_response_types(tab, provider):
 
 
 def test_an_answer_can_be_read_while_it_arrives(tab, provider):
-    for details in (
-        "onprogress: ({ responseText }) => resolve(responseText)",
-        'responseType: "stream", onloadstart: async ({ response }) => resolve(new TextDecoder().decode((await response.getReader().read()).value))',
-    ):
+    def first(details):
         provider.pages["/events"] = Answer([b"first", rest := threading.Event(), b"second"])
-        assert gm(tab, f'return new Promise((resolve) => xhr({{ url: "/events", {details} }}))') == "first"
+        seen = gm(
+            tab,
+            f'return new Promise((resolve) => xhr({{ url: "/events", {details} }}).then(({{ errorCode }}) => resolve(errorCode)))',
+        )
         rest.set()
+        return seen
+
+    assert first("onprogress: ({ responseText }) => resolve(responseText)") == "first"
+    read = (
+        "async ({ response }) => resolve(new TextDecoder().decode((await response.getReader().read()).value))"
+    )
+    expected = "unsupported_browser" if "Firefox" in tab.page.evaluate("navigator.userAgent") else "first"
+    assert first(f'responseType: "stream", onloadstart: {read}') == expected
 
 
 def test_cookies_are_the_browsers_unless_anonymous(tab, provider):

@@ -122,8 +122,11 @@ class Firefox:
     def dialogs(self):
         return [page for page in self.pages() if "/pages/dialog.html" in page.url]
 
+    def dialog(self):
+        return eventually(self.dialogs)[0]
+
     def answer(self, button):
-        page = eventually(self.dialogs)[0]
+        page = self.dialog()
         find = f"[...document.querySelectorAll('button:enabled')].find((b) => b.textContent.includes({json.dumps(button)}))"
         said = eventually(lambda: page.evaluate(f"{find} && document.querySelector('main').innerText"))
         page.evaluate(f"void setTimeout(() => {find}.onclick(), 50)")
