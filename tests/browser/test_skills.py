@@ -190,9 +190,9 @@ def test_the_sandbox_has_no_way_out_but_the_host(tab, provider):
     body = f"""const tried = (work) => {{ try {{ work(); return "went"; }} catch {{ return "threw"; }} }};
         const failed = (target, start) => new Promise((go) => {{ target.onerror = () => go(true); target.onload = () => go(false); start(target); }});
         return [origin, typeof globalThis.chrome?.runtime, typeof RTCPeerConnection, Object.keys(CAT.agent), typeof GM_xmlhttpRequest,
-            tried(() => document.cookie), tried(() => parent.document), tried(() => localStorage), await Promise.try(() => open("{url}")).catch(() => null),
-            await failed(new XMLHttpRequest(), (x) => {{ x.open("GET", "{url}"); x.send(); }}),
-            await failed(new Image(), (image) => image.src = "{url}")]"""
+            tried(() => document.cookie), tried(() => parent.document), tried(() => localStorage), await Promise.try(() => open("{url}-window")).catch(() => null),
+            await failed(new XMLHttpRequest(), (x) => {{ x.open("GET", "{url}-request"); x.send(); }}),
+            await failed(new Image(), (image) => image.src = "{url}-image")]"""
     assert run(tab, body)["resolved"] == [
         "null",
         "undefined",
@@ -204,9 +204,9 @@ def test_the_sandbox_has_no_way_out_but_the_host(tab, provider):
         True,
         True,
     ]
-    leaves = run(tab, f"location.href = '{url}'; await new Promise(() => {{}})", "@timeout 1")
+    leaves = run(tab, f"location.href = '{url}-away'; await new Promise(() => {{}})", "@timeout 1")
     assert leaves["errorCode"] == "tool_timeout"
-    assert "/leak" not in [visit.path for visit in provider.visits]
+    assert [visit.path for visit in provider.visits if "leak" in visit.path] == []
 
 
 def test_a_script_that_rewires_its_sandbox_still_gets_only_its_grants(tab):
