@@ -182,11 +182,9 @@ def time_page_loads():
         for file, place in zip(files, places, strict=True):
             body = "document.title = GM_getValue('title', 'Ran')"
             file.write_text(userscript(file.stem, body, grants=grants, match=None, more=[place]))
-        crowded, empty = (run_once("pages.mjs", some, [], "?paths=/none,/one") for some in (files, []))
-    for name, figure, floor in (
-        ("none of 50", crowded["/none"], empty["/none"]),
-        ("one of 50", crowded["/one"], crowded["/none"]),
-    ):
+        empty, crowded = (run_once("pages.mjs", some, [], "?paths=/none")["/none"] for some in ([], files))
+        mixed = run_once("pages.mjs", files, [], "?paths=/none,/one")
+    for name, figure, floor in (("none of 50", crowded, empty), ("one of 50", mixed["/one"], mixed["/none"])):
         row(f"page load: {name}", figure["ms"], floor["ms"], figure["ms"] / floor["ms"], 1.05)
 
 
