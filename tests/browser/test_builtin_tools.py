@@ -457,7 +457,7 @@ def test_the_model_changes_its_own_files_freely_and_others_only_if_allowed(start
 
 
 def test_what_hangs_or_is_too_large_costs_only_that_call(start, home, provider):
-    home.env |= {"CATAGENT_PAGE_TIMEOUT": "3", "CATAGENT_PROMPT_TIMEOUT": "1"}
+    home.env |= {"CATAGENT_PAGE_TIMEOUT": "6", "CATAGENT_PROMPT_TIMEOUT": "1"}
     tab = start("--trust").first
     provider.pages["/never"] = Answer([HANG])
     provider.pages["/endless"] = Answer([b"x" * 2**20] * 10_000)

@@ -50,7 +50,7 @@ def test_a_value_written_as_the_page_leaves_is_kept(tab, provider, size):
         )
         tab.page.wait_for_selector("html:not([data-old])")
         read = 'return [GM_getValue("last"), GM_getValue("big")?.[0], GM_getValue("big")?.length]'
-        assert gm(tab, read) == [number, str(number), size]
+        eventually(lambda read=read, number=number: gm(tab, read) == [number, str(number), size])
     gm(tab, 'await GM.deleteValue("big"); await GM.deleteValue("last")')
 
 

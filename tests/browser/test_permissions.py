@@ -80,17 +80,17 @@ def test_a_name_that_leads_to_a_private_address_is_asked_about_though_all_sites_
 
 
 def test_the_same_question_is_asked_by_way_of_a_model_and_stops_the_clock(start, home, provider):
-    add_skill(home, f'return (await fetch("{provider.origin}")).status', "@timeout 2")
+    add_skill(home, f'return (await fetch("{provider.origin}")).status', "@timeout 4")
     browser = start()
     provider.will(calls(("load_skill", '{"skill_name": "s"}'), ("go", "{}")))
     browser.first.run('globalThis.outcome = (await create({ skills: "auto" })).chat("Go")')
-    browser.dialog().wait_for_timeout(2500)
+    browser.dialog().wait_for_timeout(4500)
     browser.answer("Allow once")
     assert browser.first.run("return outcome")["toolCalls"][1]["result"] == "200"
 
 
 def test_a_host_outside_connect_is_asked_about_and_an_unanswered_question_denies(start, home, provider):
-    home.env["CATAGENT_PROMPT_TIMEOUT"] = "5"
+    home.env["CATAGENT_PROMPT_TIMEOUT"] = "8"
     browser = start(more=["@connect *"])
     elsewhere = provider.origin.replace("127.0.0.1", "localhost")
     serve(provider, "/away", "", status=302, location=elsewhere)

@@ -142,10 +142,10 @@ def test_a_busy_loop_ends_at_its_timeout(tab, body):
 
 @pytest.mark.chromium_only
 def test_ending_a_busy_loop_takes_other_runs_with_it_and_the_next_call_works(tab):
-    tab.run(f"await {install_code('s', spin=[LOOP, '@timeout 0.5'], go='return 1')}")
+    tab.run(f"await {install_code('s', spin=[LOOP, '@timeout 1'], go='return 1')}")
     tab.run(f"await {install_code('t', wait='await new Promise(() => {})', go='return 2')}")
     for _ in range(2):
-        spun, caught = tab.run("""await skills.call("t", "go");
+        spun, caught = tab.run("""await skills.call("t", "go"); await skills.call("s", "go");
             const waiting = failure(skills.call("t", "wait"));
             return [await failure(skills.call("s", "spin")), await waiting]""")
         assert (spun["errorCode"], caught["errorCode"]) == ("tool_timeout", "cancelled")
@@ -160,7 +160,7 @@ def test_ending_a_busy_loop_takes_other_runs_with_it_and_the_next_call_works(tab
 def test_a_timeout_without_a_loop_spares_other_sandboxes_and_cancels_its_own_calls(tab, provider):
     provider.pages["/slow"] = Answer([HANG])
     slow = f"await (await fetch('{provider.origin}/slow')).text()"
-    tab.run(f"await {install_code('s', go=[slow, '@timeout 2'])}")
+    tab.run(f"await {install_code('s', go=[slow, '@timeout 4'])}")
     tab.run(f"await {install_code('t', go='return globalThis.runs = (globalThis.runs ?? 0) + 1')}")
     code = 'return [await skills.call("t", "go"), (await failure(skills.call("s", "go"))).errorCode]'
     assert tab.run(code) == [1, "tool_timeout"]

@@ -111,6 +111,7 @@ def test_an_event_reaches_every_instance_and_another_script_if_allowed(tab, open
         where.run(listen)
     tab.run(listen, "other")
     assert "“other” wants to be told when the task “Report” fires" in shared_browser.answer("Allow")
+    eventually(lambda: shared_browser.home.json("permission", "list"))
     second.run("task.removeListener(listener)" + listen.replace("globalThis.heard = []", ""))
     tab.run("await task.runNow(made.id)")
     (trigger,) = eventually(lambda: tab.run("return heard", "other"))
