@@ -1,9 +1,12 @@
+import json
+import sqlite3
 import subprocess
 
 from catagent import limits
+from catagent.storage.migrations import MIGRATIONS
 from support.home import CATAGENT, userscript
 from support.provider import Answer
-from support.skills import write_folder
+from support.skills import serve, write_folder
 
 
 def test_updating_keeps_identity_and_budget_and_another_source_is_another_owner(home, provider):
@@ -85,3 +88,40 @@ def test_watch_installs_each_save_and_outlives_a_broken_one(home):
         finally:
             watch.terminate()
     assert [script["version"] for script in home.json("script", "list")] == ["2"]
+
+
+def test_update_takes_a_higher_version_unless_it_widens_access(home, provider):
+    def publish(*header):
+        return serve(provider, "/a.user.js", userscript("A", more=header))
+
+    home.run("script", "add", publish("@version 1"))
+    publish("@version 2")
+    assert 'Updated "A" to 2' in home.run("script", "update").stdout
+    publish("@version 3", "@connect example.com")
+    assert "Connects to example.com" in home.run("script", "update", "a").stderr
+    assert home.json("script", "list")[0]["version"] == "2"
+
+
+def test_types_prints_the_declarations(home):
+    assert "declare namespace CAT.agent" in home.run("script", "types").stdout
+
+
+def test_a_script_stored_under_the_first_schema_keeps_its_id_and_header(home):
+    file = home.folder / "a.user.js"
+    file.write_text(userscript("A"))
+    old = {
+        "id": "old",
+        "name": "A",
+        "version": "",
+        "source": str(file),
+        "grants": [],
+        "budget": 5,
+        "trusted": False,
+        "enabled": True,
+    }
+    home.data.mkdir()
+    with sqlite3.connect(home.data / "catagent.db") as database:
+        database.executescript(";".join([*MIGRATIONS[0], "PRAGMA user_version = 1"]))
+        database.execute("INSERT INTO scripts VALUES ('old', 0, ?, ?)", (json.dumps(old), file.read_text()))
+    assert "@match http://127.0.0.1/*" in home.json("script", "list")[0]["header"]
+    assert " as old." in home.run("script", "add", file).stdout
