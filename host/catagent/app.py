@@ -119,13 +119,10 @@ class App:
         self.scheduler = Scheduler(tasks, self.changes, self._locks, performer.perform, performer.may_run)
 
     def owner_name(self, owner: str) -> str:
-        return (
-            "You"
-            if owner == USER
-            else script.name
-            if (script := self.scripts.find(owner))
-            else "A removed script"
-        )
+        if owner == USER:
+            return "You"
+        script = self.scripts.find(owner)
+        return script.name if script else "A removed script"
 
     def workspace(self, actor: Actor) -> Workspace:
         return Workspace(self.folder, actor.owner, common=bool(actor.script and actor.script.common_files))

@@ -1,6 +1,6 @@
 // The pieces that the options page's sections are made of.
 
-import { fill, make, worded } from "../view.js";
+import { fill, make, toggle, worded } from "../view.js";
 
 /**
  * @typedef {import("../view.js").Child} Child
@@ -120,14 +120,14 @@ export function button(label, work, question) {
  * @param {(checked: boolean) => Promise<unknown>} change
  */
 export function switchFor(label, checked, change) {
-  const input = make("input", { type: "checkbox", role: "switch", checked, "aria-label": label });
-  input.onchange = () =>
+  const input = toggle(label, checked, (on) =>
     attempt(input, () =>
-      change(input.checked).catch((error) => {
+      change(on).catch((error) => {
         input.checked = !input.checked;
         throw error;
       }),
-    );
+    ),
+  );
   return input;
 }
 

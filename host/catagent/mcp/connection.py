@@ -22,6 +22,7 @@ from catagent.agent.tools import Enclosed
 from catagent.errors import HostError
 from catagent.mcp import commands, stderr
 from catagent.mcp.signin import http_client
+from catagent.providers.access import SHORTEST_SECRET
 from catagent.storage.servers import Server, ServerTool
 from catagent.threads import in_thread
 
@@ -173,6 +174,6 @@ class Connection:
         """Servers quote the key that they refuse, and the model and the script would read it."""
         for name, value in self._secrets.items():
             secret = value.removeprefix("Bearer ")
-            if len(secret) >= stderr.SHORTEST_SECRET and _SECRET_NAME.search(name):
+            if len(secret) >= SHORTEST_SECRET and _SECRET_NAME.search(name):
                 text = text.replace(secret, "(secret)")
         return text

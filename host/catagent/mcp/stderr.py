@@ -5,9 +5,10 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
+from catagent.providers.access import SHORTEST_SECRET
+
 KEPT_BYTES = 32_000
 SAVE_SECONDS = 0.2
-SHORTEST_SECRET = 6
 
 
 def log_file(data: Path, server_id: str) -> Path:
