@@ -76,7 +76,8 @@ class Browser:
         port_file = self.profile / "DevToolsActivePort"
         port_file.unlink(missing_ok=True)
         options = ["--headless", "--profile", self.profile, *([url] if url else [])]
-        flags = ["--remote-debugging-port=0", LOOPBACK_ONLY, *flags]
+        # The debugger's bar would change the height of every tab, at a moment of its own.
+        flags = ["--remote-debugging-port=0", "--silent-debugger-extension-api", LOOPBACK_ONLY, *flags]
         self.process = subprocess.Popen([*CATAGENT, "browser", *options, "--", *flags], env=home.env)
         try:
             port = eventually(lambda: port_file.exists() and port_file.read_text().split(), 90)[0]
