@@ -73,7 +73,7 @@ def main():
             cwd=ROOT,
         )
     if step == "bench":
-        run(PYTHON, ROOT / "tests" / "bench" / "run.py", *arguments)
+        run(PYTHON, "-u", "-m", "bench", *arguments, cwd=ROOT / "tests")
 
 
 if __name__ == "__main__":

@@ -1,13 +1,13 @@
 // One run of the native host, shared by all ports.
 
 const HOST_NAME = "catagent.host";
-const PROTOCOL = 1;
+const PROTOCOL = 2;
 const GREETING_TIMEOUT_MS = 30_000;
 const INSTALL = "Run `python3 install.py` in catagent's folder, or `catagent install`, then try again.";
 
 /**
  * @typedef {{kind: "script" | "sandbox" | "page" | "background", id?: string, tab?: number, origin?: string, firefox?: boolean}} Caller
- * @typedef {{receive(packet: Packet): void, close(failure: Failure): void}} Endpoint
+ * @typedef {{receive(packets: Packet[]): void, close(failure: Failure): void}} Endpoint
  */
 
 export class Host {
@@ -46,8 +46,8 @@ export class Host {
     this.#endpoints.set(port, endpoint);
     this.#send({ port, open: caller });
     return {
-      /** @param {unknown} packet */
-      send: (packet) => this.#send({ port, packet }),
+      /** @param {unknown} packets */
+      send: (packets) => this.#send({ port, packets }),
       close: () => {
         this.#endpoints.delete(port);
         this.#send({ port, close: true });
@@ -58,14 +58,18 @@ export class Host {
   /** @param {object} frame */
   #send(frame) {
     if (this.failure) return;
-    if (this.version) this.#native.postMessage(frame);
-    else this.#held.push(frame);
+    try {
+      if (this.version) this.#native.postMessage(frame);
+      else this.#held.push(frame);
+    } catch (error) {
+      console.error(error); // A script has gone around its channel, and sent what is not JSON.
+    }
   }
 
-  /** @param {{port: number, packet: Packet, failure?: Failure, hello?: {protocol: number, version: string}}} frame */
-  #receive({ port, packet, failure, hello }) {
+  /** @param {{port: number, packets: Packet[], failure?: Failure, hello?: {protocol: number, version: string}}} frame */
+  #receive({ port, packets, failure, hello }) {
     if (failure) this.end(failure);
-    else if (!hello) this.#endpoints.get(port)?.receive(packet);
+    else if (!hello) this.#endpoints.get(port)?.receive(packets);
     else if (hello.protocol === PROTOCOL) {
       clearTimeout(this.#silence);
       this.version = hello.version;

@@ -9,26 +9,26 @@ export async function relay(port, identified, runningHost) {
   /** @type {unknown[]} What arrives while the script is being identified. */
   const early = [];
   let gone = false;
-  /** @type {{send(packet: unknown): void, close(): void}} */
-  let link = { send: (packet) => early.push(packet), close: () => {} };
-  port.onMessage.addListener((packet) => link.send(packet));
+  /** @type {{send(packets: unknown): void, close(): void}} */
+  let link = { send: (packets) => early.push(packets), close: () => {} };
+  port.onMessage.addListener((packets) => link.send(packets));
   port.onDisconnect.addListener(() => {
     void chrome.runtime.lastError; // Set when the page was cached, and logged unless read.
     gone = true;
     link.close();
   });
 
-  /** @param {Packet} packet */
-  const receive = (packet) => {
+  /** @param {Packet[] | Failure} message */
+  const receive = (message) => {
     try {
-      port.postMessage(packet);
+      port.postMessage(message);
     } catch {
       link.close(); // The page has gone, ahead of the event that says so.
     }
   };
   /** @param {Failure} failure */
   const close = (failure) => {
-    receive({ kind: "closed", body: JSON.stringify(failure) });
+    receive(failure);
     port.disconnect();
   };
 
@@ -41,6 +41,6 @@ export async function relay(port, identified, runningHost) {
     return;
   }
   link = runningHost().open(caller, { receive, close });
-  for (const packet of early.splice(0)) link.send(packet);
+  for (const packets of early.splice(0)) link.send(packets);
   if (gone) link.close(); // What a page sent as it left still counts.
 }

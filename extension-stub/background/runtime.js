@@ -1,17 +1,18 @@
 // The script-side API as text. A script gets only the parts that its grants need, since every frame parses them.
 
-const BASE = ["shared/channel.js", "script/link.js", "script/api.js", "script/start.js"];
+const BASE = ["shared/packets.js", "shared/channel.js", "script/link.js", "script/api.js", "script/start.js"];
 
 const PARTS = [
   {
     name: "catagentNamespaces",
-    grants: /^CAT\./,
+    grants: /^CAT\.agent\.(conversation|model|skills)$/,
     files: ["stream", "options", "blobs", "conversation", "namespaces"],
   },
+  { name: "catagentFiles", grants: /^CAT\.agent\.opfs$/, files: ["blobs", "files"] },
   { name: "catagentDom", grants: /^CAT\.agent\.dom$/, files: ["options", "dom"] },
   { name: "catagentTasks", grants: /^CAT\.agent\.task$/, files: ["task"] },
   { name: "catagentValues", grants: /^GM_.*Value/, files: ["values"] },
-  { name: "catagentRequests", grants: /^GM_xmlhttpRequest$/, files: ["blobs", "http", "request"] },
+  { name: "catagentRequests", grants: /^GM_xmlhttpRequest$/, files: ["http", "request"] },
   {
     name: "catagentDesktop",
     grants: /^GM_(setClipboard|notification|download|openInTab)$/,

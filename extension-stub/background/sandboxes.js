@@ -16,15 +16,9 @@ export async function openSandbox({ id }, signal, host) {
   const { port1, port2 } = new MessageChannel();
   const link = host.open(
     { kind: "sandbox", id },
-    { receive: (packet) => port1.postMessage(packet), close() {} },
+    { receive: (packets) => port1.postMessage(packets), close() {} },
   );
-  port1.onmessage = ({ data }) => {
-    try {
-      link.send(data);
-    } catch {
-      closeSandbox({ id, force: false, cause: "it sent what is not JSON" });
-    }
-  };
+  port1.onmessage = ({ data }) => link.send(data);
   const ended = new Promise((resolve) => open.set(id, resolve));
   signal.addEventListener("abort", () => closeSandbox({ id, force: true, cause: "the host stopped" }));
   try {

@@ -1,5 +1,6 @@
 // Keeps a host running and its scripts registered, and knows what stands in the way.
 
+import "../shared/packets.js";
 import "../shared/channel.js";
 import { Host } from "./host.js";
 import { register, userScriptsAllowed } from "./registry.js";
@@ -70,7 +71,7 @@ function start() {
   const started = new Host();
   const since = Date.now();
   channel = new CatagentChannel(
-    (packet) => link.send(packet),
+    (packets) => link.send(packets),
     (method, params, signal) => SERVICES[method]?.(params, signal, started),
   );
   const link = started.open({ kind: "background", firefox: !chrome.offscreen }, channel);

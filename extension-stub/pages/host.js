@@ -1,5 +1,6 @@
 // A page's way to the host, where it acts as the user.
 
+import "../shared/packets.js";
 import "../shared/channel.js";
 import "../script/link.js";
 

@@ -13,6 +13,7 @@
 
   const PARTS = [
     catagentNamespaces,
+    catagentFiles,
     catagentDom,
     catagentTasks,
     catagentValues,

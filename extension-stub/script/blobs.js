@@ -1,28 +1,28 @@
-/** Blobs cross to the host as data URLs, and come back as base64. */
+/** Binary data on its way to the host. Inside JSON it is a data URL. */
 // biome-ignore lint/correctness/noUnusedVariables: used by the parts
 const catagentBlobs = {
+  /**
+   * Binary data as a Blob, and anything else as nothing.
+   * @param {unknown} value
+   */
+  of(value) {
+    if (!(value instanceof Blob || value instanceof ArrayBuffer || ArrayBuffer.isView(value)))
+      return undefined;
+    const blob = value instanceof Blob ? value : new Blob([/** @type {BlobPart} */ (value)]);
+    if (blob.size > CatagentChannel.MAX_CHARACTERS)
+      throw CatagentChannel.error({ errorCode: "invalid_argument", message: "The data is over the limit." });
+    return blob;
+  },
+
   /**
    * Binary data as a data URL. Anything else is left for the host to judge.
    * @param {unknown} value
    */
   async encode(value) {
-    if (!(value instanceof Blob || value instanceof ArrayBuffer || ArrayBuffer.isView(value))) return value;
-    const blob = value instanceof Blob ? value : new Blob([/** @type {BlobPart} */ (value)]);
-    if (blob.size > CatagentChannel.MAX_CHARACTERS)
-      throw CatagentChannel.error({ errorCode: "invalid_argument", message: "The data is over the limit." });
+    const blob = catagentBlobs.of(value);
+    if (!blob) return value;
     const type = /^[\w.+-]+\/[\w.+-]+/.exec(blob.type)?.[0] ?? "";
-    return `data:${type};base64,${await catagentBlobs.base64(blob)}`;
-  },
-
-  /** @param {{arrayBuffer(): Promise<ArrayBuffer>}} holder */
-  async base64(holder) {
-    return new Uint8Array(await holder.arrayBuffer()).toBase64();
-  },
-
-  /** @param {{data?: string, mimeType?: string}} file */
-  decode(file) {
-    if (file.data === undefined) return file;
-    return { ...file, data: new Blob([Uint8Array.fromBase64(file.data)], { type: file.mimeType }) };
+    return `data:${type};base64,${new Uint8Array(await blob.arrayBuffer()).toBase64()}`;
   },
 
   /**
@@ -47,8 +47,8 @@ const catagentBlobs = {
   /** @param {{value?: any, blobs?: number[]}} packed */
   unpack({ value, blobs = [] }) {
     for (const index of blobs) {
-      const [mimeType, data] = value.attachments[index].data.slice("data:".length).split(";base64,");
-      value.attachments[index].data = catagentBlobs.decode({ data, mimeType }).data;
+      const [type, data] = value.attachments[index].data.slice("data:".length).split(";base64,");
+      value.attachments[index].data = new Blob([Uint8Array.fromBase64(data)], { type });
     }
     return value;
   },

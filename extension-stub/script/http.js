@@ -34,16 +34,17 @@ const catagentHttp = {
     const params = {
       ...request,
       headers: { ...ours, ...(type && { "content-type": type }), ...request.headers },
-      body: await catagentBlobs.base64(payload),
     };
-    /** @param {Head | string} event */
+    const body = await payload.arrayBuffer();
+    /** @param {Head & Partial<Whole>} event */
     const onEvent = (event) => {
-      if (signal.aborted) return;
-      if (typeof event === "string") receiver.piece(Uint8Array.fromBase64(event));
-      else receiver.head(event);
+      if (event.status && !signal.aborted) receiver.head(event);
+      for (const piece of event.payload ?? []) if (!signal.aborted) receiver.piece(piece);
     };
     signal.throwIfAborted();
-    await link.call(method, params, { onEvent, signal }).finally(() => signal.throwIfAborted());
+    await link
+      .call(method, params, { onEvent, signal, payload: body })
+      .finally(() => signal.throwIfAborted());
   },
 
   /**

@@ -44,9 +44,9 @@ class CatagentLink {
     const port = chrome.runtime.connect({ name: this.#token });
     const lost = () =>
       close({ errorCode: "host_unavailable", message: "The catagent extension stopped. Try again." });
-    const channel = new CatagentChannel((packet) => {
+    const channel = new CatagentChannel((packets) => {
       try {
-        port.postMessage(packet);
+        port.postMessage(packets);
       } catch {
         lost();
       }
@@ -58,9 +58,9 @@ class CatagentLink {
       if (!CatagentLink.orphaned) port.disconnect();
     };
     port.onDisconnect.addListener(lost);
-    port.onMessage.addListener((/** @type {Packet} */ packet) => {
-      if (packet.kind === "closed") close(JSON.parse(packet.body ?? ""));
-      else channel.receive(packet);
+    port.onMessage.addListener((/** @type {Packet[] | Failure} */ message) => {
+      if ("errorCode" in message) close(message);
+      else channel.receive(message);
     });
     return { channel, close };
   }

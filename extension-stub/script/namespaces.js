@@ -3,7 +3,6 @@
 const catagentNamespaces = (link) => ({
   offers: {
     "CAT.agent.conversation": CatagentConversation.namespace(link),
-    "CAT.agent.opfs": catagentFiles(link),
 
     "CAT.agent.model": {
       list: () => link.call("model.list", {}),
@@ -25,31 +24,3 @@ const catagentNamespaces = (link) => ({
     },
   },
 });
-
-/** @param {Link} link */
-function catagentFiles(link) {
-  /** @type {Promise<unknown>} */
-  let sent = Promise.resolve();
-  /**
-   * Calls reach the host in the order they were made, though reading a Blob takes a while.
-   * @param {string} method
-   * @param {() => object | Promise<object>} params
-   */
-  const call = (method, params) =>
-    new Promise((resolve, reject) => {
-      sent = sent
-        .then(params)
-        .then((ready) => resolve(link.call(`opfs.${method}`, ready, { lane: "opfs" })), reject);
-    });
-  return {
-    /** @type {(path: unknown, content: unknown) => Promise<unknown>} */
-    write: (path, content) =>
-      call("write", async () => ({ path, content: await catagentBlobs.encode(content) })),
-    /** @type {(path: unknown, format: unknown) => Promise<unknown>} */
-    read: (path, format) => call("read", () => ({ path, format })).then(catagentBlobs.decode),
-    list: (/** @type {unknown} */ path) => call("list", () => ({ path: path ?? "" })),
-    delete: (/** @type {unknown} */ path) => call("delete", () => ({ path })),
-    readAttachment: (/** @type {unknown} */ id) =>
-      call("readAttachment", () => ({ id })).then(catagentBlobs.decode),
-  };
-}

@@ -2,14 +2,6 @@
 // It is a classic script because a user-script world cannot load modules.
 
 /**
- * @typedef {object} Packet
- * @property {"call" | "result" | "error" | "event" | "cancel" | "ack" | "closed"} kind
- * @property {number} [id]
- * @property {string} [body] JSON text.
- * @property {string} [method]
- * @property {number} [parent]
- * @property {boolean} [more]
- *
  * @typedef {{errorCode: string, message: string}} Failure
  *
  * @typedef {object} CallOptions
@@ -17,72 +9,16 @@
  * @property {(params: any, signal: AbortSignal) => Promise<unknown>} [onCall] Serves the host's calls back.
  * @property {AbortSignal} [signal] Asks the host to cancel. The call still ends with the host's answer.
  * @property {number} [parent] The host's call in whose course this one is made.
+ * @property {string | ArrayBuffer} [payload] Crosses beside the JSON. One from the host is its value's `payload`.
  * @property {string} [lane] Calls of one lane reach the host in order, however large they are.
  *
  * @typedef {(method: string, params: any, signal: AbortSignal, id: number) => unknown} Serve
  */
 
-/** Sends packets in parts, a few at a time, so that a small packet never waits for a large one. */
-class CatagentOutbox {
-  static PART_CHARACTERS = 200_000;
-  static WINDOW = 4;
-
-  #transmit;
-  #credit = CatagentOutbox.WINDOW;
-  /** @type {Map<unknown, Packet[]>} */
-  #lanes = new Map();
-
-  /** @param {(packet: Packet) => void} transmit */
-  constructor(transmit) {
-    this.#transmit = transmit;
-  }
-
-  /**
-   * @param {unknown} lane
-   * @param {Packet} packet
-   */
-  send(lane, packet) {
-    const waiting = this.#lanes.get(lane) ?? [];
-    let rest = packet.body ?? "";
-    while (rest.length > CatagentOutbox.PART_CHARACTERS) {
-      let end = CatagentOutbox.PART_CHARACTERS;
-      if ((rest.codePointAt(end - 1) ?? 0) > 0xffff) end--; // Not between the halves of a character.
-      waiting.push({ ...packet, body: rest.slice(0, end), more: true });
-      rest = rest.slice(end);
-    }
-    waiting.push({ ...packet, body: rest });
-    this.#advance(lane, waiting);
-  }
-
-  /** @param {number} parts */
-  acknowledge(parts) {
-    this.#credit += parts;
-    for (const [lane, waiting] of [...this.#lanes]) {
-      if (this.#credit) this.#advance(lane, waiting);
-    }
-  }
-
-  /**
-   * @param {unknown} lane
-   * @param {Packet[]} waiting
-   */
-  #advance(lane, waiting) {
-    for (let next = waiting[0]; next && (this.#credit || !next.more); next = waiting[0]) {
-      waiting.shift();
-      if (next.more) this.#credit--;
-      this.#transmit(next);
-    }
-    // To the back of the line, so that large transfers take turns.
-    this.#lanes.delete(lane);
-    if (waiting.length) this.#lanes.set(lane, waiting);
-  }
-}
-
 /** Calls to the host over one port. */
 class CatagentChannel {
   static MAX_CHARACTERS = 128 * 2 ** 20;
 
-  #transmit;
   #standing;
   #outbox;
   #lastId = 0;
@@ -90,15 +26,16 @@ class CatagentChannel {
   #calls = new Map();
   /** @type {Map<number, AbortController>} */
   #serving = new Map();
-  /** @type {Map<string, string>} */
-  #parts = new Map();
+  #inbox = new CatagentInbox(
+    (whole) => this.#dispatch(whole),
+    () => this.#outbox.post({ kind: "ack" }),
+  );
 
   /**
-   * @param {(packet: Packet) => void} transmit
+   * @param {(packets: Packet[]) => void} transmit
    * @param {Serve} [serve] Serves those of the host's calls that belong to no call of ours.
    */
   constructor(transmit, serve) {
-    this.#transmit = transmit;
     this.#standing = serve;
     this.#outbox = new CatagentOutbox(transmit);
   }
@@ -116,38 +53,36 @@ class CatagentChannel {
    */
   call(method, params, options = {}) {
     return new Promise((resolve, reject) => {
+      const { payload = "", ...kept } = options;
       const body = CatagentChannel.#encode(params);
       const id = ++this.#lastId;
       const lane = options.lane ?? id;
       const cancel = () => this.#outbox.send(lane, { kind: "cancel", id });
       const release = () => options.signal?.removeEventListener("abort", cancel);
-      this.#calls.set(id, { ...options, resolve, reject, release });
-      this.#outbox.send(lane, { kind: "call", id, method, body, parent: options.parent });
+      this.#calls.set(id, { ...kept, resolve, reject, release });
+      this.#outbox.send(lane, { kind: "call", id, method, body, parent: options.parent }, payload);
       options.signal?.addEventListener("abort", cancel);
     });
   }
 
-  /** @param {Packet} packet */
-  receive({ kind, id = 0, body = "", method = "", parent = 0, more }) {
-    const key = `${kind} ${id}`;
-    const text = (this.#parts.get(key) ?? "") + body;
-    if (more) {
-      this.#parts.set(key, text);
-      this.#transmit({ kind: "ack" });
-      return;
-    }
-    this.#parts.delete(key);
+  /** @param {Packet[]} packets */
+  receive(packets) {
+    for (const packet of packets) this.#inbox.add(packet);
+  }
 
+  /** @param {Packet & Partial<Whole>} whole */
+  #dispatch({ kind, id = 0, body = "", method = "", parent = 0, payload }) {
+    const value = () => (payload?.length ? { ...JSON.parse(body), payload } : JSON.parse(body));
     if (kind === "ack") this.#outbox.acknowledge(1);
     else if (kind === "cancel") this.#serving.get(id)?.abort();
-    else if (kind === "call") this.#serve(id, parent, method, JSON.parse(text));
-    else if (kind === "event") this.#calls.get(id)?.onEvent?.(JSON.parse(text));
+    else if (kind === "call") this.#serve(id, parent, method, value());
+    else if (kind === "event") this.#calls.get(id)?.onEvent?.(value());
     else {
       const call = this.#calls.get(id);
       this.#calls.delete(id);
       call?.release();
-      if (kind === "result") call?.resolve(JSON.parse(text));
-      else call?.reject(CatagentChannel.error(JSON.parse(text)));
+      if (kind === "result") call?.resolve(value());
+      else call?.reject(CatagentChannel.error(value()));
     }
   }
 
@@ -161,7 +96,7 @@ class CatagentChannel {
    * @param {Failure} failure
    */
   close(failure) {
-    for (const id of this.#calls.keys()) this.receive({ kind: "error", id, body: JSON.stringify(failure) });
+    for (const id of this.#calls.keys()) this.#dispatch({ kind: "error", id, body: JSON.stringify(failure) });
     for (const controller of this.#serving.values()) controller.abort();
   }
 

@@ -19,6 +19,7 @@ ErrorCode = Literal[
     "network_error",
     "not_found",
     "permission_denied",
+    "quota_exceeded",
     "rate_limit",
     "setup_error",
     "storage_error",

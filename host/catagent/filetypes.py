@@ -78,7 +78,7 @@ def read_text(data: bytes) -> str:
         raise invalid("It is not UTF-8 text. Save it with that encoding.") from None
 
 
-def as_browsers_read(data: bytes) -> str:
+def as_browsers_read(data: bytes | bytearray) -> str:
     return data.decode("utf-8-sig", errors="replace")
 
 
@@ -112,7 +112,7 @@ def decode_base64(text: str) -> bytes:
         raise HostError("invalid_argument", f"The data is not valid base64: {error}.") from error
 
 
-def text_or_data(content: str) -> bytes:
+def text_or_data(content: bytes | bytearray) -> bytes | bytearray:
     """What a file should hold: the bytes of a data URL, or else the text itself."""
-    encoded = split_data_url(content)
-    return decode_base64(encoded[1]) if encoded else content.encode()
+    encoded = content[:5].lower() == b"data:" and split_data_url(as_browsers_read(content))
+    return decode_base64(encoded[1]) if encoded else content

@@ -29,6 +29,12 @@ class History:
         self._encoded: list[bytes] = []
         self._encoded_for: object = None
 
+    @classmethod
+    def of(cls, question: str) -> "History":
+        history = cls()
+        history.messages.append(Message("user", question))
+        return history
+
     def steps(self) -> list[Step]:
         """What a model may see: the latest summary, if there is one, and what follows it."""
         for position in range(self._read, len(self.messages)):

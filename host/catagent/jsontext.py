@@ -12,7 +12,7 @@ def encode(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def decode(decoder: msgspec.json.Decoder[T], data: bytes | str) -> T:
+def decode(decoder: msgspec.json.Decoder[T], data: bytes | bytearray | str) -> T:
     """Decode `data`, reading half a surrogate pair as U+FFFD. Every failure is a ValueError."""
     try:
         try:

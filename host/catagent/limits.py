@@ -23,6 +23,11 @@ DISCOVERY_SECONDS = 10
 
 RESPONSE_BYTES = 256 * 2**20
 TRANSFER_CHARACTERS = 128 * 2**20
+HELD_BYTES = 512 * 2**20
+"""Of one script's calls under way, and the answers that it has not read."""
+CALL_BYTES = 2**14
+"""What a call counts as there, besides its parameters."""
+PACKET_BYTES = 2**9
 SCRIPT_BYTES = 8 * 2**20
 FILE_BYTES = 90 * 2**20
 """As base64, this still fits one transfer."""

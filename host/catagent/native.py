@@ -9,7 +9,7 @@ from catagent.messaging.frames import PROTOCOL, Frames
 def main() -> None:
     frames = Frames.on_stdio()
     # The host speaks first, before its heavier imports. The extension compares the versions.
-    frames.write({"hello": {"protocol": PROTOCOL, "version": __version__}})
+    frames.write(b'{"hello":{"protocol":%d,"version":"%b"}}' % (PROTOCOL, __version__.encode()))
 
     from catagent.server import serve
 

@@ -3,16 +3,21 @@
 import asyncio
 import gc
 import sys
+from contextlib import suppress
 from functools import partial
+
+import msgspec
 
 from catagent import __version__
 from catagent.api.door import accept
 from catagent.app import App
+from catagent.errors import HostError
 from catagent.log import explain, logger, start_logging
 from catagent.messaging.frames import Frames
 from catagent.messaging.router import Router
 from catagent.storage import servers, skills
 from catagent.storage.folder import data_folder
+from catagent.tools import builtin
 
 if sys.platform == "win32":
     from asyncio import run
@@ -35,7 +40,7 @@ async def _serve(frames: Frames) -> None:
         logger.info("started, version %s", __version__)
         app = App(folder)
     except Exception as error:
-        frames.write({"failure": explain(error).as_json()})
+        frames.write(msgspec.json.encode({"failure": explain(error).as_json()}))
         # Leave only after the extension does, or the browser may report a crash in place of the reason.
         while frames.read() is not None:
             pass
@@ -57,7 +62,8 @@ async def _serve(frames: Frames) -> None:
 
 
 async def _keep_house(app: App) -> None:
-    await app.gateway.warm_up()
+    with suppress(HostError):  # The first call will report it.
+        await app.gateway.warm_up(builtin.describe_all())
     # What is loaded by now stays, so spare later collections from walking it.
     gc.freeze()
     while True:

@@ -5,7 +5,7 @@ import importlib
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
@@ -25,6 +25,22 @@ def in_thread(work: Callable[[], T]) -> asyncio.Future[T]:
 
     threading.Thread(target=run, daemon=True).start()
     return asyncio.wrap_future(outcome)
+
+
+class Later(Generic[T]):
+    """Something slow to load, made on a thread when it is first wanted."""
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make = make
+        self._made: asyncio.Future[T] | None = None
+
+    @property
+    def wanted(self) -> bool:
+        return self._made is not None
+
+    async def get(self) -> T:
+        self._made = self._made or in_thread(self._make)
+        return await asyncio.shield(self._made)
 
 
 async def load(module: str) -> None:

@@ -1,28 +1,19 @@
 // ==UserScript==
 // @name   Feature timings
-// @match  http://127.0.0.1/
+// @match  http://127.0.0.1/*
+// @exclude */page?*
 // @grant  CAT.agent.conversation
 // @grant  CAT.agent.dom
 // @grant  CAT.agent.skills
 // @grant  GM_getValue
 // @grant  GM_setValue
 // @grant  GM_xmlhttpRequest
+// @require timing.js
 // ==/UserScript==
 
 // Times the features that workloads.user.js leaves out, against features.mjs. They have no targets.
 
 const { conversation, dom, skills } = CAT.agent;
-const report = (result) => fetch("/result", { method: "POST", body: JSON.stringify(result) });
-
-async function time(name, times, work) {
-  const spent = [];
-  for (let i = 0; i < times; i++) {
-    const start = performance.now();
-    await work(i);
-    spent.push(performance.now() - start);
-  }
-  await report({ name, ms: spent.sort((a, b) => a - b)[times >> 1] });
-}
 
 async function timeSkills() {
   const code =
@@ -52,6 +43,12 @@ async function timeGm() {
   await time("GM: 10,000 setValue, stored", 1, () =>
     Promise.all(Array.from({ length: 1e4 }, (_, i) => GM.setValue(i, i))),
   );
+  await time("GM: 10,000 setValue of one key, stored", 1, () =>
+    Promise.all(Array.from({ length: 1e4 }, (_, i) => GM.setValue("small", i))),
+  );
+  const large = "/page?kb=10000";
+  await time("GM: xmlHttpRequest of 10 MB", 5, () => GM.xmlHttpRequest({ url: large }));
+  await time("GM: 10 MB with fetch", 5, async () => (await fetch(large)).text());
   await time("GM: xmlHttpRequest", 41, () => GM.xmlHttpRequest({ url: "/last" }));
   await time("GM: the same with fetch", 41, async () => (await fetch("/last")).text());
 }
@@ -95,8 +92,4 @@ async function timePages() {
   }
 }
 
-await new Promise((resolve) => setTimeout(resolve, 5000));
-for (const part of [timeGm, timeSkills, timePages]) {
-  await part().catch((error) => report({ name: `${part.name} failed: ${error.message}`, ms: 0 }));
-}
-await report({ name: "end" });
+await runParts({ gm: timeGm, skills: timeSkills, reading: timePages });

@@ -20,8 +20,8 @@ def raw_call(tab, script, token, packet):
     """Talk to the background as a script would that ignores our runtime. Returns the first answer's body."""
     code = f"""return new Promise((resolve) => {{
         const port = chrome.runtime.connect({{ name: "{token}" }});
-        port.onMessage.addListener((answer) => resolve(JSON.parse(answer.body)));
-        port.postMessage({packet});
+        port.onMessage.addListener((answer) => resolve(answer.errorCode ? answer : JSON.parse(answer[0].body)));
+        port.postMessage([{packet}]);
     }})"""
     return tab.run(code, script)
 

@@ -1,10 +1,12 @@
 """The real host process, spoken to in frames as the extension would."""
 
+import base64
 import itertools
 import json
 import struct
 import subprocess
 import sys
+import zlib
 from collections import defaultdict, deque
 
 FRAME_LIMIT = 2**20
@@ -15,6 +17,15 @@ class CallError(Exception):
         super().__init__(failure)
         self.code = failure["errorCode"]
         self.message = failure["message"]
+
+
+def inflated(packet):
+    if "data" in packet:
+        packet["data"] = base64.b64decode(packet["data"])
+    if packet.pop("deflated", False):
+        whole = zlib.decompress(packet.get("data") or base64.b64decode(packet["body"]), -zlib.MAX_WBITS)
+        packet |= {"data": whole} if "data" in packet else {"body": whole.decode()}
+    return packet
 
 
 class Host:
@@ -38,7 +49,7 @@ class Host:
     def packet(self, port):
         while not self._packets[port]:
             frame = self.read()
-            self._packets[frame["port"]].append(frame["packet"])
+            self._packets[frame["port"]].extend(map(inflated, frame["packets"]))
         return self._packets[port].popleft()
 
     def open(self, script_id, kind="script"):
@@ -56,14 +67,21 @@ class Port:
         self.number = number
         self._ids = itertools.count(1)
         self._whole = defaultdict(deque)
-        self._parts = defaultdict(str)
+        self._parts = defaultdict(list)
 
     def send(self, **packet):
-        self.host.write({"port": self.number, "packet": packet})
+        self.host.write({"port": self.number, "packets": [packet]})
 
-    def start(self, method, **params):
+    def send_whole(self, body, **head):
+        """In parts, without waiting for acks."""
+        for at in range(0, len(body), FRAME_LIMIT):
+            self.send(body=body[at : at + FRAME_LIMIT], more=at + FRAME_LIMIT < len(body), **head)
+
+    def start(self, method, payload="", **params):
         call_id = next(self._ids)
-        self.send(kind="call", id=call_id, method=method, body=json.dumps(params))
+        for at in range(0, len(payload), FRAME_LIMIT):
+            self.send(kind="call", id=call_id, text=payload[at : at + FRAME_LIMIT], more=True)
+        self.send_whole(json.dumps(params), kind="call", id=call_id, method=method)
         return call_id
 
     def next(self, call_id):
@@ -71,11 +89,14 @@ class Port:
         while not self._whole[call_id]:
             packet = self.host.packet(self.number)
             key = (packet["kind"], packet.get("id"))
-            self._parts[key] += packet.get("body", "")
+            self._parts[key].append(packet)
             if packet.get("more"):
                 self.send(kind="ack")
             else:
-                value = json.loads(self._parts.pop(key) or "null")
+                parts = self._parts.pop(key)
+                value = json.loads("".join(part.get("body", "") for part in parts) or "null")
+                if payload := b"".join(part.get("data", b"") for part in parts):
+                    value["payload"] = payload
                 self._whole[packet.get("parent", packet.get("id"))].append((packet["kind"], value))
         return self._whole[call_id].popleft()
 

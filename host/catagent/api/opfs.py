@@ -1,11 +1,10 @@
-"""CAT.agent.opfs: the owner's workspace. Bytes cross as base64."""
-
-from typing import Any
+"""CAT.agent.opfs: the owner's workspace. A file's content crosses as the payload."""
 
 from msgspec import Struct
 
 from catagent import filetypes
 from catagent.api.session import Context
+from catagent.messaging.packets import Laden
 from catagent.storage.workspace import Entry, Workspace, clean_path
 
 
@@ -14,11 +13,7 @@ class At(Struct):
 
 
 class Write(At):
-    content: str
-
-
-class Read(At):
-    format: Any = None
+    binary: bool = False
 
 
 class Named(Struct):
@@ -26,17 +21,13 @@ class Named(Struct):
 
 
 async def write(context: Context, params: Write) -> object:
-    data = filetypes.text_or_data(params.content)
+    data = context.call.payload if params.binary else filetypes.text_or_data(context.call.payload)
     _workspace(context).write(params.path, data)
     return {"path": clean_path(params.path), "size": len(data)}
 
 
-async def read(context: Context, params: Read) -> object:
-    data = _workspace(context).read(params.path)
-    path = clean_path(params.path)
-    if params.format == "blob":
-        return {"path": path, **_blob(path, data)}
-    return {"path": path, "size": len(data), "content": filetypes.as_browsers_read(data)}
+async def read(context: Context, params: At) -> Laden:
+    return _file("path", clean_path(params.path), _workspace(context).read(params.path))
 
 
 async def list_entries(context: Context, params: At) -> list[Entry]:
@@ -48,13 +39,13 @@ async def delete(context: Context, params: At) -> object:
     return {"success": True}
 
 
-async def read_attachment(context: Context, params: Named) -> object:
-    return {"id": params.id, **_blob(params.id, context.app.attachments.read(context.owner, params.id))}
+async def read_attachment(context: Context, params: Named) -> Laden:
+    return _file("id", params.id, context.app.attachments.read(context.owner, params.id))
 
 
 def _workspace(context: Context) -> Workspace:
     return context.app.workspace(context.actor)
 
 
-def _blob(name: str, data: bytes) -> dict[str, object]:
-    return {"size": len(data), "mimeType": filetypes.type_by_name(name), "data": data}
+def _file(field: str, name: str, data: bytes) -> Laden:
+    return Laden({field: name, "size": len(data), "mimeType": filetypes.type_by_name(name)}, data)

@@ -1,5 +1,7 @@
 """GM_xmlhttpRequest, and a sandbox's `fetch`."""
 
+import asyncio
+from collections.abc import AsyncIterator
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -8,6 +10,8 @@ from catagent import filetypes, limits
 from catagent.api.session import Context
 from catagent.deadlines import deadline
 from catagent.errors import HostError
+from catagent.messaging.packets import Laden
+from catagent.messaging.port import Call
 from catagent.tools import links
 from catagent.userscripts.header import stored_header
 from catagent.web.cookies import Cookies
@@ -21,20 +25,24 @@ class Request(Struct):
     url: str
     method: Token = "GET"
     headers: Headers = {}
-    body: bytes = b""
     anonymous: bool = False
     follow: bool = True
     timeout: Annotated[float, Meta(ge=0)] = 0
 
 
 async def send(context: Context, params: Request) -> None:
-    """The first event is the response's head, and each further one a piece of its body."""
+    """The payload is the body. The first event is the response's head, and the others carry its body."""
     client = await context.app.web.client()
     from catagent.web.client import pieces
 
     policy = policy_for(context, anonymous=params.anonymous)
     opening = client.open(
-        params.url, policy, params.method.upper(), params.headers, params.body, follow=params.follow
+        params.url,
+        policy,
+        params.method.upper(),
+        params.headers,
+        bytes(context.call.payload),
+        follow=params.follow,
     )
     try:
         async with deadline(params.timeout / 1000 or limits.RESPONSE_SECONDS), opening as response:
@@ -45,12 +53,29 @@ async def send(context: Context, params: Request) -> None:
                 "url": str(response.url),
             }
             context.call.emit(head)
-            async for piece in pieces(response, limits.FILE_BYTES):
-                context.call.emit(piece)
+            await _relay(pieces(response, limits.FILE_BYTES), context.call)
     except TimeoutError:
         error = HostError("network_error", "The request hit its timeout.")
         error.details["timedOut"] = True
         raise error from None
+
+
+async def _relay(pieces: AsyncIterator[bytes], call: Call) -> None:
+    """Pieces that came together leave as one, which can then be compressed."""
+    held = bytearray()
+
+    def flush() -> None:
+        if held:
+            call.emit(Laden({}, bytes(held)))
+            held.clear()
+
+    try:
+        async for piece in pieces:
+            if not held:
+                asyncio.get_running_loop().call_soon(flush)
+            held += piece
+    finally:
+        flush()
 
 
 async def fetch(context: Context, params: Request) -> None:
@@ -59,7 +84,7 @@ async def fetch(context: Context, params: Request) -> None:
         data = context.app.workspace(context.actor).read(path)
         headers = [("content-type", filetypes.type_by_name(path))]
         context.call.emit({"status": 200, "statusText": "OK", "headers": headers, "url": params.url})
-        context.call.emit(data)
+        context.call.emit(Laden({}, data))
     else:
         params.anonymous = True
         await send(context, params)

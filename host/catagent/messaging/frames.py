@@ -3,15 +3,20 @@
 import os
 import struct
 import sys
+from contextlib import suppress
 from typing import BinaryIO
 
-import msgspec
-
-PROTOCOL = 1
+PROTOCOL = 2
 """Raised whenever an older extension could not talk to this host."""
+MAX_INCOMING_BYTES = 8 * 2**20
+"""Several times what the extension sends. A script that goes around it may send more."""
+MAX_OUTGOING_BYTES = 2**20
 
-MAX_INCOMING_BYTES = 64 * 2**20
 _length = struct.Struct("=I")
+
+
+def framed(text: bytes) -> bytes:
+    return _length.pack(len(text)) + text
 
 
 class Frames:
@@ -31,23 +36,28 @@ class Frames:
 
             msvcrt.setmode(source, os.O_BINARY)
             msvcrt.setmode(sink, os.O_BINARY)
+        elif sys.platform == "linux":
+            import fcntl
+
+            for pipe in (source, sink):  # With room for a whole window of parts, neither side has to wait.
+                with suppress(OSError):
+                    fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 2**20)
         return cls(os.fdopen(source, "rb"), os.fdopen(sink, "wb"))
 
     def read(self) -> bytes | None:
-        """Wait for the next frame. None means that no more can follow."""
+        """Wait for the next frame. One that is too large comes empty. None means that no more can follow."""
         header = self._source.read(_length.size)
         if len(header) < _length.size:
             return None
         (size,) = _length.unpack(header)
-        if size > MAX_INCOMING_BYTES:
-            return None
-        frame = self._source.read(size)
-        return frame if len(frame) == size else None
+        if size <= MAX_INCOMING_BYTES:
+            frame = self._source.read(size)
+            return frame if len(frame) == size else None
+        while size and (skipped := self._source.read(min(size, MAX_INCOMING_BYTES))):
+            size -= len(skipped)
+        return None if size else b""
 
-    def write(self, value: object) -> None:
-        frame = msgspec.json.encode(value)
-        try:
-            self._sink.write(_length.pack(len(frame)) + frame)
+    def write(self, text: bytes) -> None:
+        with suppress(OSError):  # The browser has gone, which `read` is about to report.
+            self._sink.write(framed(text))
             self._sink.flush()
-        except OSError:
-            pass  # The browser has gone, which `read` is about to report.

@@ -1,6 +1,7 @@
 """One endpoint in the browser, and the calls that run between it and the host in both directions."""
 
 import asyncio
+import contextlib
 import contextvars
 import itertools
 from collections.abc import Callable, Coroutine
@@ -10,10 +11,11 @@ from typing import Any, cast, get_args
 
 import msgspec
 
-from catagent import jsontext
-from catagent.errors import ErrorCode, HostError
+from catagent import jsontext, limits
+from catagent.errors import ErrorCode, HostError, invalid
 from catagent.log import explain
-from catagent.messaging.packets import Inbox, Outbox, Packet, TooLargeError
+from catagent.messaging.packets import Inbox, Outbox, Packet, Whole
+from catagent.quota import Quota
 
 
 class _Addressed(msgspec.Struct):
@@ -37,14 +39,17 @@ class Call:
     port: "Port"
     id: int
     method: str
-    body: str
+    body: bytes | bytearray
+    payload: bytes | bytearray
     scope: object
     """What the host gave as `scope` with its own call, if this one was made in the course of that."""
     withdrawn: bool = False
     """The caller has cancelled it, as opposed to having gone."""
+    overrun: HostError | None = None
+    """Its caller does not read its events, so it ends with this."""
 
     def emit(self, event: object) -> None:
-        self.port.answer(self.id, Packet("event", self.id, jsontext.encode(event)))
+        self.port.emit(self, event)
 
     async def ask(self, method: str, params: object) -> str:
         """Call back into the caller and return its result as JSON text."""
@@ -59,69 +64,81 @@ class _Asked:
     """A call of the host's that awaits its answer. The calls made in its course end with it."""
 
     scope: object
-    reply: asyncio.Future[Packet] = field(default_factory=asyncio.Future)
+    reply: asyncio.Future[str | HostError] = field(default_factory=asyncio.Future)
     context: contextvars.Context = field(default_factory=contextvars.copy_context)
     nested: set[asyncio.Task[object]] = field(default_factory=set)
 
 
 class Port:
-    def __init__(self, transmit: Callable[[Packet], None], accept: Callable[["Port"], Serve]) -> None:
+    def __init__(
+        self, transmit: Callable[[Packet], None], quota: Quota, accept: Callable[["Port"], Serve]
+    ) -> None:
+        self.quota = quota
+        self.closed = False
         self._transmit = transmit
-        self._outbox = Outbox(transmit)
-        self._inbox = Inbox()
+        self._outbox = Outbox(transmit, quota)
+        self._inbox = Inbox(quota)
         self._serving: dict[int, tuple[Call, asyncio.Task[object]]] = {}
+        self._served_bytes = 0
         self._asked: dict[int, _Asked] = {}
         self._ids = itertools.count(1)
         self._tied: list[asyncio.Task[Any]] = []
-        self.closed = False
         self._serve = accept(self)
 
+    @property
+    def held(self) -> int:
+        """About the bytes of memory that this port's calls take."""
+        return self._inbox.held + self._outbox.held + self._served_bytes
+
     def receive(self, data: bytes) -> None:
-        """Take one packet. A ValueError means that it names no call which could be told."""
+        """Take one packet."""
         try:
             part = jsontext.decode(_packet, data)
         except ValueError as error:
-            self._refuse(jsontext.decode(_addressed, data).id, error)
+            with contextlib.suppress(ValueError):  # It names no call that could be told.
+                call_id = jsontext.decode(_addressed, data).id
+                self._fail(call_id, invalid(f"The host cannot read this request: {error}."))
             return
         if part.more:
             self._transmit(Packet("ack"))
         try:
-            packet = self._inbox.add(part)
-        except TooLargeError as error:
+            if whole := self._inbox.add(part):
+                self._dispatch(part, whole)
+        except HostError as error:
             if part.kind == "call":
-                self._refuse(part.id, error)
-                return
-            packet = Packet("error", part.id, jsontext.encode(_Failure(str(error))))
-        if packet:
-            self._dispatch(packet)
+                self._fail(part.id, error)
+            else:
+                self._settle(part.id, error)
 
-    def answer(self, call_id: int, packet: Packet) -> None:
-        """Send a packet that belongs to a call being served, after that call's earlier packets."""
-        if not self.closed:
-            self._outbox.send(call_id, packet)
+    def emit(self, call: Call, event: object) -> None:
+        if call.overrun or call.id not in self._serving:
+            return
+        try:
+            self._send(call.id, Packet("event", call.id), event)
+        except HostError as error:
+            call.overrun = error
+            self._serving[call.id][1].cancel()
 
     async def ask(self, method: str, params: object, *, parent: int = 0, scope: object = None) -> str:
         """Call the other side. Its failure is a `tool_error`, unless it gives a code of ours."""
         if self.closed:
-            raise HostError("cancelled", "The page has gone.")
+            raise _gone()
         call_id = next(self._ids)
         lane = parent or -call_id
         asked = self._asked[call_id] = _Asked(scope)
         try:
-            self.answer(lane, Packet("call", call_id, jsontext.encode(params), method, parent))
-            packet = await asked.reply
+            self._send(lane, Packet("call", call_id, method=method, parent=parent), params)
+            outcome = await asked.reply
         except asyncio.CancelledError:
-            self.answer(lane, Packet("cancel", call_id))
+            self._send(lane, Packet("cancel", call_id), None)
             raise
         finally:
             del self._asked[call_id]
             for task in asked.nested:
                 task.cancel()
-        if packet.kind == "error":
-            failure = jsontext.decode(_failure, packet.body)
-            known = failure.errorCode in get_args(ErrorCode)
-            raise HostError(cast(ErrorCode, failure.errorCode) if known else "tool_error", failure.message)
-        return packet.body
+        if isinstance(outcome, HostError):
+            raise outcome
+        return outcome
 
     def tie(self, task: asyncio.Task[Any]) -> None:
         """Cancel `task` when the port closes."""
@@ -129,47 +146,79 @@ class Port:
 
     def close(self) -> None:
         self.closed = True
+        # What they hold is freed now, whoever still has this port.
+        self._inbox, self._outbox = Inbox(self.quota), Outbox(self._transmit, self.quota)
         for task in self._tied:
             task.cancel()
         for _, task in self._serving.values():
             # A call that came just ahead of the close, such as a page's last write, still gets to start.
             asyncio.get_running_loop().call_soon(task.cancel)
-        gone = jsontext.encode(_Failure("The page has gone.", "cancelled"))
         for call_id in self._asked:
-            asyncio.get_running_loop().call_soon(self._dispatch, Packet("error", call_id, gone))
+            asyncio.get_running_loop().call_soon(self._settle, call_id, _gone())
 
-    def _start(self, packet: Packet) -> None:
+    def _dispatch(self, packet: Packet, whole: Whole) -> None:
+        match packet.kind:
+            case "call" if packet.id not in self._serving:
+                self._start(packet, whole)
+            case "cancel" if packet.id in self._serving:
+                call, task = self._serving[packet.id]
+                call.withdrawn = True
+                task.cancel()
+            case "result":
+                self._settle(packet.id, whole.body.decode())
+            case "error":
+                self._settle(packet.id, _reported(whole.body))
+            case "ack":
+                self._outbox.acknowledge()
+
+    def _settle(self, call_id: int, outcome: str | HostError) -> None:
+        if (asked := self._asked.get(call_id)) and not asked.reply.done():
+            asked.reply.set_result(outcome)
+
+    def _start(self, packet: Packet, whole: Whole) -> None:
+        self.quota.admit(size := len(whole.body) + len(whole.payload) + limits.CALL_BYTES)
+        self._served_bytes += size
         parent = self._asked.get(packet.parent)
-        call = Call(self, packet.id, packet.method, packet.body, parent.scope if parent else None)
-        task = asyncio.create_task(self._serve(call), context=parent.context.copy() if parent else None)
-        task.add_done_callback(partial(self._finish, packet.id))
+        call = Call(
+            self, packet.id, packet.method, whole.body, whole.payload, parent.scope if parent else None
+        )
+        task = asyncio.create_task(self._answer(call), context=parent.context.copy() if parent else None)
+        task.add_done_callback(partial(self._finish, call, size))
         self._serving[packet.id] = (call, task)
         if parent:
             parent.nested.add(task)
             task.add_done_callback(parent.nested.discard)
 
-    def _dispatch(self, packet: Packet) -> None:
-        match packet.kind:
-            case "call" if packet.id not in self._serving:
-                self._start(packet)
-            case "cancel" if packet.id in self._serving:
-                call, task = self._serving[packet.id]
-                call.withdrawn = True
-                task.cancel()
-            case "result" | "error" if packet.id in self._asked and not self._asked[packet.id].reply.done():
-                self._asked[packet.id].reply.set_result(packet)
-            case "ack":
-                self._outbox.acknowledge()
+    async def _answer(self, call: Call) -> None:
+        # Sent from here, or calls that came together would all make their results before one is counted.
+        result = await self._serve(call)
+        if not call.overrun:
+            self._send(call.id, Packet("result", call.id), result)
 
-    def _finish(self, call_id: int, task: asyncio.Task[object]) -> None:
-        del self._serving[call_id]
-        try:
-            self.answer(call_id, Packet("result", call_id, jsontext.encode(task.result())))
-        except BaseException as error:
-            self._fail(call_id, explain(error))
-
-    def _refuse(self, call_id: int, cause: Exception) -> None:
-        self._fail(call_id, HostError("invalid_argument", f"The host cannot read this request: {cause}."))
+    def _finish(self, call: Call, size: int, task: asyncio.Task[object]) -> None:
+        del self._serving[call.id]
+        self._served_bytes -= size
+        cause = asyncio.CancelledError() if task.cancelled() else task.exception()
+        if failure := call.overrun or cause:
+            self._fail(call.id, explain(failure))
 
     def _fail(self, call_id: int, error: HostError) -> None:
-        self.answer(call_id, Packet("error", call_id, jsontext.encode(error.as_json())))
+        self._send(call_id, Packet("error", call_id), error.as_json())
+
+    def _send(self, lane: int, head: Packet, value: object) -> None:
+        """It leaves after the lane's earlier packets."""
+        if not self.closed:
+            self._outbox.send(lane, head, value)
+
+
+def _gone() -> HostError:
+    return HostError("cancelled", "The page has gone.")
+
+
+def _reported(body: bytes | bytearray) -> HostError:
+    try:
+        failure = jsontext.decode(_failure, body)
+    except ValueError:
+        return HostError("tool_error", "It failed, with an error that cannot be read.")
+    known = failure.errorCode in get_args(ErrorCode)
+    return HostError(cast(ErrorCode, failure.errorCode) if known else "tool_error", failure.message)

@@ -1,18 +1,23 @@
 """Shares the one pipe to the browser between its ports."""
 
 import asyncio
+import threading
 from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
 import msgspec
 
-from catagent import jsontext
+from catagent import jsontext, limits
 from catagent.log import logger
-from catagent.messaging.frames import Frames
+from catagent.messaging.frames import MAX_OUTGOING_BYTES, Frames
 from catagent.messaging.packets import Packet
 from catagent.messaging.port import Port, Serve
+from catagent.quota import Quota
 from catagent.threads import in_thread
+
+FRAMES_READ_AHEAD = 16
+TOO_MUCH = "The calls under way and the answers not yet read are over the limit of {}. Let some end first."
 
 
 class Caller(msgspec.Struct, frozen=True):
@@ -29,7 +34,7 @@ class Caller(msgspec.Struct, frozen=True):
 class _Frame(msgspec.Struct):
     port: int
     open: Caller | None = None
-    packet: msgspec.Raw = msgspec.Raw()
+    packets: list[msgspec.Raw] = []
     close: bool = False
 
 
@@ -39,11 +44,37 @@ Accept = Callable[[Caller, Port], Serve]
 """Gives the function that serves a new port's calls."""
 
 
+class _Bundler:
+    """A browser's cost is mostly per frame, so what a port sends in one round of the loop goes as one."""
+
+    def __init__(self, frames: Frames, port: int) -> None:
+        self._frames = frames
+        self._port = port
+        self._packets: list[bytes] = []
+        self._size = 0
+
+    def add(self, packet: Packet) -> None:
+        if not self._packets:
+            asyncio.get_running_loop().call_soon(self._flush)
+        text = msgspec.json.encode(packet)
+        if self._size + len(text) > MAX_OUTGOING_BYTES // 4:
+            self._flush()
+        self._packets.append(text)
+        self._size += len(text) + 1
+
+    def _flush(self) -> None:
+        if self._packets:
+            self._frames.write(b'{"port":%d,"packets":[%b]}' % (self._port, b",".join(self._packets)))
+            self._packets, self._size = [], 0
+
+
 class Router:
     def __init__(self, frames: Frames, accept: Accept) -> None:
         self._frames = frames
         self._accept = accept
         self._ports: dict[int, Port] = {}
+        self._quotas: dict[str, Quota] = {}
+        self._room = threading.Semaphore(FRAMES_READ_AHEAD)
 
     async def run(self) -> None:
         """Serve until the browser closes the pipe."""
@@ -51,7 +82,7 @@ class Router:
 
         # A thread, because no event loop can wait on a plain pipe on Windows.
         def read() -> None:
-            while (data := self._frames.read()) is not None:
+            while self._room.acquire() and (data := self._frames.read()) is not None:
                 loop.call_soon_threadsafe(self._receive, data)
 
         await in_thread(read)
@@ -59,22 +90,28 @@ class Router:
             port.close()
 
     def _receive(self, data: bytes) -> None:
+        self._room.release()
         try:
-            self._route(jsontext.decode(_frame, data))
+            frame = jsontext.decode(_frame, data)
         except ValueError:
-            logger.warning("dropped an unreadable frame of %d bytes", len(data))
-
-    def _route(self, frame: _Frame) -> None:
-        number = frame.port
-        port = self._ports.get(number)
+            logger.warning("dropped an unreadable frame")
+            return
+        port = self._ports.get(frame.port)
         if port is None:
             if frame.open:
-
-                def transmit(packet: Packet) -> None:
-                    self._frames.write({"port": number, "packet": packet})
-
-                self._ports[number] = Port(transmit, partial(self._accept, frame.open))
+                self._open(frame.port, frame.open)
         elif frame.close:
-            self._ports.pop(number).close()
+            self._ports.pop(frame.port).close()
         else:
-            port.receive(bytes(frame.packet))
+            for packet in frame.packets:
+                port.receive(bytes(packet))
+
+    def _open(self, number: int, caller: Caller) -> None:
+        # A script has one quota for all its pages. The sandboxes share one, as they share a process.
+        holder = caller.id if caller.kind == "script" else caller.kind
+
+        def held() -> int:
+            return sum(port.held for port in self._ports.values() if port.quota is quota)
+
+        quota = self._quotas.setdefault(holder, Quota(limits.HELD_BYTES, held, TOO_MUCH, 0))
+        self._ports[number] = Port(_Bundler(self._frames, number).add, quota, partial(self._accept, caller))

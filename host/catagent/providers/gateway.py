@@ -1,6 +1,5 @@
 """Asks any model by its id."""
 
-import asyncio
 import contextlib
 import time
 from typing import TYPE_CHECKING
@@ -8,6 +7,8 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from catagent.errors import HostError
+from catagent.history import History
+from catagent.messages import ToolSpec
 from catagent.providers.access import access_for
 from catagent.providers.local.engine import Engine
 from catagent.providers.profile import Profile
@@ -15,7 +16,7 @@ from catagent.providers.request import Request
 from catagent.providers.response import Response
 from catagent.storage.models import ModelStore
 from catagent.storage.secrets import Secrets
-from catagent.threads import in_thread
+from catagent.threads import Later
 
 if TYPE_CHECKING:
     from catagent.providers.remote import Remote
@@ -28,13 +29,15 @@ class Gateway:
         self._models = models
         self._secrets = secrets
         self._local = Engine()
-        self._remote: asyncio.Future[Remote] | None = None
+        self._remote = Later(_load_remote)
         self._checked: dict[str, float] = {}
 
-    async def warm_up(self) -> "Remote":
+    async def warm_up(self, tools: list[ToolSpec]) -> None:
         """Load the HTTP stack, which takes longer than the rest of the host's start."""
-        self._remote = self._remote or in_thread(_load_remote)
-        return await asyncio.shield(self._remote)
+        remote = await self._remote.get()
+        for model in self._models.all()[:1]:
+            if model.url:
+                remote.rehearse(Profile(model), Request("", History.of("Hello"), tools))
 
     def profile(self, model_id: str) -> Profile:
         return Profile(self._models.get(model_id))
@@ -47,7 +50,7 @@ class Gateway:
         if time.monotonic() < self._checked.get(model.id, 0):
             return self.profile(model.id)  # What the last check stored is newer than a running turn's copy.
         self._checked[model.id] = time.monotonic() + RECHECK_SECONDS
-        remote = await self.warm_up()
+        remote = await self._remote.get()
         from catagent.providers.discovery import Server
 
         with contextlib.suppress(HostError):
@@ -60,12 +63,12 @@ class Gateway:
         if profile.vendor.wire == "local":
             await self._local.ask(profile, request, response)
         else:
-            remote = await self.warm_up()
+            remote = await self._remote.get()
             await remote.ask(profile, await access_for(profile.model, self._secrets), request, response)
 
     async def close(self) -> None:
-        if self._remote:
-            await (await self._remote).close()
+        if self._remote.wanted:
+            await (await self._remote.get()).close()
 
 
 def _load_remote() -> "Remote":

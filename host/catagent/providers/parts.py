@@ -43,7 +43,10 @@ class Writer:
     def transcript(self, write: Encode, *first: object) -> Raw:
         """The JSON array of `first` and the history's items."""
         key = (self.profile.model, self.request.replay, self.request.cache)
-        return Raw(b"[%b]" % b",".join([*map(encode, first), *self.request.history.encoded(key, write)]))
+        pieces = [*map(encode, first), *self.request.history.encoded(key, write)]
+        pieces[0] = b"[" + pieces[0]  # The whole is long, and is copied only once.
+        pieces[-1] += b"]"
+        return Raw(b",".join(pieces))
 
     def finish(self, fields: dict[str, Any]) -> bytes:
         """Encode the body, without the fields that are None and with those that the user added."""

@@ -33,6 +33,11 @@ class Remote:
         body = WIRES[profile.vendor.wire].body(profile, request)
         await with_retries(lambda: _attempt(self.client, profile, access, body, response), response)
 
+    def rehearse(self, profile: Profile, request: Request) -> None:
+        """Write a request and send nothing. The first one takes several times as long as later ones."""
+        WIRES[profile.vendor.wire].body(profile, request)
+        _address(profile).host.encode("idna")
+
     async def close(self) -> None:
         await self.client.aclose()
 
@@ -52,12 +57,16 @@ def endpoint(base: str, path: str) -> httpx.URL:
     return joined.copy_merge_params(added.params) if added.query else joined
 
 
+def _address(profile: Profile) -> httpx.URL:
+    name = urllib.parse.quote(profile.model.model.removeprefix("models/"), safe="")
+    return endpoint(profile.model.url, WIRES[profile.vendor.wire].path.format(model=name))
+
+
 async def _attempt(
     client: httpx.AsyncClient, profile: Profile, access: Access, body: bytes, response: Response
 ) -> None:
     wire, redact = WIRES[profile.vendor.wire], access.redact
-    name = urllib.parse.quote(profile.model.model.removeprefix("models/"), safe="")
-    url = endpoint(profile.model.url, wire.path.format(model=name))
+    url = _address(profile)
     headers = {"content-type": "application/json", **headers_for(profile, access)}
     reader = wire.reader(profile, response)
     try:

@@ -18,7 +18,7 @@ def build_zip(folder: Path) -> Path:
 
 
 def build_xpi(folder: Path) -> Path:
-    manifest = _manifest_without("key", "minimum_chrome_version", "options_page")
+    manifest = _manifest_without("key", "minimum_chrome_version", "message_serialization", "options_page")
     collected = {"required": ["websiteContent", "browsingActivity"]}  # They go to the user's model.
     gecko = {"id": FIREFOX_ID, "strict_min_version": OLDEST_FIREFOX, "data_collection_permissions": collected}
     manifest |= {

@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from catagent import __version__, limits
-from catagent.messaging.frames import PROTOCOL
+from catagent.messaging.frames import MAX_OUTGOING_BYTES, PROTOCOL, framed
 from catagent.setup.bundled import EXTENSION_URL
 from catagent.setup.findings import Finding
 
@@ -73,13 +73,13 @@ async def _interview(host: asyncio.subprocess.Process, data: Path) -> list[Findi
         detail = f"Browsers start version {hello.get('version')}, and this is version {__version__}."
         return [_broken(detail, f"{REINSTALL} Then reload the extension.")]
     call = {"kind": "call", "id": 1, "method": "setup.report", "body": "{}"}
-    for frame in ({"port": 1, "open": {"kind": "page"}}, {"port": 1, "packet": call}):
-        host.stdin.write(_LENGTH.pack(len(text := json.dumps(frame).encode())) + text)
+    for frame in ({"port": 1, "open": {"kind": "page"}}, {"port": 1, "packets": [call]}):
+        host.stdin.write(framed(json.dumps(frame).encode()))
     answer = await _read(host, 2 * limits.KEYRING_SECONDS)
-    if "failure" in answer or answer["packet"]["kind"] == "error":
-        failure = answer.get("failure") or json.loads(answer["packet"]["body"])
+    if "failure" in answer or answer["packets"][0]["kind"] == "error":
+        failure = answer.get("failure") or json.loads(answer["packets"][0]["body"])
         return [Finding("Data folder", False, "The host starts, but cannot work.", failure["message"])]
-    report = msgspec.json.decode(answer["packet"]["body"], type=_Report)
+    report = msgspec.json.decode(answer["packets"][0]["body"], type=_Report)
     folder = Finding("Data folder", True, report.folder)
     if Path(report.folder) != data:
         detail = f"Browsers use {report.folder}, and this command uses {data}."
@@ -93,7 +93,7 @@ async def _read(host: asyncio.subprocess.Process, seconds: float) -> dict[str, A
     assert host.stdout
     async with asyncio.timeout(seconds):
         (length,) = _LENGTH.unpack(await host.stdout.readexactly(_LENGTH.size))
-        if length > 2**20:
+        if length > MAX_OUTGOING_BYTES:
             raise ValueError
         return dict(json.loads(await host.stdout.readexactly(length)))
 

@@ -5,7 +5,6 @@ messages themselves, on a thread and a connection of its own, and stops at a pag
 """
 
 import re
-import sqlite3
 import threading
 from contextlib import closing
 from pathlib import Path
@@ -13,13 +12,15 @@ from pathlib import Path
 from msgspec import Struct
 
 from catagent import jsontext
-from catagent.storage.database import FILE_NAME
+from catagent.storage.database import Database
 from catagent.threads import in_thread
 
 PAGE = 50
 MOST_WORDS = 12
 AROUND = 60
 
+AT_ONCE = 100
+_SOME = f"FROM messages WHERE conversation = ?1 AND position >= ?2 AND position < ?2 + {AT_ONCE}"
 _TEXT = (
     "CASE json_type(body, '$.content') WHEN 'text' THEN json_extract(body, '$.content') ELSE"
     " (SELECT group_concat(json_extract(value, '$.text'), ' ') FROM json_each(body, '$.content')) END"
@@ -48,17 +49,19 @@ def _find(
     folder: Path, words: list[str], owner: str | None, skip: int, unwanted: threading.Event
 ) -> list[Listed]:
     found: list[Listed] = []
-    with closing(sqlite3.connect(folder / FILE_NAME)) as connection:
-        for key, *fields in connection.execute(
+    sieves = {word: _sieve(word) for word in words}
+    with closing(Database(folder)) as database:
+        for key, *fields in database.read(
             "SELECT key, owner, id, title, updatetime, length FROM conversations"
-            " WHERE owner = ifnull(?, owner) AND length ORDER BY updatetime DESC",
-            (owner,),
-        ).fetchall():
+            " WHERE owner = ifnull(?, owner) AND length ORDER BY updatetime DESC LIMIT ?",
+            owner,
+            -1 if words else skip + PAGE,
+        ):
             if len(found) == skip + PAGE or unwanted.is_set():
                 break
             listed = Listed(*fields)
             for word in (word for word in words if word.lower() not in listed.title.lower()):
-                if not (snippet := _snippet(connection, key, word)):
+                if not (snippet := _snippet(database, key, listed.length, word, sieves[word])):
                     break
                 listed.snippet = listed.snippet or snippet
             else:
@@ -66,11 +69,18 @@ def _find(
     return found[skip:]
 
 
-def _snippet(connection: sqlite3.Connection, key: int, word: str) -> str:
-    # LIKE is quick, but ignores the case of ASCII letters only. So other cased letters become wildcards.
-    stored = "".join(c if c.isascii() or c.lower() == c.upper() else "_" for c in jsontext.encode(word)[1:-1])
-    sql = f"SELECT {_TEXT} FROM messages WHERE conversation = ? AND body LIKE ?"
-    for (text,) in connection.execute(sql, (key, f"%{stored.replace('%', '_')}%")):
-        if hit := re.search(re.escape(word), text or "", re.I):
-            return str(text[max(hit.start() - AROUND, 0) : hit.end() + AROUND])
+def _sieve(word: str) -> re.Pattern[bytes]:
+    """For stored JSON with its ASCII letters in lower case. It also fits what is not a message's text."""
+    letters = jsontext.encode(word)[1:-1]
+    forms = ({each.encode().lower() for each in (c, c.lower(), c.upper())} for c in letters)
+    return re.compile(b"".join(b"(?:%b)" % b"|".join(map(re.escape, alike)) for alike in forms))
+
+
+def _snippet(database: Database, key: int, length: int, word: str, sieve: re.Pattern[bytes]) -> str:
+    for start in range(0, length, AT_ONCE):
+        ((stored,),) = database.read(f"SELECT CAST(group_concat(body) AS BLOB) {_SOME}", key, start)
+        if stored and sieve.search(stored.lower()):
+            for (text,) in database.read(f"SELECT {_TEXT} {_SOME}", key, start):
+                if hit := re.search(re.escape(word), text or "", re.I):
+                    return str(text[max(hit.start() - AROUND, 0) : hit.end() + AROUND])
     return ""

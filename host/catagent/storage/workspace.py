@@ -49,7 +49,7 @@ class Workspace:
         self._own = data / FOLDER_NAME / owner
         self._root = data / FOLDER_NAME / COMMON if common else self._own
 
-    def write(self, path: str, data: bytes) -> None:
+    def write(self, path: str, data: bytes | bytearray) -> None:
         _check_size(path, len(data))
         # Beside the workspaces, where a listing cannot see it.
         draft = self._root.with_name(f"draft-{new_id()}")

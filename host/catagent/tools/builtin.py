@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from catagent.agent.tools import Kit, Lane, Result, ToolKind
-from catagent.messages import new_id
+from catagent.messages import ToolSpec, new_id
 from catagent.tools import files, pages, planning, subagents, web
 from catagent.tools.overflow import within_bounds
 from catagent.tools.scene import Scene
@@ -116,6 +116,11 @@ _NOT_FOR_SUBAGENTS = [
         subagents.delegate,
     ),
 ]
+
+
+def describe_all() -> list[ToolSpec]:
+    """Each is worked out once, which takes as long as a whole turn."""
+    return [kind.spec for kind, _ in (*_FOR_ALL, *_OF_BROWSER, *_NOT_FOR_SUBAGENTS)]
 
 
 def built_in(scene: Scene) -> Kit:

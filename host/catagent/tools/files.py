@@ -35,7 +35,7 @@ class Folder(Struct):
 
 
 async def write(scene: Scene, given: Write) -> object:
-    path, data = clean_path(given.path), filetypes.text_or_data(given.content)
+    path, data = clean_path(given.path), filetypes.text_or_data(given.content.encode())
     workspace = scene.services.workspace(scene.actor)
     existing = workspace.files_under(path)
     await _may_change(scene, existing)

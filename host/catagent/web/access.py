@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from catagent import limits
 from catagent.errors import HostError
 from catagent.storage.scripts import Resource
-from catagent.threads import in_thread
+from catagent.threads import Later
 from catagent.web.policy import Approved
 
 if TYPE_CHECKING:
@@ -16,11 +16,10 @@ if TYPE_CHECKING:
 
 class Web:
     def __init__(self) -> None:
-        self._client: asyncio.Future[Client] | None = None
+        self._client = Later(_load)
 
     async def client(self) -> "Client":
-        self._client = self._client or in_thread(_load)
-        return await asyncio.shield(self._client)
+        return await self._client.get()
 
     async def download(
         self,
@@ -49,8 +48,8 @@ class Web:
         return Resource(answer.headers.get("content-type", "").partition(";")[0].strip().lower(), data)
 
     async def close(self) -> None:
-        if self._client:
-            await (await self._client).close()
+        if self._client.wanted:
+            await (await self.client()).close()
 
 
 def _load() -> "Client":

@@ -72,7 +72,7 @@ def furnished(home, provider):
     host = Host(home)
     port = host.open(script)
     port.call("values.set", key="k", value="1", writer="")
-    port.call("opfs.write", path="a/é.txt", content="Kept")
+    port.call("opfs.write", path="a/é.txt", payload="Kept")
     host.close()
     (home.folder / "p.png").write_bytes(PNG)
     home.run("chat", "--id", "c", "--file", home.folder / "p.png", "Remember")
@@ -109,7 +109,7 @@ def test_our_own_backup_restores_everything_but_secrets_and_replaces_nothing(
     assert (len(provider.requests[-1].said), b"base64" in provider.requests[-1].raw) == (3, True)
     host = Host(other)
     port = host.open(furnished)
-    assert port.call("opfs.read", path="a/é.txt")["content"] == "Kept"
+    assert port.call("opfs.read", path="a/é.txt")["payload"] == b"Kept"
     assert port.next(port.start("values.watch", writer="w")) == ("event", [["k", "1"]])
     assert port.call("skills.get", name="github-issues")["prompt"]
     host.close()
