@@ -18,6 +18,7 @@ declare namespace CAT.agent {
     | "network_error"
     | "not_found"
     | "permission_denied"
+    | "quota_exceeded"
     | "rate_limit"
     | "setup_error"
     | "storage_error"

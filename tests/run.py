@@ -54,6 +54,7 @@ def lint():
     run(PYTHON, "-m", "ruff", "check", cwd=ROOT)
     run(PYTHON, "-m", "ruff", "format", "--check", cwd=ROOT)
     run(PYTHON, "-m", "mypy", cwd=ROOT)
+    run(PYTHON.with_name("lint-imports"), "--no-cache", cwd=ROOT)
     run("npm", "run", "--silent", "check", cwd=LINT)
 
 

@@ -3,7 +3,7 @@
 import { withDebugger } from "./debugger.js";
 import { amongPageGlobals, inPage } from "./injection.js";
 import { startMonitor } from "./monitors.js";
-import { failure, getTab, leaving, loadedTab, pause, shownIn } from "./tabs.js";
+import { getTab, leaving, loadedTab, pause, shownIn } from "./tabs.js";
 
 /** @typedef {import("./injection.js").Target} Target */
 
@@ -129,7 +129,7 @@ async function screenshot(target, given) {
   const measure = async () => {
     const { beyond, pixelRatio, ...area } = await inPage(target, "area", given);
     if (!area.width || !area.height)
-      throw failure("tool_error", `The element ${given.selector} is not visible.`);
+      throw CatagentChannel.error("tool_error", `The element ${given.selector} is not visible.`);
     // JPEG and graphics cards have their limits, so a very long page is made smaller.
     const scale = Math.min(1, LONGEST_SIDE / pixelRatio / Math.max(area.width, area.height));
     return { area, scale, beyond, pixelRatio };

@@ -15,12 +15,8 @@ let changing = Promise.resolve();
  * @returns {Promise<T>}
  */
 export async function withDebugger(tabId, signal, work) {
-  if (!chrome.debugger) {
-    throw CatagentChannel.error({
-      errorCode: "unsupported_browser",
-      message: "Firefox cannot do that in this tab.",
-    });
-  }
+  if (!chrome.debugger)
+    throw CatagentChannel.error("unsupported_browser", "Firefox cannot do that in this tab.");
   const target = { tabId };
   /** @type {(step: number) => Promise<void>} */
   const count = (step) => {

@@ -59,7 +59,7 @@ export async function downloadProgress({ id }) {
   const [item] = await chrome.downloads.search({ id });
   if (!item || item.state === "interrupted") {
     const message = `The download failed: ${item?.error ?? "it was removed"}.`;
-    throw CatagentChannel.error({ errorCode: "network_error", message });
+    throw CatagentChannel.error("network_error", message);
   }
   return { loaded: item.bytesReceived, total: item.totalBytes, done: item.state === "complete" };
 }

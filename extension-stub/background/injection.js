@@ -1,7 +1,6 @@
 // Running code in one particular document, and in no other that its tab may have gone to.
 
 import { withDebugger } from "./debugger.js";
-import { failure } from "./tabs.js";
 
 /** @typedef {import("./tabs.js").Shown & {signal: AbortSignal}} Target */
 
@@ -46,7 +45,7 @@ export async function amongPageGlobals(target, body) {
     ? (await chrome.userScripts.execute({ ...where, world: "MAIN", js: [{ code }] }))[0]?.result
     : await inEmptyPage(target, code);
   if (typeof answer !== "string") {
-    throw failure(
+    throw CatagentChannel.error(
       "tool_error",
       "The code gave no result: it has a syntax error, or the page was left while it ran.",
     );
@@ -73,8 +72,8 @@ function inEmptyPage({ tabId, signal }, code) {
 
 /** @param {unknown} answer JSON text. */
 function unwrap(answer) {
-  if (typeof answer !== "string") throw failure("tool_error", "The page was left.");
+  if (typeof answer !== "string") throw CatagentChannel.error("tool_error", "The page was left.");
   const { value, message, errorCode } = JSON.parse(answer);
-  if (message !== undefined) throw failure(errorCode ?? "tool_error", message);
+  if (message !== undefined) throw CatagentChannel.error(errorCode ?? "tool_error", message);
   return value;
 }

@@ -10,7 +10,7 @@ export async function openSandbox({ id }, signal, host) {
   const firefox = /Firefox\/(\d+)/.exec(navigator.userAgent);
   if (firefox && Number(firefox[1]) < 154) {
     const message = `SkillScripts and the sandbox need Firefox 154 or later, and this is ${firefox[1]}.`;
-    throw CatagentChannel.error({ errorCode: "unsupported_browser", message });
+    throw CatagentChannel.error("unsupported_browser", message);
   }
   // A channel of their own spares each packet two hops through the browser's main process.
   const { port1, port2 } = new MessageChannel();
@@ -24,7 +24,7 @@ export async function openSandbox({ id }, signal, host) {
   try {
     await chore("openSandbox", id, port2);
     const message = `The sandbox was stopped, because ${await ended}.`;
-    throw CatagentChannel.error({ errorCode: "cancelled", message });
+    throw CatagentChannel.error("cancelled", message);
   } finally {
     open.delete(id);
     port1.close();

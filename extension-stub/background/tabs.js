@@ -4,9 +4,6 @@ const POLL_MS = 20;
 const LEAVING_MS = 1000;
 const BLANK = /^about:blank([?#]|$)/;
 
-/** @type {(errorCode: string, message: string) => Error} */
-export const failure = (errorCode, message) => CatagentChannel.error({ errorCode, message });
-
 /** @param {number} milliseconds */
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
@@ -42,20 +39,24 @@ export async function listTabs() {
  */
 export async function locate({ url }) {
   const parsed = URL.parse(url);
-  if (!parsed) throw failure("invalid_argument", `"${url}" is not a URL. Start it with https://.`);
+  if (!parsed)
+    throw CatagentChannel.error("invalid_argument", `"${url}" is not a URL. Start it with https://.`);
   const { href, origin, protocol } = parsed;
   if (BLANK.test(href)) return { url: href, site: "" };
   if (/^https?:$/.test(protocol)) return { url: href, site: origin };
   if (protocol === "file:" && (await chrome.extension.isAllowedFileSchemeAccess())) {
     return { url: href, site: href.replace(/[?#].*/, "") };
   }
-  throw failure("permission_denied", `Only web pages can be used, and "${url.slice(0, 200)}" is not one.`);
+  throw CatagentChannel.error(
+    "permission_denied",
+    `Only web pages can be used, and "${url.slice(0, 200)}" is not one.`,
+  );
 }
 
 /** @param {number} tabId */
 export function getTab(tabId) {
   return chrome.tabs.get(tabId).catch(() => {
-    throw failure("not_found", `Tab ${tabId} not found. It may have been closed.`);
+    throw CatagentChannel.error("not_found", `Tab ${tabId} not found. It may have been closed.`);
   });
 }
 
@@ -113,14 +114,14 @@ export async function leaving(tabId, from, to, signal) {
 export async function loadedTab({ tab: tabId }, signal) {
   const tab = await until(tabId, ({ status, pendingUrl }) => status === "complete" && !pendingUrl, signal);
   const { site, failed } = await shownIn(tabId);
-  if (failed) throw failure("network_error", `The page in tab ${tabId} could not be loaded.`);
+  if (failed) throw CatagentChannel.error("network_error", `The page in tab ${tabId} could not be loaded.`);
   return { ...described(tab), site };
 }
 
 async function activeTab() {
   const { id: windowId } = await chrome.windows.getLastFocused({ windowTypes: ["normal"] });
   const [tab] = await chrome.tabs.query({ active: true, windowId });
-  if (!tab?.id) throw failure("not_found", "Active tab not found.");
+  if (!tab?.id) throw CatagentChannel.error("not_found", "Active tab not found.");
   return tab.id;
 }
 

@@ -1,7 +1,7 @@
 // The toolbar's popup.
 
 import { call, status } from "./host.js";
-import { count, dollars, fill, make, toggle, worded } from "./view.js";
+import { count, dollars, fill, make, repeat, toggle, worded } from "./view.js";
 
 /**
  * @typedef {{id: string, label: string, accessKey: string}} MenuCommand
@@ -76,9 +76,10 @@ async function describe(tabId) {
 const [tab] = await chrome.tabs.query({ active: true, currentWindow: true });
 const settings = make("button", { onclick: () => chrome.runtime.openOptionsPage() }, "Settings");
 const header = make("header", { className: "row" }, make("h1", { className: "grow" }, "catagent"), settings);
-for (let shown = ""; ; await new Promise((resolve) => setTimeout(resolve, POLL_MS))) {
+let shown = "";
+repeat(POLL_MS, new AbortController().signal, async () => {
   const state = await describe(tab?.id ?? -1).catch((error) => String(error.message));
-  if (JSON.stringify(state) === shown) continue;
+  if (JSON.stringify(state) === shown) return;
   shown = JSON.stringify(state);
   const controls = () => [...document.querySelectorAll("input, button")];
   const focused = controls().indexOf(document.activeElement ?? document.body);
@@ -86,4 +87,4 @@ for (let shown = ""; ; await new Promise((resolve) => setTimeout(resolve, POLL_M
     typeof state === "string" ? make("p", { className: "problem" }, worded(state)) : sections(state);
   fill(document.body, header, content);
   /** @type {HTMLElement | undefined} */ (controls()[focused])?.focus();
-}
+});

@@ -19,7 +19,7 @@ const catagentLoops = (() => {
     if (++rounds < ROUNDS_UNCHECKED) return;
     if (Date.now() - since > limit) {
       const message = `The code hit its timeout: it ran for ${limit / 1000} s without a pause.`;
-      throw CatagentChannel.error({ errorCode: "tool_timeout", message });
+      throw CatagentChannel.error("tool_timeout", message);
     }
     rounds = 0;
   };

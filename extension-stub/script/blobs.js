@@ -10,7 +10,7 @@ const catagentBlobs = {
       return undefined;
     const blob = value instanceof Blob ? value : new Blob([/** @type {BlobPart} */ (value)]);
     if (blob.size > CatagentChannel.MAX_CHARACTERS)
-      throw CatagentChannel.error({ errorCode: "invalid_argument", message: "The data is over the limit." });
+      throw CatagentChannel.error("invalid_argument", "The data is over the limit.");
     return blob;
   },
 

@@ -38,7 +38,7 @@ const catagentFiles = (link) => {
       const blob = catagentBlobs.of(content);
       if (blob) return call("write", { path, binary: true }, blob);
       const message = "The `content` of a file must be a string, a Blob or bytes.";
-      throw CatagentChannel.error({ errorCode: "invalid_argument", message });
+      throw CatagentChannel.error("invalid_argument", message);
     },
     /** @type {(path: unknown, format: unknown) => Promise<unknown>} */
     read: (path, format) =>

@@ -39,7 +39,7 @@ class CatagentLink {
   #connect() {
     if (CatagentLink.orphaned) {
       const message = "The catagent extension was updated or switched off. Reload the page.";
-      throw CatagentChannel.error({ errorCode: "host_unavailable", message });
+      throw CatagentChannel.error("host_unavailable", message);
     }
     const port = chrome.runtime.connect({ name: this.#token });
     const lost = () =>

@@ -12,7 +12,7 @@
 // biome-ignore lint/correctness/noUnusedVariables: used by conversation.js
 const catagentOptions = {
   /** @param {string} message */
-  invalid: (message) => CatagentChannel.error({ errorCode: "invalid_argument", message }),
+  invalid: (message) => CatagentChannel.error("invalid_argument", message),
 
   /**
    * @param {any} value
@@ -54,8 +54,7 @@ const catagentOptions = {
   signal(given) {
     if (given === undefined || given === null) return undefined;
     if (!(given instanceof AbortSignal)) throw this.invalid("`signal` must be an AbortSignal.");
-    if (given.aborted)
-      throw CatagentChannel.error({ errorCode: "cancelled", message: "The call was cancelled." });
+    if (given.aborted) throw CatagentChannel.error("cancelled", "The call was cancelled.");
     return given;
   },
 

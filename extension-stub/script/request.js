@@ -50,7 +50,7 @@ class CatagentRequest {
     // In Firefox a userscript's streams belong to the page's side, and cannot carry what was made on ours.
     if (this.#wanted === "stream" && !Object.is(globalThis, window)) {
       const message = 'Firefox has no `responseType: "stream"` in userscripts. Use `onprogress`.';
-      throw CatagentChannel.error({ errorCode: "unsupported_browser", message });
+      throw CatagentChannel.error("unsupported_browser", message);
     }
     const bytes =
       this.#details.binary && typeof data === "string" && Uint8Array.from(data, (c) => c.charCodeAt(0));

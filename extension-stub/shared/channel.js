@@ -40,9 +40,12 @@ class CatagentChannel {
     this.#outbox = new CatagentOutbox(transmit);
   }
 
-  /** @param {Failure} failure */
-  static error({ message, ...fields }) {
-    return Object.assign(new Error(message), fields);
+  /**
+   * @param {string} errorCode
+   * @param {string} message
+   */
+  static error(errorCode, message) {
+    return Object.assign(new Error(message), { errorCode });
   }
 
   /**
@@ -82,7 +85,10 @@ class CatagentChannel {
       this.#calls.delete(id);
       call?.release();
       if (kind === "result") call?.resolve(value());
-      else call?.reject(CatagentChannel.error(value()));
+      else {
+        const { message, ...fields } = value();
+        call?.reject(Object.assign(new Error(message), fields));
+      }
     }
   }
 
@@ -136,7 +142,7 @@ class CatagentChannel {
       throw new Error(`it is over the limit of ${CatagentChannel.MAX_CHARACTERS} characters`);
     } catch (error) {
       const message = `This value cannot be sent as JSON: ${CatagentChannel.#describe(error)}`;
-      throw CatagentChannel.error({ errorCode: "invalid_argument", message });
+      throw CatagentChannel.error("invalid_argument", message);
     }
   }
 

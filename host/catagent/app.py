@@ -7,10 +7,10 @@ from catagent.agent.asker import Account
 from catagent.agent.budget import Budgets
 from catagent.agent.conversation import Conversation, Stores
 from catagent.agent.conversations import Conversations
+from catagent.agent.exchange import Means
+from catagent.agent.room import Room
 from catagent.agent.running import RunningTurns
-from catagent.agent.structured import Validator
-from catagent.agent.tools import Kit, Tool, Toolbox
-from catagent.agent.turn import Means
+from catagent.agent.tools import Tool
 from catagent.browser import Browser
 from catagent.mcp.servers import Servers
 from catagent.permissions.actor import USER, Actor
@@ -41,9 +41,8 @@ from catagent.tabs import Tabs
 from catagent.tasks.runs import Listeners, Performer
 from catagent.tasks.scheduler import Scheduler
 from catagent.tasks.tasks import Tasks
-from catagent.tools.builtin import built_in
 from catagent.tools.links import FileLinks
-from catagent.tools.overflow import affordable
+from catagent.tools.outfit import Outfitter
 from catagent.tools.remote import RemoteTools
 from catagent.tools.scene import Scene, Services
 from catagent.userscripts.install import Installer
@@ -77,7 +76,6 @@ class App:
         self.library = Library(self.skills, self.skill_settings, self.web, self.browser)
         self.sandboxes = Sandboxes(self.browser)
         self.runner = Runner(self.skills, self.skill_settings, self.sandboxes, self.guard)
-        self._catalogue = Catalogue(self.skills, self.runner)
 
         self.models = ModelStore(self.database)
         self.usage = UsageStore(self.database)
@@ -85,7 +83,8 @@ class App:
         self._budgets = Budgets(self.usage, self.guard)
         self._locks = Locks(folder)
         self.attachments = AttachmentStore(self.database, folder)
-        stores = Stores(ConversationStore(self.database), self.attachments, self._locks)
+        stored = ConversationStore(self.database)
+        stores = Stores(stored, self.attachments, self._locks, Room(stored))
         self.conversations = Conversations(stores, self.models)
         self.turns = RunningTurns()
 
@@ -93,6 +92,10 @@ class App:
         self.links = FileLinks()
         self.preferences = Preferences(self.database)
         self.search = Search(self.preferences, self.secrets, self.web, self.workers)
+        self.servers = Servers(ServerStore(self.database, self.changes), self.secrets, self.browser, folder)
+        self._outfitter = Outfitter(
+            Catalogue(self.skills, self.runner), RemoteTools(self.servers), self.turns
+        )
         self._services = Services(
             self.attachments,
             self.browser,
@@ -106,11 +109,8 @@ class App:
             self.web,
             self.workers,
             self.workspace,
-            self._means,
+            self._outfitter.means,
         )
-
-        self.servers = Servers(ServerStore(self.database, self.changes), self.secrets, self.browser, folder)
-        self._remote_tools = RemoteTools(self.servers)
 
         tasks = TaskStore(self.database, self.changes)
         performer = Performer(tasks, self.scripts, self.conversations, self.means, self.browser)
@@ -132,16 +132,7 @@ class App:
 
     def means(self, actor: Actor, conversation: Conversation, tools: Sequence[Tool] = ()) -> Means:
         """What a turn of this conversation works with, given the script's own tools."""
-        return self._means(Scene(self._services, self.account(actor), conversation), tools)
-
-    def _means(self, scene: Scene, tools: Sequence[Tool] = ()) -> Means:
-        skills = self._catalogue.kit(scene.actor, scene.conversation, scene.conversation.settings.skills)
-        crowded = (
-            "The tools of your MCP servers would fill half of this model's window, so they were left out."
-        )
-        remote = affordable(scene, self._remote_tools.kit(scene), crowded)
-        toolbox = Toolbox([affordable(scene, built_in(scene)), remote, skills, Kit(tools)])
-        return Means(scene.account, self.attachments, Validator(self.workers), self.turns, toolbox)
+        return self._outfitter.means(Scene(self._services, self.account(actor), conversation), tools)
 
     async def close(self) -> None:
         await self.servers.close()

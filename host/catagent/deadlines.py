@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 
+from catagent.errors import HostError
+
 
 class _Deadline:
     def __init__(self, timeout: asyncio.Timeout) -> None:
@@ -37,6 +39,16 @@ async def deadline(seconds: float) -> AsyncIterator[None]:
         finally:
             ours.running = False
             _enclosing.reset(token)
+
+
+@asynccontextmanager
+async def in_time(seconds: float, what: str) -> AsyncIterator[None]:
+    """A `deadline` whose end is a tool's failure."""
+    try:
+        async with deadline(seconds):
+            yield
+    except TimeoutError:
+        raise HostError("tool_timeout", f"{what} hit its timeout of {seconds:g} s.") from None
 
 
 @contextmanager

@@ -1,10 +1,11 @@
 """A conversation's messages in memory, and the part of them that a model is sent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from catagent import limits
 from catagent.messages import NO_PRIVATE, Message, ToolCall, text_of
 
 
@@ -21,35 +22,27 @@ Encode = Callable[[Step, Step | None, bool], bytes]
 
 
 class History:
-    def __init__(self) -> None:
+    def __init__(self, *messages: Message) -> None:
         self.messages: list[Message] = []
-        self._steps: list[Step] = []
-        self._pinned: dict[str, Message] = {}
-        self._read = 0
+        self.steps: list[Step] = []
+        """What a model may see: the latest summary, if there is one, and what follows it."""
+        self.pinned: dict[str, Message] = {}
+        """The latest pinned result of each key, summarised or not."""
+        self.size = 0
+        """About the bytes of all its text, and of the media in `steps`."""
         self._encoded: list[bytes] = []
         self._encoded_for: object = None
+        self.extend(messages)
 
-    @classmethod
-    def of(cls, question: str) -> "History":
-        history = cls()
-        history.messages.append(Message("user", question))
-        return history
-
-    def steps(self) -> list[Step]:
-        """What a model may see: the latest summary, if there is one, and what follows it."""
-        for position in range(self._read, len(self.messages)):
-            self._take(self.messages[position], position)
-        self._read = len(self.messages)
-        return self._steps
-
-    def pinned(self) -> dict[str, Message]:
-        """The latest pinned result of each key, summarised or not."""
-        self.steps()
-        return self._pinned
+    def extend(self, messages: Iterable[Message]) -> None:
+        for message in messages:
+            self._take(message, len(self.messages))
+            self.messages.append(message)
+            self.size += size_of(message)
 
     def encoded(self, key: object, encode: Encode) -> list[bytes]:
         """The steps in a wire format. While `key` stays the same, earlier ones are not encoded again."""
-        steps = self.steps()
+        steps = self.steps
         if key != self._encoded_for:
             self._encoded, self._encoded_for = [], key
         last = len(steps) - 1
@@ -79,17 +72,34 @@ class History:
     def _take(self, message: Message, position: int) -> None:
         step = Step(message, [], position)
         if (keeps := message.private.keeps) is not None:
-            kept = [old for old in self._steps if old.position >= keeps and not is_summary(old)]
-            self._steps, self._encoded = [step, *kept], []
+            kept = [old for old in self.steps if old.position >= keeps and not is_summary(old)]
+            self._let_go(old for old in self.steps if old.position < keeps)
+            self.steps, self._encoded = [step, *kept], []
         elif message.role == "tool":
-            self._steps[-1].results.append(message)
+            self.steps[-1].results.append(message)
             if message.private.pinned:
-                self._pinned[message.private.pinned] = message
+                self.pinned[message.private.pinned] = message
         elif message.private.withdraws:
-            self._steps.pop()
+            self._let_go([self.steps.pop()])
         # Providers refuse an empty assistant message, such as a failed turn's record.
         elif message.toolCalls or not is_blank(message):
-            self._steps.append(step)
+            self.steps.append(step)
+
+    def _let_go(self, steps: Iterable[Step]) -> None:
+        self.size -= sum(_media_size(message) for step in steps for message in (step.message, *step.results))
+
+
+def size_of(message: Message) -> int:
+    size = limits.PACKET_BYTES + len(text_of(message.content)) + len(message.private.instruction)
+    if message.thinking:
+        size += len(message.thinking.content)
+    if message.toolCalls:
+        size += sum(len(call.arguments) for call in message.toolCalls)
+    return size + _media_size(message) if message.private.media else size
+
+
+def _media_size(message: Message) -> int:
+    return sum(media.attachment.size for media in message.private.media if media.copy)
 
 
 def is_summary(step: Step) -> bool:

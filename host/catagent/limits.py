@@ -24,13 +24,18 @@ DISCOVERY_SECONDS = 10
 RESPONSE_BYTES = 256 * 2**20
 TRANSFER_CHARACTERS = 128 * 2**20
 HELD_BYTES = 512 * 2**20
-"""Of one script's calls under way, and the answers that it has not read."""
+"""For a script's calls under way and unread answers, and again for its ephemeral conversations."""
 CALL_BYTES = 2**14
-"""What a call counts as there, besides its parameters."""
+"""What a call or a conversation counts as, besides its content."""
 PACKET_BYTES = 2**9
+"""The same for a packet, a message or a value."""
+CONVERSATION_BYTES = 256 * 2**20
+STORED_BYTES = 4 * 2**30
+"""For an owner's conversations, and again for its files."""
+VALUES_BYTES = 128 * 2**20
 SCRIPT_BYTES = 8 * 2**20
 FILE_BYTES = 90 * 2**20
-"""As base64, this still fits one transfer."""
+"""As base64, in a tool's result, this still fits one transfer."""
 ATTACHMENT_BYTES = 32 * 2**20
 PATH_CHARACTERS = 1024
 ID_CHARACTERS = 512

@@ -15,7 +15,7 @@ from catagent.errors import HostError
 from catagent.log import explain, logger, start_logging
 from catagent.messaging.frames import Frames
 from catagent.messaging.router import Router
-from catagent.storage import servers, skills
+from catagent.storage import scratch, servers, skills
 from catagent.storage.folder import data_folder
 from catagent.tools import builtin
 
@@ -70,6 +70,7 @@ async def _keep_house(app: App) -> None:
         try:
             app.attachments.sweep()
             app.values.sweep()
+            scratch.sweep(app.folder)
             app.servers.refresh_due()
             await app.offers.update_due()
         except Exception as error:

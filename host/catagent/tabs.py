@@ -3,8 +3,6 @@
 import asyncio
 import socket
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import NamedTuple, TypeVar
 
 import msgspec
@@ -13,7 +11,7 @@ from msgspec import Raw, Struct
 from catagent import jsontext, limits
 from catagent.addresses import host_of, is_plainly_private, is_public_address, origin_of
 from catagent.browser import Browser
-from catagent.deadlines import deadline
+from catagent.deadlines import in_time
 from catagent.errors import HostError
 from catagent.permissions import questions
 from catagent.permissions.actor import Actor
@@ -55,15 +53,6 @@ class Tab(Struct):
 class _Outcome(Struct):
     moved: bool = False
     value: Raw = Raw(b"null")
-
-
-@asynccontextmanager
-async def in_time(seconds: float, what: str) -> AsyncIterator[None]:
-    try:
-        async with deadline(seconds):
-            yield
-    except TimeoutError:
-        raise HostError("tool_timeout", f"{what} hit its timeout of {seconds:g} s.") from None
 
 
 class Tabs:

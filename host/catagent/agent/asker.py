@@ -7,7 +7,7 @@ from catagent.agent.size import request_tokens, text_tokens
 from catagent.errors import HostError
 from catagent.events import Emit, Notice, ignore
 from catagent.history import History
-from catagent.messages import Usage
+from catagent.messages import Message, Usage
 from catagent.permissions.actor import Actor
 from catagent.providers.failures import RejectionError
 from catagent.providers.gateway import Gateway
@@ -63,7 +63,7 @@ class Asker:
 
     async def plainly(self, profile: Profile, text: str) -> Response:
         """One question, outside the conversation and its stream."""
-        return await self.ask(profile, Request("", History.of(text)), ignore)
+        return await self.ask(profile, Request("", History(Message("user", text))), ignore)
 
     def _count(self, profile: Profile, request: Request, response: Response) -> None:
         if response.usage:

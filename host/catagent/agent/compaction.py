@@ -49,7 +49,7 @@ class Compactor:
 
     async def compact(self, profile: Profile, window: int) -> bool:
         """Whether a summary was made. If not, nothing has changed."""
-        *older, last = self._conversation.history.steps()
+        *older, last = self._conversation.history.steps
         keeps = last.position
         # The model must see what it is to answer, but a huge tool result is better summarised than sent.
         if last.results and step_tokens(last) > window // 2:
@@ -71,7 +71,7 @@ class Compactor:
     def _pinned(self, kept: list[Message], window: int) -> str:
         """The loaded skills, word for word as far as a quarter of the window holds them."""
         parts, room = [], window // 4
-        for name, result in reversed(self._conversation.history.pinned().items()):
+        for name, result in reversed(self._conversation.history.pinned.items()):
             if result not in kept:
                 text = text_of(result.content)
                 fits = text_tokens(text) <= room

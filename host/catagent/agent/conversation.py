@@ -5,9 +5,11 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from typing import Any, NamedTuple
 
+from catagent import limits
 from catagent.agent.live import Handle, Live
+from catagent.agent.room import Room
 from catagent.errors import HostError
-from catagent.history import History
+from catagent.history import History, size_of
 from catagent.messages import Asking, Message, Notes, Settings, text_of
 from catagent.storage.attachments import AttachmentStore
 from catagent.storage.conversations import ConversationStore, Record
@@ -21,6 +23,7 @@ class Stores(NamedTuple):
     conversations: ConversationStore
     attachments: AttachmentStore
     locks: Locks
+    room: Room
 
 
 class Conversation:
@@ -44,9 +47,10 @@ class Conversation:
         self.label = ""
         """What a sub-agent is doing."""
         self._notes = Notes()
-        self._store, self._attachments, self._locks = stores
+        self._store, self._attachments, self._locks, self._room = stores
         self._copies: dict[str, bytes] = {}
         """The media of an ephemeral conversation."""
+        self._copied = 0
         self._key: int | None = None
         self._clears = 0
         self._queue = asyncio.Lock()
@@ -59,13 +63,19 @@ class Conversation:
     def in_background(self) -> bool:
         return self.settings.background and not self.ephemeral
 
+    @property
+    def size(self) -> int:
+        """About the bytes that it takes in memory."""
+        return limits.CALL_BYTES + _size(self.settings) + self.history.size + self._copied
+
     def store(self) -> bool:
         """Make it persistent. False means that the owner already uses its id."""
+        self._room.store(self.owner, self.size)
         self._key = self._store.insert(
             self.owner, self.id, self.title, self.settings, self.history.messages, self._copies
         )
         if self._key is not None:
-            self._copies = {}
+            self._copies, self._copied = {}, 0
         return self._key is not None
 
     def adopt(self, record: Record) -> None:
@@ -76,6 +86,7 @@ class Conversation:
 
     def configure(self, settings: Settings) -> None:
         if self._key is not None and settings != self.settings:
+            self._room.grow(self, _size(settings))
             self._store.set_settings(self._key, settings)
         self.settings = settings
 
@@ -116,8 +127,10 @@ class Conversation:
             self._load_messages()
             yield
 
-    def append(self, *messages: Message, copies: Mapping[str, bytes] = {}) -> None:
+    def append(self, *messages: Message, copies: Mapping[str, bytes] = {}, limited: bool = True) -> None:
         """Add messages, all or none, with the copies that their media name."""
+        if limited:
+            self._room.grow(self, sum(map(size_of, messages)))
         known = self.history.messages
         title = self.title if known or self.title != UNTITLED else _title(messages[0])
         parent = known[-1].id if known else None
@@ -125,9 +138,10 @@ class Conversation:
             message.conversationId, message.parentId, parent = self.id, parent, message.id
         if self._key is None:
             self._copies.update(copies)
+            self._copied += sum(map(len, copies.values()))
         else:
             self._store.append(self._key, len(known), messages, copies, title)
-        known += messages
+        self.history.extend(messages)
         self.title = title
 
     def rename(self, title: str) -> None:
@@ -138,14 +152,14 @@ class Conversation:
     async def clear(self, *, for_good: bool = False) -> None:
         self.refuse_if_busy()
         async with self.exclusive():
-            if self._key is not None and for_good:
-                self._store.delete(self._key)
-            elif self._key is not None:
-                self._store.clear(self._key, UNTITLED)
-            for media in (media for message in self.history.messages for media in message.private.media):
-                if media.generated:
-                    self._attachments.discard(self.owner, media.attachment.id)
-            self.history, self._copies, self.title = History(), {}, UNTITLED
+            media = (media for message in self.history.messages for media in message.private.media)
+            generated = [each.attachment.id for each in media if each.generated]
+            if self._key is not None:
+                self._store.erase(self._key, generated, title=None if for_good else UNTITLED)
+            for attachment_id in generated:
+                self._attachments.discard(self.owner, attachment_id)
+            self.history, self.title = History(), UNTITLED
+            self._copies, self._copied = {}, 0
 
     def _load_messages(self) -> None:
         if self.ephemeral:
@@ -154,13 +168,17 @@ class Conversation:
         if record is None:
             raise missing(self.id)
         self.adopt(record)
-        known = self.history.messages
-        if record.length > len(known):
-            known += self._store.messages(record.key, len(known))
+        if record.length > (known := len(self.history.messages)):
+            self.history.extend(self._store.messages(record.key, known))
 
 
 def missing(conversation_id: str) -> HostError:
     return HostError("not_found", f'Conversation "{conversation_id}" not found. Start it with `create`.')
+
+
+def _size(settings: Settings) -> int:
+    lists = (names for names in (settings.skills, settings.builtinTools) if isinstance(names, list))
+    return len(settings.system) + sum(len(name) + 64 for names in lists for name in names)
 
 
 def _title(first: Message) -> str:

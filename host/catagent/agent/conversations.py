@@ -6,6 +6,7 @@ from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
+from catagent import limits
 from catagent.agent.conversation import UNTITLED, Conversation, Stores
 from catagent.errors import HostError
 from catagent.messages import Settings, new_id
@@ -43,6 +44,7 @@ class Conversations:
         conversation = Conversation(self._stores, owner, conversation_id or new_id(), settings)
         conversation.title = title
         if ephemeral:
+            self._stores.room.grow(conversation, conversation.size)
             return conversation
         if conversation.store():
             return self._keep(conversation)
@@ -73,8 +75,11 @@ class Conversations:
 
     def _keep(self, conversation: Conversation) -> Conversation:
         self._live[conversation.owner, conversation.id] = conversation
-        self._recent[conversation] = None
-        self._recent.move_to_end(conversation)
-        if len(self._recent) > KEPT_IN_MEMORY:
+        self._recent.pop(conversation, None)
+        while (
+            len(self._recent) >= KEPT_IN_MEMORY
+            or sum(other.history.size for other in self._recent) > limits.CONVERSATION_BYTES
+        ):
             self._recent.popitem(last=False)
+        self._recent[conversation] = None
         return conversation

@@ -62,6 +62,7 @@ class Intake:
         attachment = Attachment(
             block.attachmentId, block.attachmentId, _label(block), name, mime_type, len(data)
         )
+        claimed = self._store.is_loose(self._owner, block.attachmentId)
         try:
             kind, data = _sendable(attachment, kind, data, profile)
         except HostError:
@@ -70,8 +71,8 @@ class Intake:
             self.warnings.append(
                 f'The model cannot take "{name}". It was told where the file is, for a skill to read.'
             )
-            return Media(attachment, kind)
-        return Media(attachment, kind, self._copy(data))
+            return Media(attachment, kind, generated=claimed)
+        return Media(attachment, kind, self._copy(data), generated=claimed)
 
     def from_tool(self, entry: Enclosure) -> Media:
         given = entry.data.dataUrl if isinstance(entry.data, Screenshot) else entry.data or entry.dataUrl

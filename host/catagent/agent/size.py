@@ -28,7 +28,7 @@ def tool_tokens(tools: list[ToolSpec]) -> int:
 
 
 def request_tokens(request: Request) -> int:
-    steps = request.history.steps()
+    steps = request.history.steps
     summarised_at = steps[0].position if is_summary(steps[0]) else -1
     total = 0
     for step in reversed(steps):

@@ -1,80 +1,42 @@
 """One turn: ask the model, run the tools it wants, and ask again until it wants none."""
 
 import time
-from dataclasses import dataclass
-from typing import Annotated, Any
 
-from msgspec import UNSET, Meta, Struct
+from msgspec import UNSET
 
-from catagent.agent.asker import Account, Asker, counted_or_estimated
+from catagent.agent.asker import Asker, counted_or_estimated
 from catagent.agent.compaction import Compactor
 from catagent.agent.conversation import Conversation
+from catagent.agent.exchange import Means, Prompt, Reply
 from catagent.agent.live import Live
 from catagent.agent.media import Intake
 from catagent.agent.prompt import system_prompt
 from catagent.agent.rounds import Rounds
-from catagent.agent.running import RunningTurns
 from catagent.agent.size import request_tokens
-from catagent.agent.structured import MisfitError, Validator, instruction
-from catagent.agent.tools import Toolbox, failed_call
+from catagent.agent.structured import MisfitError, instruction
+from catagent.agent.tools import failed_call
 from catagent.errors import HostError
 from catagent.events import BlockReady, NewMessage, Started, ToolUpdate
 from catagent.history import is_blank, with_outcome
 from catagent.log import explain, logger
 from catagent.messages import (
-    Content,
     MediaBlock,
     Message,
     Private,
     Thinking,
     ToolCall,
-    Usage,
     blocks_of,
     text_of,
 )
 from catagent.providers.failures import RejectionError
 from catagent.providers.profile import Profile
-from catagent.providers.request import Effort, Request
+from catagent.providers.request import Request
 from catagent.providers.response import Response
-from catagent.storage.attachments import AttachmentStore
 
 CUT_OFF = {
     "length": "The answer was cut off at the model's output limit.",
     "filter": "The answer was cut off by the provider's content filter.",
 }
-
-
-class Prompt(Struct, kw_only=True):
-    """What `chat` is given."""
-
-    content: Content
-    schema: dict[str, Any] | None = None
-    temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
-    maxTokens: Annotated[int, Meta(ge=1)] | None = None
-    reasoning: Effort | None = None
-
-
-class Reply(Struct, omit_defaults=True):
-    """What `chat` resolves with."""
-
-    content: Content
-    usage: Usage
-    durationMs: int
-    thinking: str | None = None
-    toolCalls: list[ToolCall] | None = None
-    warning: str | None = None
-    data: Any = UNSET
-
-
-@dataclass(frozen=True, slots=True)
-class Means:
-    """What a turn works with."""
-
-    account: Account
-    attachments: AttachmentStore
-    validator: Validator
-    running: RunningTurns
-    tools: Toolbox
 
 
 class Turn:
@@ -276,10 +238,10 @@ class Turn:
             error=error.message,
             errorCode=error.code,
             modelId=self._settings.model,
-            private=Private(withdraws=bool(at_fault) and history.steps()[-1].message is self._question),
+            private=Private(withdraws=bool(at_fault) and history.steps[-1].message is self._question),
         )
         self._close(record)
-        self._append(*answers, record)
+        self._conversation.append(*answers, record, limited=False)
         for (index, call), answer in zip(calls.items(), answers, strict=True):
             self._report(index, call, answer)
         failure = HostError(error.code, error.message)

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from catagent import limits
 from catagent.agent.conversation import Conversation, missing
-from catagent.agent.turn import Reply
+from catagent.agent.exchange import Reply
 from catagent.api.session import Context
 from catagent.errors import HostError
 from catagent.messages import Message, Settings, ToolSpec, new_id

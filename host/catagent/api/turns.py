@@ -9,8 +9,9 @@ from typing import Any
 
 from catagent import limits
 from catagent.agent.conversation import Conversation
+from catagent.agent.exchange import Prompt, Reply
 from catagent.agent.tools import Enclosed, Tool, unpack
-from catagent.agent.turn import Prompt, Reply, Turn
+from catagent.agent.turn import Turn
 from catagent.api.batching import Batcher
 from catagent.api.conversation import Answer, Target, find, info_of
 from catagent.api.session import Context

@@ -1,10 +1,7 @@
 """Our own backup: a ZIP of the database and the workspaces. It names no secret, nor any keyring entry."""
 
 import shutil
-import sqlite3
-import tempfile
 import zipfile
-from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,25 +11,34 @@ from catagent.errors import invalid
 from catagent.skills.archives import escapes
 from catagent.storage import restoring
 from catagent.storage.database import FILE_NAME as DATABASE
+from catagent.storage.scratch import scratch_folder
 from catagent.storage.workspace import FOLDER_NAME
 from catagent.threads import in_thread
 
-__all__ = ["DATABASE", "export", "plan"]
+__all__ = ["DATABASE", "export", "export_to", "plan"]
 
 
 def export(data: Path, target: BinaryIO) -> None:
     with (
-        tempfile.TemporaryDirectory(dir=data) as scratch,
+        scratch_folder(data) as scratch,
         zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive,
     ):
-        copy = Path(scratch, DATABASE)
-        with closing(sqlite3.connect(data / DATABASE)) as live, closing(sqlite3.connect(copy)) as snapshot:
-            live.backup(snapshot)
-            restoring.drop_secrets(snapshot)
+        copy = scratch / DATABASE
+        restoring.snapshot(data, copy)
         archive.write(copy, DATABASE)
         for file in (data / FOLDER_NAME).glob("*/**/*"):
             if file.is_file() and not file.is_symlink():
                 archive.write(file, file.relative_to(data))
+
+
+def export_to(data: Path, target: Path) -> None:
+    file = target.open("xb")
+    try:
+        with file:
+            export(data, file)
+    except BaseException:
+        target.unlink()  # Part of a backup must not pass for one.
+        raise
 
 
 async def plan(app: App, archive: zipfile.ZipFile, scratch: Path) -> Plan:

@@ -1,24 +1,23 @@
 """Opens a backup of either kind."""
 
-import tempfile
 import zipfile
 import zlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import BinaryIO
 
 from catagent.app import App
 from catagent.backup import own, scriptcat
 from catagent.backup.plan import Plan
 from catagent.errors import invalid
+from catagent.storage.scratch import scratch_folder
 from catagent.threads import in_thread
 
 
 @asynccontextmanager
 async def planned(app: App, file: BinaryIO) -> AsyncIterator[Plan]:
     """All of the file has been read and checked by the time this yields."""
-    with tempfile.TemporaryDirectory(prefix="catagent-restore-", dir=app.folder) as scratch:
+    with scratch_folder(app.folder) as scratch:
         try:
             with zipfile.ZipFile(file) as archive:
                 if any(
@@ -26,7 +25,7 @@ async def planned(app: App, file: BinaryIO) -> AsyncIterator[Plan]:
                 ):
                     raise invalid("The backup is encrypted, or packed by an unusual method.")
                 if own.DATABASE in archive.namelist():
-                    plan = await own.plan(app, archive, Path(scratch))
+                    plan = await own.plan(app, archive, scratch)
                 else:
                     plan = await in_thread(lambda: scriptcat.plan(app, archive))
         except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:

@@ -40,6 +40,5 @@ async def export(app: App, target: Path) -> None:
     """Save all that you have, except secrets, to a new file."""
     from catagent.backup import own
 
-    with target.open("xb") as file:
-        own.export(app.folder, file)
+    own.export_to(app.folder, target)
     show(f"Wrote {target}")

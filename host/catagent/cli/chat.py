@@ -8,7 +8,8 @@ import click
 import msgspec
 
 from catagent import filetypes, limits
-from catagent.agent.turn import Prompt, Turn
+from catagent.agent.exchange import Prompt
+from catagent.agent.turn import Turn
 from catagent.app import App
 from catagent.cli.output import json_option, say, show, show_json
 from catagent.cli.running import with_app

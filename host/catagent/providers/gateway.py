@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from catagent.errors import HostError
 from catagent.history import History
-from catagent.messages import ToolSpec
+from catagent.messages import Message, ToolSpec
 from catagent.providers.access import access_for
 from catagent.providers.local.engine import Engine
 from catagent.providers.profile import Profile
@@ -37,7 +37,7 @@ class Gateway:
         remote = await self._remote.get()
         for model in self._models.all()[:1]:
             if model.url:
-                remote.rehearse(Profile(model), Request("", History.of("Hello"), tools))
+                remote.rehearse(Profile(model), Request("", History(Message("user", "Hello")), tools))
 
     def profile(self, model_id: str) -> Profile:
         return Profile(self._models.get(model_id))

@@ -9,7 +9,7 @@ from catagent.app import App
 from catagent.providers.configure import remove_model
 from catagent.setup.launch import PROFILE_NAME
 from catagent.setup.packages import XPI_NAME
-from catagent.storage import database, locks, workspace
+from catagent.storage import database, locks, scratch, workspace
 
 
 async def purge(data: Path) -> list[str]:
@@ -43,7 +43,9 @@ def _delete_files(data: Path) -> list[str]:
     for file in [file for name in names for file in data.glob(name)]:
         file.unlink()
         removed.append(str(file))
-    for folder in filter(Path.exists, (data / PROFILE_NAME, data / workspace.FOLDER_NAME)):
+    for folder in filter(
+        Path.exists, (data / PROFILE_NAME, data / workspace.FOLDER_NAME, data / scratch.FOLDER_NAME)
+    ):
         shutil.rmtree(folder)
         removed.append(str(folder))
     with contextlib.suppress(OSError):

@@ -65,7 +65,7 @@ def parse(text: str) -> tuple[Frontmatter, str]:
         raise invalid(f"Line {above}: its frontmatter is not closed. The second --- is missing.")
     if end.start() > limits.FRONTMATTER_CHARACTERS:
         raise invalid(f"Its frontmatter is over the limit of {limits.FRONTMATTER_CHARACTERS:,} characters.")
-    source = re.sub(r"[^\S\n]+$", "", text[start.end() : end.start()].replace("\xa0", " "), flags=re.M)
+    source = "\n".join(map(str.rstrip, text[start.end() : end.start()].replace("\xa0", " ").split("\n")))
     reader = _Reader()
     try:
         document = reader.read(_compose("\n" * above + source), ())

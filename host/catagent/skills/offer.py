@@ -134,7 +134,7 @@ class _Offer:
         return unpack(await self._runner.run(self._actor, skill, script, params))
 
     def _loaded(self) -> set[str]:
-        return self._just_loaded.union(self._conversation.history.pinned())
+        return self._just_loaded.union(self._conversation.history.pinned)
 
     def _find(self, name: str) -> Skill:
         """As it is now: the user may have switched it off during the turn."""

@@ -36,6 +36,13 @@ class AttachmentStore:
         Workspace(self._data, owner).write(attachment_path(attachment_id), data)
         return attachment_id
 
+    def is_loose(self, owner: str, attachment_id: str) -> bool:
+        return bool(
+            self._database.read(
+                "SELECT 1 FROM loose_attachments WHERE id = ? AND owner = ?", attachment_id, owner
+            )
+        )
+
     def discard(self, owner: str, attachment_id: str) -> None:
         with contextlib.suppress(HostError):  # The script may have deleted it already.
             Workspace(self._data, owner).delete(attachment_path(attachment_id))

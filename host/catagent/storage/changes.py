@@ -5,9 +5,13 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
+from typing import TypeVar
 
 from catagent.errors import HostError
 from catagent.storage.database import Database
+
+T = TypeVar("T")
 
 POLL_SECONDS = 0.25
 """The host listens on no port, so it has to look for what other processes changed."""
@@ -23,6 +27,11 @@ class Changes:
     def revision(self, topic: str) -> int:
         rows = self._database.read("SELECT number FROM revisions WHERE topic = ?", topic)
         return rows[0][0] if rows else 0
+
+    def cached(self, topic: str, load: Callable[[], T]) -> Callable[[], T]:
+        """Gives the same object until `topic` changes. Not for use inside `writing`."""
+        at_revision = lru_cache(1)(lambda _: load())
+        return lambda: at_revision(self.revision(topic))
 
     @contextmanager
     def writing(self, topic: str) -> Iterator[sqlite3.Connection]:

@@ -4,14 +4,13 @@ import sqlite3
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import msgspec
-
-from catagent import jsontext
+from catagent import jsontext, limits
 from catagent.messages import Message, Notes, Settings, now
-from catagent.storage.database import Database
+from catagent.storage.database import Database, decoder
 
-_message = msgspec.json.Decoder(Message)
-_settings = msgspec.json.Decoder(Settings)
+_message = decoder(Message)
+_notes = decoder(Notes)
+_settings = decoder(Settings)
 
 
 class Record(NamedTuple):
@@ -33,7 +32,7 @@ class ConversationStore:
             owner,
             conversation_id,
         ):
-            return Record(key, title, _settings.decode(settings), length, clears)
+            return Record(key, title, _settings(settings), length, clears)
         return None
 
     def insert(
@@ -67,14 +66,9 @@ class ConversationStore:
         with self._database.write() as connection:
             connection.execute("UPDATE conversations SET title = ? WHERE key = ?", (title, key))
 
-    def delete(self, key: int) -> None:
-        with self._database.write() as connection:
-            connection.execute("DELETE FROM conversations WHERE key = ?", (key,))
-        self._database.read("PRAGMA wal_checkpoint(TRUNCATE)")  # Or the log would keep its text for a while.
-
     def notes(self, key: int) -> Notes:
         rows = self._database.read("SELECT notes FROM conversations WHERE key = ?", key)
-        return msgspec.json.decode(rows[0][0], type=Notes) if rows else Notes()
+        return _notes(rows[0][0]) if rows else Notes()
 
     def set_notes(self, key: int, notes: Notes) -> None:
         with self._database.write() as connection:
@@ -86,7 +80,7 @@ class ConversationStore:
         rows = self._database.read(
             "SELECT body FROM messages WHERE conversation = ? AND position >= ? ORDER BY position", key, start
         )
-        return [_message.decode(body) for (body,) in rows]
+        return [_message(body) for (body,) in rows]
 
     def copy(self, name: str) -> bytes:
         rows = self._database.read("SELECT data FROM media WHERE name = ?", name)
@@ -103,15 +97,54 @@ class ConversationStore:
                 (start + len(messages), title, now(), key),
             )
 
-    def clear(self, key: int, title: str) -> None:
+    def erase(self, key: int, generated: Sequence[str], *, title: str | None) -> None:
+        """Empty it and give it `title`, or without one delete it.
+
+        Its `generated` attachments are marked as due, so that they go even if the caller is killed.
+        """
         with self._database.write() as connection:
+            owner, conversation_id = connection.execute(
+                "SELECT owner, id FROM conversations WHERE key = ?", (key,)
+            ).fetchone()
+            connection.executemany(
+                "INSERT OR REPLACE INTO loose_attachments VALUES (?, ?, 0)",
+                [(each, owner) for each in generated],
+            )
+            connection.execute(  # It quotes the title.
+                "DELETE FROM answers WHERE owner = ? AND kind = 'files' AND subject = ?",
+                (owner, conversation_id),
+            )
             connection.execute("DELETE FROM messages WHERE conversation = ?", (key,))
             connection.execute("DELETE FROM media WHERE conversation = ?", (key,))
-            connection.execute(
-                "UPDATE conversations SET length = 0, clears = clears + 1, title = ?, updatetime = ?,"
-                " notes = '{}' WHERE key = ?",
-                (title, now(), key),
-            )
+            if title is None:
+                connection.execute("DELETE FROM conversations WHERE key = ?", (key,))
+            else:
+                connection.execute(
+                    "UPDATE conversations SET length = 0, clears = clears + 1, title = ?, updatetime = ?,"
+                    " notes = '{}' WHERE key = ?",
+                    (title, now(), key),
+                )
+        self._database.read("PRAGMA wal_checkpoint(TRUNCATE)")  # Or the log would keep its text for a while.
+
+    def size(self, owner: str) -> int:
+        """The bytes of an owner's conversations. This reads them all."""
+        rows = self._database.read(
+            "SELECT total(?2 + length(settings) + length(notes)"
+            " + (SELECT total(length(body)) FROM messages WHERE conversation = conversations.key)"
+            " + (SELECT total(length(data)) FROM media WHERE conversation = conversations.key))"
+            " FROM conversations WHERE owner = ?1",
+            owner,
+            limits.PACKET_BYTES,
+        )
+        return int(rows[0][0])
+
+    def bound(self) -> int:
+        """The whole database's size, which is quick to know."""
+        return int(
+            self._database.read("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0][
+                0
+            ]
+        )
 
 
 def _insert_messages(

@@ -2,13 +2,17 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from catagent.errors import HostError
 from catagent.storage.migrations import MIGRATIONS
+
+T = TypeVar("T")
 
 FILE_NAME = "catagent.db"
 BUSY_SECONDS = 10
@@ -25,7 +29,7 @@ class Database:
                 "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON"
             )
         except sqlite3.Error as error:
-            raise _failure(error) from error
+            raise failure(error) from error
         if version < len(MIGRATIONS):
             self._migrate()
 
@@ -33,7 +37,7 @@ class Database:
         try:
             return self._connection.execute(sql, values).fetchall()
         except sqlite3.Error as error:
-            raise _failure(error) from error
+            raise failure(error) from error
 
     @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
@@ -42,9 +46,10 @@ class Database:
             with self._connection:
                 # A transaction that starts by reading fails at once if another process writes first.
                 self._connection.execute("BEGIN IMMEDIATE")
+                self._version()  # A newer catagent may have taken the folder over while we ran.
                 yield self._connection
         except sqlite3.Error as error:
-            raise _failure(error) from error
+            raise failure(error) from error
 
     def close(self) -> None:
         self._connection.close()
@@ -53,7 +58,8 @@ class Database:
         version: int = self.read("PRAGMA user_version")[0][0]
         if version > len(MIGRATIONS):
             raise HostError(
-                "storage_error", f"{FILE_NAME} was written by a newer catagent. Upgrade catagent to open it."
+                "storage_error",
+                f"{FILE_NAME} was written by a newer catagent. Upgrade it, and restart the browser.",
             )
         return version
 
@@ -77,9 +83,23 @@ class Database:
             connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
 
-def _failure(error: sqlite3.Error) -> HostError:
+def decoder(shape: type[T]) -> Callable[[str], T]:
+    """For a column of JSON. SQLite does not notice damage inside a value."""
+    decode = msgspec.json.Decoder(shape).decode
+
+    def read(text: str) -> T:
+        try:
+            return decode(text)
+        except (ValueError, TypeError, RecursionError) as error:
+            raise failure(f"a stored {shape.__name__.lower()} is damaged") from error
+
+    return read
+
+
+def failure(error: sqlite3.Error | str) -> HostError:
+    cause = str(error).partition(" with text ")[0]  # What follows there is the content of a row.
     return HostError(
         "storage_error",
-        f"Cannot use {FILE_NAME} in catagent's data folder: {error}. "
+        f"Cannot use {FILE_NAME} in catagent's data folder: {cause}. "
         "Check that the disk has room and that the file is writable and undamaged.",
     )

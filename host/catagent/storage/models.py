@@ -6,7 +6,7 @@ import msgspec
 
 from catagent import jsontext
 from catagent.errors import HostError
-from catagent.storage.database import Database
+from catagent.storage.database import Database, decoder
 
 Role = Literal["default", "summary"]
 
@@ -78,7 +78,7 @@ class Model(msgspec.Struct, frozen=True, omit_defaults=True):
         return {entry for entry in (self.key_entry, self.headers_entry) if entry}
 
 
-_model = msgspec.json.Decoder(Model)
+_model = decoder(Model)
 
 
 class ModelStore:
@@ -88,11 +88,11 @@ class ModelStore:
     def all(self) -> list[Model]:
         """Every model, the default first: the user's choice, else the oldest."""
         rows = self._database.read("SELECT body FROM models ORDER BY is_default DESC, rowid")
-        return [_model.decode(body) for (body,) in rows]
+        return [_model(body) for (body,) in rows]
 
     def find(self, model_id: str) -> Model | None:
         rows = self._database.read("SELECT body FROM models WHERE id = ?", model_id)
-        return _model.decode(rows[0][0]) if rows else None
+        return _model(rows[0][0]) if rows else None
 
     def get(self, model_id: str) -> Model:
         """An unknown id never means another model: text meant for a local one must not go elsewhere."""

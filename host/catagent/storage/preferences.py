@@ -2,10 +2,8 @@
 
 from typing import TypeVar
 
-import msgspec
-
 from catagent import jsontext
-from catagent.storage.database import Database
+from catagent.storage.database import Database, decoder
 
 T = TypeVar("T")
 
@@ -16,7 +14,7 @@ class Preferences:
 
     def get(self, name: str, default: T) -> T:
         rows = self._database.read("SELECT body FROM preferences WHERE name = ?", name)
-        return msgspec.json.decode(rows[0][0], type=type(default)) if rows else default
+        return decoder(type(default))(rows[0][0]) if rows else default
 
     def put(self, name: str, value: object) -> None:
         with self._database.write() as connection:

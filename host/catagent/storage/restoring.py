@@ -1,4 +1,4 @@
-"""Taking the rows of a backup's database into the live one."""
+"""A backup's database: making it, and taking its rows into the live one."""
 
 import sqlite3
 from contextlib import closing
@@ -8,7 +8,7 @@ import msgspec
 
 from catagent.errors import invalid
 from catagent.messages import Message, Settings
-from catagent.storage.database import FILE_NAME, Database
+from catagent.storage.database import FILE_NAME, Database, failure
 from catagent.storage.models import Model
 from catagent.storage.scripts import Script
 from catagent.storage.servers import Server
@@ -70,7 +70,18 @@ _MERGE = (
 )
 
 
-def drop_secrets(connection: sqlite3.Connection) -> None:
+def snapshot(data: Path, copy: Path) -> None:
+    """Copy the live database, without its secrets and without what is left of deleted rows."""
+    with closing(Database(data)) as live:
+        live.read("VACUUM INTO ?", str(copy))
+    try:
+        with closing(sqlite3.connect(copy)) as connection:
+            _drop_secrets(connection)
+    except sqlite3.Error as error:
+        raise failure(error) from error
+
+
+def _drop_secrets(connection: sqlite3.Connection) -> None:
     connection.executescript(f"PRAGMA journal_mode = DELETE; PRAGMA secure_delete = ON; {_WITHOUT_SECRETS}")
 
 
@@ -82,13 +93,13 @@ def examine(folder: Path) -> dict[str, int]:
         with closing(sqlite3.connect(folder / FILE_NAME)) as connection:
             if (verdict := connection.execute("PRAGMA integrity_check").fetchone()[0]) != "ok":
                 raise sqlite3.DatabaseError(verdict)
-            drop_secrets(connection)  # It must not be able to name entries of this keyring.
+            _drop_secrets(connection)  # It must not be able to name entries of this keyring.
             for table, (column, shape) in _SHAPES.items():
                 rows = connection.execute(f"SELECT {column} FROM {table}")
                 counts[table.replace("_", " ")] = sum(
                     bool(msgspec.json.decode(body, type=shape)) for (body,) in rows
                 )
-    except (sqlite3.Error, msgspec.DecodeError) as error:
+    except (sqlite3.Error, ValueError, TypeError, RecursionError) as error:
         raise invalid(f"The backup's database is damaged: {error}. Nothing was changed.") from error
     return counts
 

@@ -9,7 +9,7 @@ from catagent import jsontext
 from catagent.errors import HostError
 from catagent.messages import now
 from catagent.storage.changes import Changes
-from catagent.storage.database import Database
+from catagent.storage.database import Database, decoder
 
 TOPIC = "scripts"
 
@@ -47,7 +47,7 @@ class Resource(NamedTuple):
     data: bytes
 
 
-_script = msgspec.json.Decoder(Script)
+_script = decoder(Script)
 
 
 class ScriptStore:
@@ -56,13 +56,11 @@ class ScriptStore:
         self._changes = changes
 
     def all(self) -> list[Script]:
-        return [
-            _script.decode(body) for (body,) in self._database.read("SELECT body FROM scripts ORDER BY rowid")
-        ]
+        return [_script(body) for (body,) in self._database.read("SELECT body FROM scripts ORDER BY rowid")]
 
     def find(self, script_id: str) -> Script | None:
         rows = self._database.read("SELECT body FROM scripts WHERE id = ?", script_id)
-        return _script.decode(rows[0][0]) if rows else None
+        return _script(rows[0][0]) if rows else None
 
     def get(self, script_id: str) -> Script:
         if script := self.find(script_id):

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Mapping
 
-import msgspec
 from msgspec import Raw, Struct
 
 from catagent import jsontext
 from catagent.errors import HostError
 from catagent.storage.changes import Changes
-from catagent.storage.database import Database
+from catagent.storage.database import Database, decoder
 
 TOPIC = "mcp"
 
@@ -43,22 +42,19 @@ class Server(Struct, frozen=True):
     """Why the last attempt to connect failed."""
 
 
-_server = msgspec.json.Decoder(Server)
+_server = decoder(Server)
 
 
 class ServerStore:
     def __init__(self, database: Database, changes: Changes) -> None:
         self._database = database
         self._changes = changes
-        self._known: dict[str, Server] = {}
-        self._revision = 0
+        self.all = changes.cached(TOPIC, self._load)
+        """By id, oldest first. The same object comes back until one changes."""
 
-    def all(self) -> Mapping[str, Server]:
-        """By id, oldest first. The same object comes back until a server changes."""
-        if (revision := self._changes.revision(TOPIC)) != self._revision:
-            rows = self._database.read("SELECT id, body FROM mcp_servers ORDER BY rowid")
-            self._known, self._revision = {key: _server.decode(body) for key, body in rows}, revision
-        return self._known
+    def _load(self) -> Mapping[str, Server]:
+        rows = self._database.read("SELECT id, body FROM mcp_servers ORDER BY rowid")
+        return {key: _server(body) for key, body in rows}
 
     def named(self, name: str) -> Server | None:
         servers = self.all()
@@ -83,7 +79,7 @@ class ServerStore:
             for (body,) in connection.execute(
                 "SELECT body FROM mcp_servers WHERE id = ?", (server_id,)
             ).fetchall():
-                changed = jsontext.encode(edit(_server.decode(body)))
+                changed = jsontext.encode(edit(_server(body)))
                 connection.execute("UPDATE mcp_servers SET body = ? WHERE id = ?", (changed, server_id))
 
     def remove(self, server_id: str) -> None:

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Mapping
 from typing import Literal
 
-import msgspec
 from msgspec import Struct
 
 from catagent import jsontext
 from catagent.errors import HostError
 from catagent.storage.changes import Changes
-from catagent.storage.database import Database
+from catagent.storage.database import Database, decoder
 
 TOPIC = "skills"
 
@@ -64,7 +63,7 @@ class Skill(Struct, frozen=True):
     """The keyring entry of each secret setting."""
 
 
-_skill = msgspec.json.Decoder(Skill)
+_skill = decoder(Skill)
 
 
 def missing(name: str) -> HostError:
@@ -75,15 +74,12 @@ class SkillStore:
     def __init__(self, database: Database, changes: Changes) -> None:
         self._database = database
         self._changes = changes
-        self._known: dict[str, Skill] = {}
-        self._revision = 0
+        self.all = changes.cached(TOPIC, self._load)
+        """By name, in order. The same object comes back until one changes."""
 
-    def all(self) -> Mapping[str, Skill]:
-        """By name, in order. The same object comes back until a skill changes."""
-        if (revision := self._changes.revision(TOPIC)) != self._revision:
-            rows = self._database.read("SELECT name, body FROM skills ORDER BY name")
-            self._known, self._revision = {name: _skill.decode(body) for name, body in rows}, revision
-        return self._known
+    def _load(self) -> Mapping[str, Skill]:
+        rows = self._database.read("SELECT name, body FROM skills ORDER BY name")
+        return {key: _skill(body) for key, body in rows}
 
     def get(self, name: str) -> Skill:
         if skill := self.all().get(name):
@@ -103,7 +99,7 @@ class SkillStore:
         """Replace a skill, and its `files` if given, in one transaction. Returns it before and after."""
         with self._changes.writing(TOPIC) as connection:
             rows = connection.execute("SELECT body FROM skills WHERE name = ?", (name,)).fetchall()
-            before = _skill.decode(rows[0][0]) if rows else None
+            before = _skill(rows[0][0]) if rows else None
             after = edit(before)
             if after is None:
                 connection.execute("DELETE FROM skills WHERE name = ?", (name,))

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from typing import Annotated, Literal, NamedTuple
 
-import msgspec
 from msgspec import Meta, Struct
 
 from catagent import jsontext, limits
 from catagent.errors import invalid
 from catagent.messages import Usage, now
 from catagent.storage.changes import Changes
-from catagent.storage.database import Database
+from catagent.storage.database import Database, decoder
 
 TOPIC = "tasks"
 KEPT_RUNS = 500
@@ -26,7 +25,7 @@ class Options(Struct, kw_only=True, omit_defaults=True):
     notify: bool
     prompt: Annotated[str, Meta(max_length=2**20)] | None = None
     modelId: Short | None = None
-    skills: Literal["auto"] | list[str] | None = None
+    skills: Literal["auto"] | Annotated[list[Short], Meta(max_length=1000)] | None = None
     maxIterations: Annotated[int, Meta(ge=0)] | None = None
     conversationId: Short | None = None
 
@@ -62,7 +61,7 @@ class Run(Struct):
     tokens: int
 
 
-_task = msgspec.json.Decoder(Task)
+_task = decoder(Task)
 
 
 class TaskStore:
@@ -85,10 +84,10 @@ class TaskStore:
 
     def put(self, owner: str, task: Task) -> None:
         with self._changes.writing(TOPIC) as connection:
-            if (
-                connection.execute("SELECT count(*) FROM tasks WHERE owner = ?", (owner,)).fetchone()[0]
-                >= limits.TASKS
-            ):
+            others = connection.execute(
+                "SELECT count(*) FROM tasks WHERE owner = ? AND id != ?", (owner, task.id)
+            )
+            if others.fetchone()[0] >= limits.TASKS:
                 raise invalid(f"An owner may have {limits.TASKS:,} tasks at most.")
             connection.execute(
                 "INSERT INTO tasks (id, owner, next, body) VALUES (?, ?, ?, ?) ON CONFLICT (id)"
@@ -158,7 +157,7 @@ class TaskStore:
 
     def _select(self, where: str, *values: object) -> list[Owned]:
         rows = self._database.read(f"SELECT key, owner, body, fired FROM tasks WHERE {where}", *values)
-        return [Owned(key, owner, _task.decode(body), fired) for key, owner, body, fired in rows]
+        return [Owned(key, owner, _task(body), fired) for key, owner, body, fired in rows]
 
     def _runs(self, where: str, *values: object) -> list[Run]:
         return [Run(*row) for row in self._database.read(f"SELECT * FROM task_runs WHERE {where}", *values)]

@@ -2,12 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from catagent import limits
 from catagent.errors import invalid
+from catagent.quota import Quota
 from catagent.storage.changes import Changes
 from catagent.storage.database import Database
+
+TOO_MANY = "The script's values are at their limit of {}. Delete some, or keep large data in files."
+_SIZE = f"length(CAST(key || value AS BLOB)) + {limits.PACKET_BYTES}"
 
 
 class Space(NamedTuple):
@@ -32,6 +37,7 @@ class ValueStore:
     def __init__(self, database: Database, changes: Changes) -> None:
         self._database = database
         self._changes = changes
+        self._quotas: dict[Space, Quota] = {}
 
     def all(self, space: Space) -> dict[str, str]:
         return dict(
@@ -43,8 +49,13 @@ class ValueStore:
         )
 
     def put(self, space: Space, key: str, value: str | None, writer: str = "") -> None:
-        if len(f"{key}{value}".encode()) > limits.VALUE_BYTES:
+        if (size := len(f"{key}{value or ''}".encode())) > limits.VALUE_BYTES:
             raise invalid(f"The value is over the limit of {limits.VALUE_BYTES // 2**20} MiB.")
+        if space not in self._quotas:
+            self._quotas[space] = Quota(
+                limits.VALUES_BYTES, partial(self._count, space), TOO_MANY, self._size(space)
+            )
+        self._quotas[space].admit(size + limits.PACKET_BYTES - self._size(space, key))
         with self._changes.writing(space.topic) as connection:
             connection.execute(
                 "INSERT INTO script_values VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
@@ -71,6 +82,15 @@ class ValueStore:
         with self._changes.listening(space.topic, catch_up):
             catch_up()
             yield
+
+    def _count(self, space: Space) -> int:
+        self.sweep()  # Deleted keys take room too.
+        return self._size(space)
+
+    def _size(self, space: Space, *key: str) -> int:
+        """Of one value, or of all."""
+        sql = f"SELECT total({_SIZE}) FROM script_values WHERE owner = ? AND skill = ? AND value NOT NULL"
+        return int(self._database.read(sql + " AND key = ?" * len(key), *space, *key)[0][0])
 
     def sweep(self) -> None:
         with self._database.write() as connection:

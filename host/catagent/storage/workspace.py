@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
@@ -13,12 +14,15 @@ from msgspec import Struct
 
 from catagent import limits
 from catagent.errors import HostError
-from catagent.messages import new_id
+from catagent.quota import Quota
+from catagent.storage.scratch import scratch_folder
 
 FOLDER_NAME = "catagent-files"
 COMMON = "common"
 UPLOADS = "uploads"
 NAME_BYTES = 255
+BLOCK_BYTES = 4096
+"""What a file or a folder counts as, besides its content."""
 
 # What Windows refuses or reinterprets in a name is escaped on every system, so that a data folder can move.
 _UNPORTABLE = re.compile(r'[%<>:"|?*\x00-\x1f]|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d) *(\.|$)).', re.I)
@@ -46,20 +50,23 @@ def clean_path(path: str, *, root_allowed: bool = False) -> str:
 class Workspace:
     def __init__(self, data: Path, owner: str, *, common: bool = False) -> None:
         """With `common`, all but uploads/ is shared with the other owners that have it too."""
+        if not owner.isalnum():  # A backup or the options page names it.
+            raise HostError("not_found", "Script not found.")
+        self._data = data
         self._own = data / FOLDER_NAME / owner
         self._root = data / FOLDER_NAME / COMMON if common else self._own
 
     def write(self, path: str, data: bytes | bytearray) -> None:
         _check_size(path, len(data))
-        # Beside the workspaces, where a listing cannot see it.
-        draft = self._root.with_name(f"draft-{new_id()}")
-        with self._at(path) as file:
+        with self._at(path) as file, scratch_folder(self._data) as scratch:
+            root = self._own if file.is_relative_to(self._own) else self._root
+            new_names = len(file.relative_to(root).parts)
+            _quota(root).admit(
+                len(data) + (-file.stat().st_size if file.is_file() else new_names * BLOCK_BYTES)
+            )
+            (scratch / "draft").write_bytes(data)
             file.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                draft.write_bytes(data)
-                draft.replace(file)
-            finally:
-                draft.unlink(missing_ok=True)
+            (scratch / "draft").replace(file)
 
     def read(self, path: str) -> bytes:
         with self._at(path) as file:
@@ -114,6 +121,16 @@ class Workspace:
             ) from error
         except OSError as error:
             raise HostError("storage_error", f'Cannot use "{path}": {error.strerror}.') from error
+
+
+@cache
+def _quota(root: Path) -> Quota:
+    def count() -> int:
+        return sum(
+            BLOCK_BYTES + (place.lstat().st_size if place.is_file() else 0) for place in root.rglob("*")
+        )
+
+    return Quota(limits.STORED_BYTES, count, "The workspace is at its limit of {}. Delete some of its files.")
 
 
 def _escape(name: str) -> str:

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 
 from catagent.agent.conversation import Conversation
 from catagent.agent.conversations import Conversations
-from catagent.agent.turn import Means, Prompt, Turn
+from catagent.agent.exchange import Means, Prompt
+from catagent.agent.turn import Turn
 from catagent.browser import Browser
 from catagent.errors import HostError
 from catagent.messages import text_of

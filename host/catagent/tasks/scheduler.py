@@ -59,10 +59,10 @@ class Scheduler:
             for run in self._running.values():
                 run.cancel()
 
-    def run_now(self, entry: Owned) -> asyncio.Task[None]:
+    def run_now(self, entry: Owned) -> None:
         if not self._take(entry):
             raise HostError("conversation_busy", f'Task "{entry.task.name}" is running already.')
-        return self._start(entry)
+        self._start(entry)
 
     def _tick(self) -> float:
         """Returns how long it may sleep."""
@@ -107,7 +107,7 @@ class Scheduler:
 
         return self._store.change(entry.task.id, edit)
 
-    def _start(self, entry: Owned) -> asyncio.Task[None]:
+    def _start(self, entry: Owned) -> None:
         def ended(run: asyncio.Task[None]) -> None:
             try:
                 if run.cancelled():
@@ -129,4 +129,3 @@ class Scheduler:
             raise
         run = self._running[entry.task.id] = asyncio.create_task(perform(), context=contextvars.Context())
         run.add_done_callback(ended)
-        return run

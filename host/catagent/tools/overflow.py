@@ -5,8 +5,7 @@ from collections.abc import Awaitable
 
 from catagent import jsontext, limits
 from catagent.agent.media import Made
-from catagent.agent.size import tool_tokens
-from catagent.agent.tools import Enclosed, Kit, Result
+from catagent.agent.tools import Enclosed, Result
 from catagent.errors import HostError
 from catagent.storage.attachments import attachment_path
 from catagent.tools.scene import Scene
@@ -20,20 +19,9 @@ def lines_of(text: str) -> list[str]:
     return _LINE.findall(text)
 
 
-def affordable(scene: Scene, kit: Kit, warning: str = "") -> Kit:
-    """Tools that nobody asked for are left out if they would fill half the window."""
-    if kit.unasked and kit.tools and tool_tokens([tool.spec for tool in kit.tools]) > _window(scene) // 2:
-        return Kit(warning=warning)
-    return kit
-
-
-def _window(scene: Scene) -> int:
-    return scene.account.gateway.profile(scene.conversation.settings.model).window
-
-
 def room(scene: Scene) -> int:
     """The characters that a result may have: about a quarter of a small window."""
-    return max(min(limits.RESULT_CHARACTERS, _window(scene)), LINE_CHARACTERS + 1)
+    return max(min(limits.RESULT_CHARACTERS, scene.window), LINE_CHARACTERS + 1)
 
 
 def fitting(lines: list[str], characters: int) -> list[str]:

@@ -8,13 +8,13 @@ from typing import Any
 
 from catagent import jsontext, limits
 from catagent.agent.tools import Kit, Lane, Result, Tool
+from catagent.deadlines import in_time
 from catagent.errors import HostError, naming
 from catagent.mcp.servers import Servers
 from catagent.messages import ToolSpec, new_id
 from catagent.permissions import questions
 from catagent.permissions.dialogs import Section
 from catagent.storage.servers import Server, ServerTool
-from catagent.tabs import in_time
 from catagent.tools.overflow import within_bounds
 from catagent.tools.scene import Scene
 

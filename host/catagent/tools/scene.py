@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from catagent.agent.asker import Account
 from catagent.agent.conversation import Conversation
 from catagent.agent.conversations import Conversations
-from catagent.agent.turn import Means
+from catagent.agent.exchange import Means
 from catagent.browser import Browser
 from catagent.permissions.actor import Actor
 from catagent.permissions.guard import Guard
@@ -56,6 +56,10 @@ class Scene:
     def root(self) -> Conversation:
         """The conversation that a script or the user started."""
         return (self.parent or self).conversation
+
+    @property
+    def window(self) -> int:
+        return self.account.gateway.profile(self.conversation.settings.model).window
 
     def wants(self, tool: str) -> bool:
         wanted = self.root.settings.builtinTools

@@ -7,11 +7,12 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from catagent import limits
+from catagent.agent.exchange import Prompt
 from catagent.agent.prompt import BUILT_IN
-from catagent.agent.turn import Prompt, Turn
+from catagent.agent.turn import Turn
+from catagent.deadlines import in_time
 from catagent.errors import naming
 from catagent.messages import text_of
-from catagent.tabs import in_time
 from catagent.tools.scene import Scene
 
 _COMMON = {

@@ -3,9 +3,9 @@
 from msgspec import Struct
 
 from catagent import limits
+from catagent.deadlines import in_time
 from catagent.errors import HostError, invalid
 from catagent.permissions import questions
-from catagent.tabs import in_time
 from catagent.tools.extraction import Narrowing, narrowed, parsed
 from catagent.tools.scene import Scene
 from catagent.web.policy import SiteConsent

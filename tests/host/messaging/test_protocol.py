@@ -2,12 +2,12 @@
 
 import json
 import re
-import struct
 
 import pytest
 
-from catagent import __version__, limits
-from catagent.messaging.packets import PART_CHARACTERS, WINDOW, Inbox, Packet, TooLargeError
+from catagent import __version__
+from catagent.messaging.frames import MAX_INCOMING_BYTES
+from catagent.messaging.packets import PART_BYTES, WINDOW
 from support.home import ROOT, userscript
 from support.host import CallError
 from support.provider import HANG, Answer, event
@@ -29,11 +29,13 @@ def test_host_and_extension_agree_on_their_versions(start_host):
         b"[]",
         b'{"port": "x"}',
         b'{"port": 1}',
-        b'{"port": 1, "packet": 7}',
+        b'{"port": 1, "packets": 7}',
+        b'{"port": 1, "packets": [7]}',
+        b" " * (MAX_INCOMING_BYTES + 1),
         b'{"port": 9, "close": true}',
         b"[" * 100_000,
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_an_unreadable_frame_is_dropped_and_the_host_goes_on(port, frame):
     port.host.write(frame)
@@ -57,7 +59,7 @@ def test_a_malformed_call_fails_alone(port):
 
 
 def test_a_large_result_waits_for_acks_and_lets_small_ones_pass(port):
-    large = "😀" * (PART_CHARACTERS * 10)
+    large = "😀" * (PART_BYTES * 3)
     port.chat("c", large)
     slow = port.start("conversation.getMessages", id="c")
     parts = [port.host.packet(port.number) for _ in range(WINDOW)]
@@ -67,16 +69,6 @@ def test_a_large_result_waits_for_acks_and_lets_small_ones_pass(port):
         parts.append(port.host.packet(port.number))
     assert {part["id"] for part in parts} == {slow}
     assert json.loads("".join(part["body"] for part in parts))["value"][0]["content"] == large
-
-
-def test_a_transfer_past_the_limit_is_refused_and_the_next_is_not(monkeypatch):
-    monkeypatch.setattr(limits, "TRANSFER_CHARACTERS", 5)
-    inbox = Inbox()
-    assert [inbox.add(Packet("call", 1, "abc", more=True)) for _ in range(3)] == [None] * 3
-    with pytest.raises(TooLargeError):
-        inbox.add(Packet("call", 1, ""))
-    inbox.add(Packet("call", 1, "ab", more=True))
-    assert inbox.add(Packet("call", 1, "c")).body == "abc"
 
 
 def test_a_turn_cancelled_while_it_queues_leaves_no_trace(port, provider):
@@ -108,9 +100,3 @@ def test_the_host_ends_with_its_pipe_and_records_the_open_turn(port, provider, s
     port.host.close()
     assert port.host.process.returncode == 0
     assert start_host().open(script_id).messages("c")[-1]["errorCode"] == "cancelled"
-
-
-def test_an_impossible_length_ends_the_host(port):
-    port.host.process.stdin.write(struct.pack("=I", 2**31))
-    port.host.process.stdin.flush()
-    assert port.host.process.wait(20) == 0

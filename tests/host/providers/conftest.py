@@ -19,8 +19,7 @@ def ask(provider):
     """Asks over real HTTP. Returns the response, and the error if there was one."""
 
     async def run(vendor, url, key):
-        history = History()
-        history.messages.append(Message("user", "hi"))
+        history = History(Message("user", "hi"))
         remote, response = Remote(), Response(ignore)
         try:
             await remote.ask(

@@ -28,8 +28,7 @@ def profile(vendor, name="name", **more):
 
 
 def body(model, *messages, **options):
-    history = History()
-    history.messages += messages or [Message("user", "hi")]
+    history = History(*(messages or [Message("user", "hi")]))
     return json.loads(WIRES[model.vendor.wire].body(model, Request("System", history, **options)))
 
 

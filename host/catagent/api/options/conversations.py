@@ -100,9 +100,7 @@ async def rename(context: Context, params: Rename) -> None:
 
 async def delete(context: Context, params: Target) -> None:
     await stop(context, params)
-    conversation = find(context, params)
-    await conversation.clear(for_good=True)
-    context.app.answers.forget(conversation.owner, "files", conversation.id)
+    await find(context, params).clear(for_good=True)
 
 
 async def export(context: Context, params: Export) -> str:

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from catagent import filetypes, limits
 from catagent.addresses import is_url
 from catagent.api.session import Context
-from catagent.errors import HostError, invalid
+from catagent.errors import invalid
 from catagent.permissions.actor import Actor
 from catagent.storage.values import Space
 from catagent.storage.workspace import Workspace
@@ -149,7 +149,5 @@ async def revoke(context: Context, params: Revoke) -> None:
 
 def _workspace(context: Context, owner: str) -> Workspace:
     """A removed script's files are still there."""
-    if not owner.isalnum():
-        raise HostError("not_found", "Script not found.")
     script = context.app.scripts.find(owner)
     return context.app.workspace(Actor(script)) if script else Workspace(context.app.folder, owner)

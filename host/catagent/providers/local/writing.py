@@ -17,7 +17,7 @@ class OptionsWriter(Writer):
     def options(self, traits: Traits) -> dict[str, Any]:
         request = self.request
         messages = [{"role": "system", "content": request.system}] if request.system else []
-        for step in request.history.steps():
+        for step in request.history.steps:
             messages += [self._message(message, traits) for message in (step.message, *step.results)]
         options: dict[str, Any] = {
             "messages": messages,
