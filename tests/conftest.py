@@ -1,8 +1,45 @@
+import random
+
 import pytest
+from hypothesis import HealthCheck, settings
 
 from support.home import Home
 from support.keyring import gnome_keyring
 from support.provider import Provider
+
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="the long form of the fault and fuzz tests")
+    parser.addoption("--seed", type=int, default=0, help="for the moments and places of faults")
+
+
+def pytest_configure(config):
+    thorough = config.getoption("--thorough")
+    settings.register_profile(
+        "ours",
+        max_examples=10_000 if thorough else 150,
+        derandomize=not thorough,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    settings.load_profile("ours")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items if config.getoption("--thorough") else ():
+        item.add_marker(pytest.mark.timeout(1800), append=False)
+
+
+@pytest.fixture
+def chance(request):
+    return random.Random(f"{request.config.getoption('--seed')} {request.node.name}")
+
+
+@pytest.fixture
+def times(request):
+    """Chooses between a quick and a thorough count."""
+    return lambda quick, thorough: thorough if request.config.getoption("--thorough") else quick
 
 
 @pytest.fixture(scope="session")

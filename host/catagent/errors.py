@@ -1,5 +1,6 @@
 """The one exception that callers see."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
@@ -30,6 +31,10 @@ ErrorCode = Literal[
 ]
 
 
+OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO)
+DISK_ADVICE = "Check that the disk has room and that the folder is writable."
+
+
 class HostError(Exception):
     """A failure with a stable code and a message that says what to do next."""
 
@@ -55,6 +60,10 @@ def invalid(message: str, **details: object) -> HostError:
     error = HostError("invalid_argument", message)
     error.details.update(details)
     return error
+
+
+def disk_failure(subject: str, error: OSError) -> HostError:
+    return HostError("storage_error", f"Cannot use {subject}: {error.strerror}. {DISK_ADVICE}")
 
 
 @contextmanager

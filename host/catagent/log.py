@@ -1,18 +1,16 @@
 """The rotating log. It takes names, codes and timings, never keys or message text."""
 
 import asyncio
-import errno
 import logging
 import traceback
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from catagent.errors import HostError, invalid
+from catagent.errors import OF_THE_DISK, HostError, disk_failure, invalid
 
 FILE_NAME = "host.log"
 MAX_BYTES = 1_000_000
 BACKUPS = 2
-_OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO)
 
 # Only our own logger reaches the file: libraries log URLs and payloads.
 logger = logging.getLogger("catagent")
@@ -36,11 +34,8 @@ def explain(error: BaseException) -> HostError:
         return invalid("A value is nested too deeply.")
     if isinstance(error, MemoryError):
         return HostError("quota_exceeded", "The host ran out of memory. Send less at once.")
-    if isinstance(error, OSError) and error.errno in _OF_THE_DISK:
-        advice = "Check that the disk has room and that the folder is writable."
-        return HostError(
-            "storage_error", f"Cannot write to catagent's data folder: {error.strerror}. {advice}"
-        )
+    if isinstance(error, OSError) and error.errno in OF_THE_DISK:
+        return disk_failure("catagent's data folder", error)
     # An exception's own message may quote a conversation, so only its type and place are kept.
     kind = type(error).__name__
     logger.error("unexpected %s\n%s", kind, "".join(traceback.format_tb(error.__traceback__)).rstrip())

@@ -70,9 +70,9 @@ class Tab:
 
 
 class Browser:
-    def __init__(self, playwright, home, url=None, flags=()):
+    def __init__(self, playwright, home, url=None, flags=(), profile="profile"):
         self.home = home
-        self.profile = home.folder / "profile"
+        self.profile = home.folder / profile
         port_file = self.profile / "DevToolsActivePort"
         port_file.unlink(missing_ok=True)
         options = ["--headless", "--profile", self.profile, *([url] if url else [])]

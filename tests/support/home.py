@@ -52,6 +52,8 @@ class Home:
     def __init__(self, folder):
         self.folder = folder
         self.data = folder / "dätä folder"
+        self.prefix = []
+        """A command that runs ours, with fewer rights or less room."""
         unwanted = re.compile(
             r"XDG_\w+_HOME|DISPLAY|WAYLAND_DISPLAY|PYTHON_KEYRING_BACKEND|OLLAMA_HOST|CATAGENT_(?!BROWSER)\w+"
         )
@@ -66,7 +68,7 @@ class Home:
 
     def run(self, *arguments, stdin="", ok=True):
         done = subprocess.run(
-            [*CATAGENT, *map(str, arguments)],
+            [*self.prefix, *CATAGENT, *map(str, arguments)],
             env=self.env,
             input=stdin,
             capture_output=True,

@@ -30,7 +30,7 @@ def inflated(packet):
 
 class Host:
     def __init__(self, home):
-        command = [sys.executable, "-I", "-m", "catagent.native"]
+        command = [*home.prefix, sys.executable, "-I", "-m", "catagent.native"]
         self.process = subprocess.Popen(command, env=home.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.hello = self.read()["hello"]
         self._ports = itertools.count(1)
@@ -42,9 +42,17 @@ class Host:
         self.process.stdin.flush()
 
     def read(self):
-        (size,) = struct.unpack("=I", self.process.stdout.read(4))
+        (size,) = struct.unpack("=I", self._exactly(4))
         assert size <= FRAME_LIMIT
-        return json.loads(self.process.stdout.read(size))
+        frame = json.loads(self._exactly(size))
+        if "failure" in frame:
+            raise CallError(frame["failure"])
+        return frame
+
+    def _exactly(self, size):
+        if len(data := self.process.stdout.read(size)) < size:
+            raise BrokenPipeError("The host has gone.")
+        return data
 
     def packet(self, port):
         while not self._packets[port]:
@@ -65,6 +73,8 @@ class Port:
     def __init__(self, host, number):
         self.host = host
         self.number = number
+        self.tool_result = None
+        """What the script's handlers give. With None they never end."""
         self._ids = itertools.count(1)
         self._whole = defaultdict(deque)
         self._parts = defaultdict(list)
@@ -97,6 +107,8 @@ class Port:
                 value = json.loads("".join(part.get("body", "") for part in parts) or "null")
                 if payload := b"".join(part.get("data", b"") for part in parts):
                     value["payload"] = payload
+                if packet["kind"] == "call" and self.tool_result:
+                    self.send(kind="result", id=packet["id"], body=json.dumps({"value": self.tool_result}))
                 self._whole[packet.get("parent", packet.get("id"))].append((packet["kind"], value))
         return self._whole[call_id].popleft()
 
@@ -108,8 +120,8 @@ class Port:
             if kind == "result":
                 return value
 
-    def call(self, method, **params):
-        return self.finish(self.start(method, **params))
+    def call(self, method, payload="", **params):
+        return self.finish(self.start(method, payload, **params))
 
     def chat(self, conversation_id, content, **options):
         return self.finish(self.start_chat(conversation_id, content, **options))["value"]

@@ -3,6 +3,7 @@
 import json
 import select
 import threading
+import time
 from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -29,7 +30,7 @@ DROP = object()
 @dataclass
 class Answer:
     steps: list
-    """Bytes to send, threading.Events to wait for, HANG or DROP."""
+    """Bytes to send, seconds or threading.Events to wait for, HANG or DROP."""
     status: int = 200
     headers: dict = field(default_factory=lambda: {"content-type": "text/event-stream"})
 
@@ -103,12 +104,13 @@ class Provider:
         self.visits = []
         """Every request but those to the model."""
         self.answers = deque()
+        self.otherwise = text("ok")
         self.requests = []
         self.hanging = threading.Event()
         self.abandoned = threading.Event()
 
     def will(self, *answers):
-        """Queue answers, or functions that make one from the request. With none queued, the answer is "ok"."""
+        """Queue answers, or functions that make one from the request. With none queued, `otherwise` answers."""
         self.answers.extend(answers)
 
     def close(self):
@@ -134,7 +136,7 @@ class _Handler(BaseHTTPRequestHandler):
         page = provider.pages.get(self.path) or provider.pages.get(self.path.partition("?")[0] + "?*")
         if page is None and self.command == "POST":
             provider.requests.append(received)
-            answer = provider.answers.popleft() if provider.answers else text("ok")
+            answer = provider.answers.popleft() if provider.answers else provider.otherwise
             self._send(answer(received) if callable(answer) else answer)
             return
         if self.path != "/favicon.ico":
@@ -166,6 +168,8 @@ class _Handler(BaseHTTPRequestHandler):
                 return
             if isinstance(step, threading.Event):
                 step.wait(WAIT_SECONDS)
+            elif isinstance(step, float):
+                time.sleep(step)
             elif step:
                 self.wfile.write(b"%x\r\n%b\r\n" % (len(step), step))
         self.wfile.write(b"0\r\n\r\n")

@@ -133,7 +133,12 @@ def check_request(wire, body):
             types.Tool.model_validate(tool)
         types.GenerationConfig.model_validate(body["generationConfig"])
     else:
+        body = json.loads(json.dumps(body), object_hook=_without_openrouters)
         assert _settled(_adapter(wire).validate_python(body)) == body
+
+
+def _without_openrouters(fields):
+    return {name: value for name, value in fields.items() if name != "reasoning_details"}
 
 
 @cache
@@ -156,3 +161,38 @@ def _settled(value):
         if isinstance(value, str) or not hasattr(value, "__iter__")
         else [_settled(inner) for inner in value]
     )
+
+
+def wire_of(request):
+    ends = {"/responses": "openai-responses", "/messages": "anthropic", "alt=sse": "gemini"}
+    return next((wire for end, wire in ends.items() if request.path.endswith(end)), "openai")
+
+
+def check_history(wire, body):
+    """Fails unless it starts with the user, holds no empty message, and answers each call before it goes on."""
+    history, waiting = [item for item in body[HISTORY_FIELD[wire]] if item.get("role") != "system"], []
+    assert history[0]["role"] == "user"
+    for item in history:
+        parts = item.get("parts") or item.get("content")
+        parts = [item, *(parts if isinstance(parts, list) else ()), *item.get("tool_calls", ())]
+        calls, results = (
+            [found for part in parts if (found := pick(part))] for pick in (_call_in, _result_in)
+        )
+        assert calls or results or item.get("type") == "reasoning" or item.get("parts") or item["content"]
+        assert results == waiting[: len(results)]
+        waiting = waiting[len(results) :]
+        assert not waiting or results or item.get("type") == "function_call"
+        waiting += calls
+    assert not waiting
+
+
+def _call_in(part):
+    if part.get("type") in ("function", "tool_use", "function_call"):
+        return part.get("call_id") or part["id"]
+    return part.get("functionCall", {}).get("name")
+
+
+def _result_in(part):
+    if part.get("type") == "function_call_output":
+        return part["call_id"]
+    return part.get("tool_call_id") or part.get("tool_use_id") or part.get("functionResponse", {}).get("name")

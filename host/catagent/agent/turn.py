@@ -81,10 +81,13 @@ class Turn:
                     self._asker.warn(warning)
                 reply = await self._rounds()
             except BaseException as cause:
+                error = explain(cause)
                 try:
-                    raise self._fail(error := explain(cause)) from cause
+                    raise self._fail(error) from cause
                 finally:
-                    self.live.end(error)
+                    self.live.end(
+                        HostError(error.code, error.message)
+                    )  # Without the frames, which hold requests.
             self.live.end(reply)
             return reply
 

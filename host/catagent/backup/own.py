@@ -8,12 +8,16 @@ from typing import BinaryIO
 from catagent.app import App
 from catagent.backup.plan import Plan
 from catagent.errors import invalid
+from catagent.providers.profile import Profile
 from catagent.skills.archives import escapes
 from catagent.storage import restoring
 from catagent.storage.database import FILE_NAME as DATABASE
+from catagent.storage.models import Model
 from catagent.storage.scratch import scratch_folder
+from catagent.storage.scripts import Script
 from catagent.storage.workspace import FOLDER_NAME
 from catagent.threads import in_thread
+from catagent.userscripts.header import stored_header
 
 __all__ = ["DATABASE", "export", "export_to", "plan"]
 
@@ -41,6 +45,14 @@ def export_to(data: Path, target: Path) -> None:
         raise
 
 
+def _check(row: object) -> None:
+    """One such row would spoil every list of its kind."""
+    if isinstance(row, Script):
+        stored_header(row.header)
+    elif isinstance(row, Model):
+        Profile(row)
+
+
 async def plan(app: App, archive: zipfile.ZipFile, scratch: Path) -> Plan:
     """Restoring adds what is missing, and never replaces what is there."""
     entries = [entry for entry in archive.infolist() if not entry.is_dir()]
@@ -50,7 +62,7 @@ async def plan(app: App, archive: zipfile.ZipFile, scratch: Path) -> Plan:
     if 2 * sum(entry.file_size for entry in entries) > shutil.disk_usage(scratch).free:
         raise invalid("The disk has no room for this backup.")
     await in_thread(lambda: archive.extractall(scratch))
-    counts = await in_thread(lambda: restoring.examine(scratch))
+    counts = await in_thread(lambda: restoring.examine(scratch, _check))
     files = [file for file in (scratch / FOLDER_NAME).glob("*/**/*") if file.is_file()]
 
     def copy_files() -> None:

@@ -10,7 +10,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from catagent.app import App
 from catagent.cli.output import say, show_json
 from catagent.cli.terminal import Terminal
-from catagent.errors import HostError
+from catagent.errors import OF_THE_DISK, HostError, disk_failure
 from catagent.log import start_logging
 from catagent.storage.folder import data_folder
 
@@ -78,4 +78,6 @@ async def each_in_turn(work: Callable[[T], Awaitable[None]], items: Iterable[T])
 def _system_failure(cause: OSError | UnicodeError) -> HostError:
     if isinstance(cause, UnicodeError):
         return HostError("invalid_argument", "The input is not UTF-8 text.")
+    if cause.errno in OF_THE_DISK:
+        return disk_failure(cause.filename or "a file", cause)
     return HostError("setup_error", str(cause))

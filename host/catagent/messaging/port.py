@@ -116,7 +116,7 @@ class Port:
         try:
             self._send(call.id, Packet("event", call.id), event)
         except HostError as error:
-            call.overrun = error
+            call.overrun = error.with_traceback(None)  # Whose frames hold the event.
             self._serving[call.id][1].cancel()
 
     async def ask(self, method: str, params: object, *, parent: int = 0, scope: object = None) -> str:

@@ -22,7 +22,7 @@ _OVERFLOW = re.compile(
     r"|greater than the context length",
     re.I,
 )
-_RETRY_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')
+_RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
 _STATUS_BY_NAME = {
     "authentication_error": 401,
     "permission_error": 403,
@@ -125,6 +125,6 @@ def _wait(headers: Mapping[str, str], body: str) -> float | None:
         return float(headers["retry-after-ms"]) / 1000
     with contextlib.suppress(KeyError, ValueError):
         return float(headers["retry-after"])
-    with contextlib.suppress(KeyError, ValueError):
+    with contextlib.suppress(KeyError, ValueError, OverflowError):
         return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
     return float(delay[1]) if (delay := _RETRY_DELAY.search(body)) else None

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from catagent.messages import MediaKind, Usage
 from catagent.providers.vendors import VENDORS
+from catagent.storage.database import damaged
 from catagent.storage.models import Ability, Model
 
 HOSTED_WINDOW = 128_000
@@ -34,6 +35,8 @@ _AUDIO_TYPES = {"openai": ("audio/wav", "audio/mpeg"), "gemini": ("audio/",)}
 
 class Profile:
     def __init__(self, model: Model) -> None:
+        if model.provider not in VENDORS:
+            raise damaged("model")
         self.model = model
         self.vendor = VENDORS[model.provider]
         self.facts = model.chosen.over(model.found)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from msgspec.structs import astuple
+
 from catagent.events import ContentDelta, Emit, Notice, ThinkingDelta, ToolDelta
 from catagent.messages import ToolCall, ToolSpec, Usage, new_id
 from catagent.providers.parts import tool_name
@@ -25,15 +27,25 @@ class Response:
         self.accepted = False
         """The provider has begun work, which it will charge for."""
         self.finish: Finish = "stop"
-        self.usage: Usage | None = None
         self.replay: Any = None
         self.images: list[str] = []
         """As base64."""
+        self._usage: Usage | None = None
         self._emit = emit
         self._tools = tools
         self._text: list[str] = []
         self._thinking: list[str] = []
         self._calls: list[CallDraft] = []
+
+    @property
+    def usage(self) -> Usage | None:
+        return self._usage
+
+    @usage.setter
+    def usage(self, usage: Usage) -> None:
+        """Figures that cannot be true count as none, since they go into budgets."""
+        if all(0 <= (figure or 0) < 2**31 for figure in astuple(usage)):
+            self._usage = usage
 
     @property
     def has_output(self) -> bool:

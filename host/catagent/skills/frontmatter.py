@@ -95,6 +95,8 @@ def _compose(source: str) -> yaml.Node | None:
     except yaml.reader.ReaderError as error:
         line = source.count("\n", 0, error.position) + 1
         raise invalid(f"Line {line}: not valid YAML: {error.reason}.") from None
+    except (ValueError, OverflowError):
+        raise invalid("Not valid YAML: it has a number that is too large, as in a \\U escape.") from None
     return node
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from catagent.errors import HostError
+from catagent.errors import DISK_ADVICE, HostError
 from catagent.storage.migrations import MIGRATIONS
 
 T = TypeVar("T")
@@ -91,9 +91,13 @@ def decoder(shape: type[T]) -> Callable[[str], T]:
         try:
             return decode(text)
         except (ValueError, TypeError, RecursionError) as error:
-            raise failure(f"a stored {shape.__name__.lower()} is damaged") from error
+            raise damaged(shape.__name__.lower()) from error
 
     return read
+
+
+def damaged(kind: str) -> HostError:
+    return failure(f"a stored {kind} is damaged")
 
 
 def failure(error: sqlite3.Error | str) -> HostError:
@@ -101,5 +105,5 @@ def failure(error: sqlite3.Error | str) -> HostError:
     return HostError(
         "storage_error",
         f"Cannot use {FILE_NAME} in catagent's data folder: {cause}. "
-        "Check that the disk has room and that the file is writable and undamaged.",
+        f"{DISK_ADVICE} If the file is damaged, move it away and import a backup.",
     )

@@ -1,21 +1,20 @@
 """A backup's database: making it, and taking its rows into the live one."""
 
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-import msgspec
-
-from catagent.errors import invalid
+from catagent.errors import HostError, invalid
 from catagent.messages import Message, Settings
-from catagent.storage.database import FILE_NAME, Database, failure
+from catagent.storage.database import FILE_NAME, Database, decoder, failure
 from catagent.storage.models import Model
 from catagent.storage.scripts import Script
 from catagent.storage.servers import Server
 from catagent.storage.skills import Skill
 from catagent.storage.tasks import Task
 
-_SHAPES: dict[str, tuple[str, type]] = {
+_SHAPES: dict[str, tuple[str, type[object]]] = {
     "conversations": ("settings", Settings),
     "messages": ("body", Message),
     "scripts": ("body", Script),
@@ -85,9 +84,12 @@ def _drop_secrets(connection: sqlite3.Connection) -> None:
     connection.executescript(f"PRAGMA journal_mode = DELETE; PRAGMA secure_delete = ON; {_WITHOUT_SECRETS}")
 
 
-def examine(folder: Path) -> dict[str, int]:
+def examine(folder: Path, check: Callable[[object], None]) -> dict[str, int]:
     """Bring a backup's database to this version, check all of it, and count what it holds."""
-    Database(folder).close()
+    try:
+        Database(folder).close()
+    except HostError as error:  # Its advice would be about the live one.
+        raise _refusal("is damaged" if error.__cause__ else "is from a newer catagent") from error
     counts = {}
     try:
         with closing(sqlite3.connect(folder / FILE_NAME)) as connection:
@@ -96,12 +98,19 @@ def examine(folder: Path) -> dict[str, int]:
             _drop_secrets(connection)  # It must not be able to name entries of this keyring.
             for table, (column, shape) in _SHAPES.items():
                 rows = connection.execute(f"SELECT {column} FROM {table}")
-                counts[table.replace("_", " ")] = sum(
-                    bool(msgspec.json.decode(body, type=shape)) for (body,) in rows
-                )
-    except (sqlite3.Error, ValueError, TypeError, RecursionError) as error:
-        raise invalid(f"The backup's database is damaged: {error}. Nothing was changed.") from error
+                counts[name := table.replace("_", " ")] = 0
+                for row in map(decoder(shape), (body for (body,) in rows)):
+                    check(row)
+                    counts[name] += 1
+    except HostError as error:
+        raise _refusal("has a damaged row") from error
+    except (sqlite3.Error, ValueError) as error:
+        raise _refusal(f"is damaged: {error}") from error
     return counts
+
+
+def _refusal(problem: str) -> HostError:
+    return invalid(f"The backup's database {problem}. Nothing was changed.")
 
 
 def merge(data: Path, backup: Path) -> None:

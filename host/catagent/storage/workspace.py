@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from catagent import limits
-from catagent.errors import HostError
+from catagent.errors import HostError, disk_failure
 from catagent.quota import Quota
 from catagent.storage.scratch import scratch_folder
 
@@ -120,7 +120,7 @@ class Workspace:
                 f'The path "{path}" takes a file for a directory, or a directory for a file.',
             ) from error
         except OSError as error:
-            raise HostError("storage_error", f'Cannot use "{path}": {error.strerror}.') from error
+            raise disk_failure(f'"{path}"', error) from error
 
 
 @cache

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from catagent.addresses import host_of
-from catagent.errors import invalid
+from catagent.errors import HostError, invalid
 from catagent.javascript import header_block, header_tags
 from catagent.permissions.grants import read_grants, unsupported
+from catagent.storage.database import damaged
 from catagent.userscripts.places import Places, is_match_pattern
 
 RUN_AT = ("document-start", "document-body", "document-end", "document-idle", "context-menu")
@@ -88,8 +89,13 @@ def parse(code: str) -> Header:
     return header
 
 
-stored_header = lru_cache(256)(parse)
-"""For `Script.header`."""
+@lru_cache(256)
+def stored_header(text: str) -> Header:
+    """For `Script.header`."""
+    try:
+        return parse(text)
+    except HostError as error:
+        raise damaged("script") from error
 
 
 def _problem(key: str, value: str) -> str | None:

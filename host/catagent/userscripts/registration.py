@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from catagent import __version__, filetypes
 from catagent.storage.scripts import Script, ScriptStore
-from catagent.userscripts.header import parse
+from catagent.userscripts.header import stored_header
 from catagent.userscripts.places import Expression
 
 
@@ -26,7 +26,7 @@ class Registration(Struct):
 
 def registration(scripts: ScriptStore, script: Script) -> Registration:
     code, files = scripts.code(script.id), scripts.resources(script.id)
-    header = parse(code)
+    header = stored_header(script.header)
     places = header.places
     described = ("name", "namespace", "version", "description", "author", "icon")
     info: dict[str, object] = {
