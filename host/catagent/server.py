@@ -17,6 +17,7 @@ from catagent.messaging.frames import Frames
 from catagent.messaging.router import Router
 from catagent.storage import scratch, servers, skills
 from catagent.storage.folder import data_folder
+from catagent.storage.scrubbing import scrub
 from catagent.tools import builtin
 
 if sys.platform == "win32":
@@ -25,6 +26,7 @@ else:
     from uvloop import run
 
 HOUSEKEEPING_SECONDS = 3600
+SCRUBBING_SECONDS = 300
 SHUTDOWN_SECONDS = 1
 """Chromium kills a host two seconds after it closes the pipe."""
 
@@ -46,7 +48,9 @@ async def _serve(frames: Frames) -> None:
             pass
         return
 
-    duties = [asyncio.create_task(duty) for duty in (_keep_house(app), app.scheduler.serve())]
+    duties = [
+        asyncio.create_task(duty) for duty in (_keep_house(app), _keep_scrubbed(app), app.scheduler.serve())
+    ]
     with (
         app.changes.listening(skills.TOPIC, app.runner.stop_outdated),
         app.changes.listening(servers.TOPIC, app.servers.drop_outdated),
@@ -76,3 +80,12 @@ async def _keep_house(app: App) -> None:
         except Exception as error:
             logger.warning("housekeeping failed: %s", explain(error).code)
         await asyncio.sleep(HOUSEKEEPING_SECONDS)
+
+
+async def _keep_scrubbed(app: App) -> None:
+    """A script may clear a conversation after every turn, so that does not scrub by itself."""
+    while True:
+        await asyncio.sleep(SCRUBBING_SECONDS)
+        if not app.turns.by_id:
+            with suppress(HostError):
+                await scrub(app.folder)

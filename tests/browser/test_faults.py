@@ -150,24 +150,24 @@ def test_two_browsers_and_the_command_line_take_turns_in_one_conversation(
 
 @pytest.mark.firefox
 def test_any_text_and_bytes_cross_whole_wherever_parts_end(tab, chance, times):
-    wrong = tab.run(f"""const {{ opfs }} = CAT.agent;
-        let seed = {chance.randrange(1, 2**30)};
+    code = """const { opfs } = CAT.agent;
         const below = (most) => (seed = (seed * 48271) % 2147483647) % most;
         const letters = ["😀", "\\ufeff", "é", "中", '"', "\\\\", "\\0", "\\n", "a"];
         const wrong = [];
-        for (let i = 0; i < {times(12, 300)}; i++) {{
+        for (let i = 0; i < 12; i++) {
           // One letter compresses, and a mixture hardly does.
           const length = [60_000, 100_000, 120_000, 300_000][below(4)] + below(5) - 2;
           const noise = () => String.fromCharCode(0x100 + below(0xd000)) + letters[below(9)];
-          const text = "a".repeat(1 + below(4)) + (i % 3 ? letters[below(9)].repeat(length) : Array.from({{ length }}, noise).join(""));
+          const text = "a".repeat(1 + below(4)) + (i % 3 ? letters[below(9)].repeat(length) : Array.from({ length }, noise).join(""));
           await opfs.write("crossing", text);
-          if ((await opfs.read("crossing")).content !== text) wrong.push(`text ${{i}}`);
+          if ((await opfs.read("crossing")).content !== text) wrong.push(`text ${i}`);
           await opfs.write("crossing", (await opfs.read("crossing", "blob")).data);
-          if ((await opfs.read("crossing")).content !== text) wrong.push(`bytes ${{i}}`);
-          const conv = await create({{ ephemeral: true }});
+          if ((await opfs.read("crossing")).content !== text) wrong.push(`bytes ${i}`);
+          const conv = await create({ ephemeral: true });
           await conv.chat(text);
-          if ((await conv.getMessages())[0].content !== text) wrong.push(`JSON ${{i}}`);
-        }}
+          if ((await conv.getMessages())[0].content !== text) wrong.push(`JSON ${i}`);
+        }
         await opfs.write("crossing", "\\ufeffhalf \\ud83d");
-        return [wrong, (await opfs.read("crossing")).content]""")
-    assert wrong == [[], "half \ufffd"]
+        return [wrong, (await opfs.read("crossing")).content]"""
+    for _ in range(times(1, 25)):
+        assert tab.run(f"let seed = {chance.randrange(1, 2**30)}; {code}") == [[], "half \ufffd"]

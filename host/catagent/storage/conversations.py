@@ -7,6 +7,7 @@ from typing import NamedTuple
 from catagent import jsontext, limits
 from catagent.messages import Message, Notes, Settings, now
 from catagent.storage.database import Database, decoder
+from catagent.storage.scrubbing import MARK_DUE
 
 _message = decoder(Message)
 _notes = decoder(Notes)
@@ -124,7 +125,8 @@ class ConversationStore:
                     " notes = '{}' WHERE key = ?",
                     (title, now(), key),
                 )
-        self._database.read("PRAGMA wal_checkpoint(TRUNCATE)")  # Or the log would keep its text for a while.
+            connection.execute(MARK_DUE)
+        self._database.empty_log()
 
     def size(self, owner: str) -> int:
         """The bytes of an owner's conversations. This reads them all."""
@@ -139,12 +141,8 @@ class ConversationStore:
         return int(rows[0][0])
 
     def bound(self) -> int:
-        """The whole database's size, which is quick to know."""
-        return int(
-            self._database.read("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0][
-                0
-            ]
-        )
+        """No less than any owner's `size`, and quick to know."""
+        return self._database.used_bytes()
 
 
 def _insert_messages(

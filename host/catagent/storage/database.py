@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 FILE_NAME = "catagent.db"
 BUSY_SECONDS = 10
+_ERRORS = (sqlite3.Error, UnicodeDecodeError)
+"""SQLite's message about a damaged schema quotes the damage."""
 
 
 class Database:
@@ -28,7 +30,7 @@ class Database:
             self._connection.executescript(
                 "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON"
             )
-        except sqlite3.Error as error:
+        except _ERRORS as error:
             raise failure(error) from error
         if version < len(MIGRATIONS):
             self._migrate()
@@ -36,7 +38,7 @@ class Database:
     def read(self, sql: str, *values: object) -> list[Any]:
         try:
             return self._connection.execute(sql, values).fetchall()
-        except sqlite3.Error as error:
+        except _ERRORS as error:
             raise failure(error) from error
 
     @contextmanager
@@ -48,8 +50,16 @@ class Database:
                 self._connection.execute("BEGIN IMMEDIATE")
                 self._version()  # A newer catagent may have taken the folder over while we ran.
                 yield self._connection
-        except sqlite3.Error as error:
+        except _ERRORS as error:
             raise failure(error) from error
+
+    def used_bytes(self) -> int:
+        pages = "pragma_page_count, pragma_freelist_count, pragma_page_size"
+        return int(self.read(f"SELECT (page_count - freelist_count) * page_size FROM {pages}")[0][0])
+
+    def empty_log(self) -> None:
+        """Or it would keep deleted text for a while."""
+        self.read("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self._connection.close()
@@ -100,7 +110,7 @@ def damaged(kind: str) -> HostError:
     return failure(f"a stored {kind} is damaged")
 
 
-def failure(error: sqlite3.Error | str) -> HostError:
+def failure(error: Exception | str) -> HostError:
     cause = str(error).partition(" with text ")[0]  # What follows there is the content of a row.
     return HostError(
         "storage_error",

@@ -1,9 +1,11 @@
 """What is deleted is gone from every file."""
 
+import asyncio
 import json
 
 import pytest
 
+from catagent.storage.scrubbing import scrub
 from support.provider import calls, text, use
 from support.skills import serve
 
@@ -13,7 +15,7 @@ def test_a_conversation_leaves_nothing_however_it_lay_among_others(
     home, port, provider, chance, times, method
 ):
     page, script = port.host.open("", "page"), home.json("script", "list")[0]["id"]
-    names = [f"n{i}" for i in range(times(30, 200))]
+    names = [f"n{i}" for i in range(times(60, 200))]
     marks = {name: f"mark{chance.randbytes(5).hex()}" for name in names}
     for name in names:
         port.call("conversation.create", id=name)
@@ -25,6 +27,8 @@ def test_a_conversation_leaves_nothing_however_it_lay_among_others(
         if port.messages(name):
             assert home.files_holding(marks[name])
         page.call(method, id=name, owner=script)
+        if method == "conversation.clear":  # The host does this within minutes.
+            asyncio.run(scrub(home.data))
         assert home.files_holding(marks[name]) == []
     assert page.call("conversations.search", query="mark")["found"] == []
 

@@ -9,7 +9,9 @@ from contextlib import closing
 
 import pytest
 
+from catagent.errors import HostError
 from catagent.storage import scratch
+from catagent.storage.database import Database
 from support.home import ALL_GRANTS, userscript
 from support.host import CallError
 from support.skills import entry
@@ -136,7 +138,7 @@ def test_damage_anywhere_in_the_database_is_a_storage_error_and_never_a_new_data
         except CallError as error:
             codes.append(error.code)
         port.host.close()
-        assert file.read_bytes() == damaged or codes[-1] != "storage_error" or b"old old" in file.read_bytes()
+        assert file.read_bytes().count(b"old ") >= damaged.count(b"old ")
     # Damage to a key makes a row look absent, and damage inside a text changes only that text.
     assert {"storage_error"} <= set(codes) <= {"storage_error", "not_found", "permission_denied", "unnoticed"}
 
@@ -151,6 +153,14 @@ def test_a_damaged_row_is_named_without_its_content(home, port, script_id, start
             database.execute(f"UPDATE {table} SET body = {damage}")
         port = start_host().open(script_id)
         assert "private" not in refusal(lambda port=port: (stored(port), port.call("model.list")))
+
+
+def test_a_damaged_schema_is_a_storage_error(tmp_path):
+    Database(tmp_path).close()
+    file = tmp_path / "catagent.db"
+    file.write_bytes(file.read_bytes().replace(b"CREATE TABLE models", b"CREATE \xffABLE models"))
+    with pytest.raises(HostError, match="import a backup"):
+        Database(tmp_path)
 
 
 def test_what_a_killed_process_left_half_made_goes_after_a_day(tmp_path):

@@ -1,6 +1,7 @@
 """Every owner's conversations. Chatting in one goes through the methods that scripts use."""
 
 import asyncio
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -9,9 +10,10 @@ from catagent import limits
 from catagent.agent import transcript
 from catagent.api.conversation import Target, find
 from catagent.api.session import Context
-from catagent.errors import invalid
+from catagent.errors import HostError, invalid
 from catagent.messages import text_of
 from catagent.storage.finding import find_conversations
+from catagent.storage.scrubbing import scrub
 from catagent.workers import WorkerEndedError
 
 MARKDOWN_SECONDS = 5
@@ -101,6 +103,8 @@ async def rename(context: Context, params: Rename) -> None:
 async def delete(context: Context, params: Target) -> None:
     await stop(context, params)
     await find(context, params).clear(for_good=True)
+    with suppress(HostError):  # As on a full disk. It is deleted all the same, and housekeeping tries again.
+        await scrub(context.app.folder)
 
 
 async def export(context: Context, params: Export) -> str:
