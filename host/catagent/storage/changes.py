@@ -38,7 +38,8 @@ class Changes:
         """A transaction that changes `topic`. Inside it, `revision` is already the new one."""
         with self._database.write() as connection:
             connection.execute(
-                "INSERT INTO revisions VALUES (?, 1) ON CONFLICT DO UPDATE SET number = number + 1", (topic,)
+                "INSERT INTO revisions VALUES (?, 1) ON CONFLICT (topic) DO UPDATE SET number = number + 1",
+                (topic,),
             )
             yield connection
         if topic in self._listeners:

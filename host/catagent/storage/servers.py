@@ -70,7 +70,7 @@ class ServerStore:
     def put(self, server: Server) -> None:
         with self._changes.writing(TOPIC) as connection:
             connection.execute(
-                "INSERT INTO mcp_servers VALUES (?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
+                "INSERT INTO mcp_servers VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body",
                 (server.id, jsontext.encode(server)),
             )
 

@@ -107,7 +107,7 @@ class SkillStore:
                 connection.execute("DELETE FROM answers WHERE kind = 'skill' AND subject = ?", (name,))
                 return before, None
             connection.execute(
-                "INSERT INTO skills VALUES (?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
+                "INSERT INTO skills VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET body = excluded.body",
                 (name, jsontext.encode(after)),
             )
             if files is not None:

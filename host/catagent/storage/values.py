@@ -58,7 +58,8 @@ class ValueStore:
         self._quotas[space].admit(size + limits.PACKET_BYTES - self._size(space, key))
         with self._changes.writing(space.topic) as connection:
             connection.execute(
-                "INSERT INTO script_values VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
+                "INSERT INTO script_values VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (owner, skill, key)"
+                " DO UPDATE SET"
                 " revision = excluded.revision, writer = excluded.writer, value = excluded.value",
                 (*space, key, self._changes.revision(space.topic), writer, value),
             )

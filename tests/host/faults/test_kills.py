@@ -126,7 +126,7 @@ def test_a_skill_is_one_whole_version_and_no_older_than_the_last_that_resolved(
         port = start_host().open(script)
         install(port)
         until_killed(port.host, chance.uniform(0, 0.1), lambda: install(port))  # noqa: B023
-        ((version,),) = query(home, "SELECT body ->> 'version' FROM skills")
+        ((version,),) = query(home, "SELECT json_extract(body, '$.version') FROM skills")
         assert int(version) >= resolved[-1]
         assert [text.split()[0] for (text,) in query(home, "SELECT text FROM skill_files")] == [version] * 21
         assert_sound(home)
