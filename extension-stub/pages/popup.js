@@ -1,7 +1,7 @@
 // The toolbar's popup.
 
 import { call, status } from "./host.js";
-import { count, dollars, fill, make, repeat, toggle, worded } from "./view.js";
+import { count, dollars, fill, make, repeat, spentToday, toggle, worded } from "./view.js";
 
 /**
  * @typedef {{id: string, label: string, accessKey: string}} MenuCommand
@@ -23,7 +23,6 @@ function scriptRow({ id, name, enabled, problem, tokens, budget, commands }) {
     const onclick = () => call("menu.run", command).then(() => close());
     return make("button", { className: "command", accessKey: command.accessKey, onclick }, command.label);
   };
-  const spent = `${count(tokens)}${budget === null ? "" : ` of ${count(budget)}`} tokens today`;
   return make(
     "article",
     {},
@@ -33,7 +32,7 @@ function scriptRow({ id, name, enabled, problem, tokens, budget, commands }) {
       make("b", { className: "grow" }, name),
       toggle(name, enabled, change),
     ),
-    tokens && make("div", { className: "faint" }, spent),
+    tokens && make("div", { className: "faint" }, spentToday(tokens, budget)),
     switched.has(id) && make("div", { className: "faint" }, "Reload the page to apply this."),
     problem && make("div", { className: "problem" }, problem),
     commands.map(button),

@@ -65,5 +65,9 @@ export async function repeat(milliseconds, signal, work) {
 /** @param {number} number */
 export const count = (number) => number.toLocaleString("en");
 
+/** @type {(tokens: number, budget: number | null) => string} */
+export const spentToday = (tokens, budget) =>
+  `${count(tokens)}${budget === null ? "" : ` of ${count(budget)}`} tokens today`;
+
 /** @param {number} amount */
 export const dollars = (amount) => `$${amount.toFixed(amount && amount < 0.1 ? 4 : 2)}`;

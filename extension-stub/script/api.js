@@ -55,7 +55,7 @@ const catagentCalls = {
       const since = Date.now();
       const error = await link.call(method, params, options).catch((/** @type {any} */ failure) => failure);
       onLoss?.(error);
-      const passing = ["host_unavailable", "cancelled"].includes(error?.errorCode);
+      const passing = ["host_unavailable", "cancelled", "quota_exceeded"].includes(error?.errorCode);
       if (!passing || typeof CatagentLink === "undefined" || CatagentLink.orphaned) return; // A sandbox has no way back.
       if (Date.now() - since > wait) wait = 0;
       await new Promise((resolve) => setTimeout(resolve, wait));

@@ -51,6 +51,6 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
         address = ipaddress.ip_address(host)
     except ValueError:
         return None
-    if address.version == 6 and (address.ipv4_mapped or address in _NAT64):
+    if isinstance(address, ipaddress.IPv6Address) and (address.ipv4_mapped or address in _NAT64):
         return ipaddress.IPv4Address(address.packed[-4:])
     return address

@@ -1,5 +1,5 @@
 import { call, status } from "../host.js";
-import { count, make } from "../view.js";
+import { make, spentToday } from "../view.js";
 import {
   address,
   button,
@@ -171,14 +171,7 @@ export async function scripts({ path: [wanted], redraw }) {
         switchFor(name, enabled, (on) => call("scripts.change", { id, enabled: on })),
       ),
       description && make("p", {}, description),
-      faint(
-        [
-          version && `Version ${version}`,
-          `${count(tokens)}${budget === null ? "" : ` of ${count(budget)}`} tokens today`,
-        ]
-          .filter(Boolean)
-          .join(" · "),
-      ),
+      faint([version && `Version ${version}`, spentToday(tokens, budget)].filter(Boolean).join(" · ")),
       trouble && make("p", { className: "problem" }, trouble),
     );
   };
