@@ -8,7 +8,7 @@ const BLANK = /^about:blank([?#]|$)/;
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 /** @param {chrome.tabs.Tab} tab */
-export function described({
+function described({
   id,
   url,
   pendingUrl,

@@ -39,7 +39,7 @@ class Unflagged(zipfile.ZipInfo):
     encoding = "utf-8"
 
     def _encodeFilenameFlags(self):  # noqa: N802
-        return self.filename.encode(self.encoding), self.flag_bits
+        return self.filename.encode(self.encoding), self.flag_bits & ~0x800  # the bit that says UTF-8
 
 
 def zipped(files, encoding=None):
