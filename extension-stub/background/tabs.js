@@ -8,18 +8,7 @@ const BLANK = /^about:blank([?#]|$)/;
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 /** @param {chrome.tabs.Tab} tab */
-function described({
-  id,
-  url,
-  pendingUrl,
-  title,
-  active,
-  windowId,
-  index,
-  audible,
-  status,
-  discarded,
-}) {
+function described({ id, url, pendingUrl, title, active, windowId, index, audible, status, discarded }) {
   const shown = {
     url: url || pendingUrl || "",
     title: title ?? "",

@@ -25,11 +25,11 @@ const catagentFiles = (link) => {
   });
 
   /** @param {{payload?: Whole["payload"], path: string, size: number}} file */
-  const asText = ({ payload = [], path, size }) => {
-    const decoder = new TextDecoder();
-    const content = payload.reduce((text, piece) => text + decoder.decode(piece, { stream: true }), "");
-    return { path, size, content: content + decoder.decode() };
-  };
+  const asText = ({ payload = [], path, size }) => ({
+    path,
+    size,
+    content: CatagentInbox.text(payload, false),
+  });
 
   const opfs = {
     /** @type {(path: unknown, content: unknown) => Promise<unknown>} */

@@ -76,7 +76,7 @@ class CatagentChannel {
   /** @param {Packet & Partial<Whole>} whole */
   #dispatch({ kind, id = 0, body = "", method = "", parent = 0, payload }) {
     const value = () => (payload?.length ? { ...JSON.parse(body), payload } : JSON.parse(body));
-    if (kind === "ack") this.#outbox.acknowledge(1);
+    if (kind === "ack") this.#outbox.acknowledge(CatagentOutbox.PARTS_PER_ACK);
     else if (kind === "cancel") this.#serving.get(id)?.abort();
     else if (kind === "call") this.#serve(id, parent, method, value());
     else if (kind === "event") this.#calls.get(id)?.onEvent?.(value());

@@ -19,6 +19,7 @@
 class CatagentOutbox {
   static PART_CHARACTERS = 120_000;
   static WINDOW = 12;
+  static PARTS_PER_ACK = 4;
   /** Packets that leave at once. Further ones wait for the script to pause, which at an `alert` it does not. */
   static UNBUNDLED = 8;
 
@@ -134,10 +135,23 @@ class CatagentInbox {
     this.#acknowledge = acknowledge;
   }
 
+  /**
+   * @param {Whole["payload"]} pieces
+   * @param {boolean} keepBom
+   */
+  static text(pieces, keepBom) {
+    const decoder = new TextDecoder("utf-8", { ignoreBOM: keepBom });
+    return (
+      pieces.reduce((text, piece) => text + decoder.decode(piece, { stream: true }), "") + decoder.decode()
+    );
+  }
+
   /** @param {Packet} packet */
   add(packet) {
     if (!packet.deflated && !this.#behind) return this.#take(CatagentInbox.#decode(packet));
-    const part = packet.deflated ? CatagentInbox.#inflate(packet) : CatagentInbox.#decode(packet);
+    const part = packet.deflated
+      ? CatagentInbox.#inflate(packet).catch((error) => this.#giveUp(packet, error))
+      : CatagentInbox.#decode(packet);
     const taken = Promise.all([part, this.#behind])
       .then(([ready]) => this.#take(ready))
       .catch((error) => console.error(error))
@@ -147,12 +161,26 @@ class CatagentInbox {
     this.#behind = taken;
   }
 
-  /** @param {Packet} part */
+  /**
+   * Fails the call, which must not go on with a part missing. What stands in for it keeps the acks going.
+   * @param {Packet} packet
+   * @param {unknown} error
+   */
+  #giveUp(packet, error) {
+    const body = JSON.stringify({
+      errorCode: "internal_error",
+      message: `The answer cannot be unpacked: ${error}`,
+    });
+    if (packet.kind !== "call") this.#deliver({ kind: "error", id: packet.id, body, payload: [] });
+    return { ...packet, body: "\0", payload: [] }; // No JSON has that character.
+  }
+
+  /** @param {Whole} part */
   #take(part) {
     const key = `${part.kind} ${part.id}`;
     const whole = this.#parts.get(key) ?? { ...part, body: "", payload: [] };
     whole.body += part.body ?? "";
-    if (part.data) whole.payload.push(part.data);
+    whole.payload.push(...part.payload);
     if (part.more) {
       this.#parts.set(key, whole);
       this.#acknowledge();
@@ -163,17 +191,22 @@ class CatagentInbox {
   }
 
   /** @param {Packet} packet */
-  static #decode(packet) {
-    return packet.data ? { ...packet, data: Uint8Array.fromBase64(packet.data) } : packet;
+  static #decode({ data, ...head }) {
+    return { ...head, payload: data ? [Uint8Array.fromBase64(data)] : [] };
   }
 
   /** @param {Packet} packet */
-  static async #inflate(packet) {
-    const packed = new CatagentInbox.#Response(Uint8Array.fromBase64(packet.data ?? packet.body)).body;
-    const inflated = packed?.pipeThrough(new CatagentInbox.#Inflater("deflate-raw"));
-    const data = new Uint8Array(await new CatagentInbox.#Response(inflated).arrayBuffer());
-    if (packet.data) return { ...packet, data };
-    return { ...packet, body: new TextDecoder("utf-8", { ignoreBOM: true }).decode(data) };
+  static async #inflate({ data, ...head }) {
+    // In Firefox a userscript cannot write to a stream itself.
+    const packed = /** @type {ReadableStream} */ (
+      new CatagentInbox.#Response(Uint8Array.fromBase64(data ?? head.body)).body
+    );
+    const reader = packed.pipeThrough(new CatagentInbox.#Inflater("deflate-raw")).getReader();
+    const pieces = [];
+    for (let read = await reader.read(); !read.done; read = await reader.read()) pieces.push(read.value);
+    return data
+      ? { ...head, payload: pieces }
+      : { ...head, body: CatagentInbox.text(pieces, true), payload: [] };
   }
 }
 

@@ -171,3 +171,13 @@ def test_any_text_and_bytes_cross_whole_wherever_parts_end(tab, chance, times):
         return [wrong, (await opfs.read("crossing")).content]"""
     for _ in range(times(1, 25)):
         assert tab.run(f"let seed = {chance.randrange(1, 2**30)}; {code}") == [[], "half \ufffd"]
+
+
+@pytest.mark.firefox
+def test_a_part_that_cannot_be_unpacked_fails_its_call(tab):
+    code = """const channel = new CatagentChannel(() => {});
+        const pending = failure(channel.call("any", {}));
+        const part = { kind: "result", id: 1 };
+        channel.receive([{ ...part, data: "////", deflated: true, more: true }, { ...part, body: "{}" }]);
+        return (await pending).errorCode"""
+    assert tab.run(code) == "internal_error"

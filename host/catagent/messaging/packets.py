@@ -17,6 +17,8 @@ PART_BYTES = 300_000
 """Even with every character escaped, a part stays under the browser's limit of 1 MiB a frame."""
 WINDOW = 3
 """Parts that may be unacknowledged, which is all that a small packet ever waits behind."""
+PARTS_PER_ACK = 4
+"""Of the browser's parts, which are smaller. An ack costs it as much as any message."""
 DEFLATED_FROM_BYTES = 32_000
 """Chromium reads a host's output at a tenth of the speed at which we can compress it."""
 

@@ -14,7 +14,7 @@ import msgspec
 from catagent import jsontext, limits
 from catagent.errors import ErrorCode, HostError, invalid
 from catagent.log import explain
-from catagent.messaging.packets import Inbox, Outbox, Packet, Whole
+from catagent.messaging.packets import PARTS_PER_ACK, Inbox, Outbox, Packet, Whole
 from catagent.quota import Quota
 
 
@@ -82,6 +82,7 @@ class Port:
         self._served_bytes = 0
         self._asked: dict[int, _Asked] = {}
         self._ids = itertools.count(1)
+        self._parts = itertools.count(1)
         self._tied: list[asyncio.Task[Any]] = []
         self._serve = accept(self)
 
@@ -99,7 +100,7 @@ class Port:
                 call_id = jsontext.decode(_addressed, data).id
                 self._fail(call_id, invalid(f"The host cannot read this request: {error}."))
             return
-        if part.more:
+        if part.more and next(self._parts) % PARTS_PER_ACK == 0:
             self._transmit(Packet("ack"))
         try:
             if whole := self._inbox.add(part):
