@@ -66,7 +66,7 @@ async def _serve(frames: Frames) -> None:
 
 
 async def _keep_house(app: App) -> None:
-    with suppress(HostError):  # The first call will report it.
+    with suppress(Exception):  # The first call will meet it again, and report it.
         await app.gateway.warm_up(builtin.describe_all())
     # What is loaded by now stays, so spare later collections from walking it.
     gc.freeze()

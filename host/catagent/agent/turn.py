@@ -85,9 +85,8 @@ class Turn:
                 try:
                     raise self._fail(error) from cause
                 finally:
-                    self.live.end(
-                        HostError(error.code, error.message)
-                    )  # Without the frames, which hold requests.
+                    # A copy, without the frames, which hold requests.
+                    self.live.end(HostError(error.code, error.message))
             self.live.end(reply)
             return reply
 
