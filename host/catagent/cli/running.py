@@ -36,6 +36,8 @@ def run(command: Callable[P, Awaitable[None]]) -> Callable[P, None]:
             asyncio.run(main(*args, **options))
         except (KeyboardInterrupt, asyncio.CancelledError):
             sys.exit(INTERRUPTED)
+        except BrokenPipeError:
+            raise  # As into `head`. Click ends quietly.
         except (HostError, OSError, UnicodeError) as cause:
             error = cause if isinstance(cause, HostError) else _system_failure(cause)
             if options.get("as_json"):

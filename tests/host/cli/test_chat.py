@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 from base64 import b64encode
@@ -20,6 +21,17 @@ def test_chat_prints_the_answer_and_goes_on_by_id(home, provider):
         "two words",
         "piped é",
     ]
+
+
+def test_output_that_nobody_reads_ends_the_command_quietly(home, provider):
+    home.add_model("m", provider.url)
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "wb") as unread:
+        done = subprocess.run(
+            [*CATAGENT, "model", "list"], env=home.env, stdout=unread, stderr=subprocess.PIPE, check=False
+        )
+    assert (done.returncode, done.stderr) == (1, b"")
 
 
 def test_an_answer_that_the_terminal_cannot_show_is_no_failure(home, provider):
