@@ -24,6 +24,8 @@ async def planned(app: App, file: BinaryIO) -> AsyncIterator[Plan]:
                     entry.compress_type not in (0, 8) or entry.flag_bits & 1 for entry in archive.infolist()
                 ):
                     raise invalid("The backup is encrypted, or packed by an unusual method.")
+                if "" in archive.namelist():
+                    raise zipfile.BadZipFile("an entry has no name")
                 if own.DATABASE in archive.namelist():
                     plan = await own.plan(app, archive, scratch)
                 else:

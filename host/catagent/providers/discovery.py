@@ -144,7 +144,7 @@ def _at(value: Any, path: str) -> Any:
 
 
 def _count(entry: Any, *paths: str) -> int | None:
-    return next((count for path in paths if isinstance(count := _at(entry, path), int) and count > 0), None)
+    return next((count for path in paths if type(count := _at(entry, path)) is int and count > 0), None)
 
 
 def _among(names: Any, meanings: dict[str, Ability]) -> dict[Ability, bool]:

@@ -201,6 +201,7 @@ def test_a_damaged_backup_of_ours_is_refused_or_restored_and_what_was_there_stay
     )
     @example(with_byte(files[own.DATABASE].index(b"@name"), ord(" ")))
     @example(with_byte(files[own.DATABASE].index(b'openai"'), ord("x")))
+    @example(fuzz.zipped(files | {"": b""}))
     def check(data):
         shutil.rmtree(folder := tmp_path / "target", ignore_errors=True)
         folder.mkdir()

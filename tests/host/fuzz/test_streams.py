@@ -100,3 +100,20 @@ def test_usage_that_cannot_be_true_counts_as_none(usage):
     response = Response(ignore)
     response.usage = usage
     assert response.usage is None
+
+
+@pytest.mark.parametrize(
+    ("wire", "event", "usage"),
+    [
+        (
+            "anthropic",
+            {"type": "message_delta", "usage": {"input_tokens": 2, "output_tokens": True}},
+            Usage(2, 0),
+        ),
+        ("openai", {"choices": [], "usage": {"prompt_tokens": 2, "cost": True}}, Usage(2, 0)),
+    ],
+)
+def test_true_is_no_figure(wire, event, usage):
+    profile, response = Profile(Model("m", wire, "name", "http://model.test")), Response(ignore)
+    WIRES[wire].reader(profile, response).feed(json.dumps(event).encode())
+    assert response.usage == usage

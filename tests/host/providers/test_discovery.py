@@ -93,6 +93,12 @@ LISTED = {"/v1/models": {"data": [{"id": "x"}]}}
         ("openai", LISTED, 4096, {"tools", "reasoning"}),
         (
             "openai",
+            {"/v1/models": {"data": [{"id": "x", "max_model_len": True}]}},
+            4096,
+            {"tools", "reasoning"},
+        ),
+        (
+            "openai",
             {"/v1/models": {"data": [{"id": "x", "max_model_len": 9000}]}},
             9000,
             {"tools", "reasoning"},

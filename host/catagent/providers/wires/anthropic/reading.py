@@ -126,7 +126,7 @@ class BlockReader(Reader):
             return
         # Later counts are totals, and may leave some out.
         counts = self._counts
-        counts.update((name, count) for name, count in usage.items() if isinstance(count, int) and count)
+        counts.update((name, count) for name, count in usage.items() if type(count) is int and count)
         read, written = counts.get("cache_read_input_tokens", 0), counts.get("cache_creation_input_tokens", 0)
         everything = counts.get("input_tokens", 0) + read + written
         self.response.usage = Usage(everything, counts.get("output_tokens", 0), read, written)

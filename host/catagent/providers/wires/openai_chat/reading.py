@@ -198,5 +198,5 @@ def _usage(usage: _Usage) -> Usage:
     output = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - prompt)
     details = usage.prompt_tokens_details or _TokenDetails()
     cached = details.cached_tokens or usage.prompt_cache_hit_tokens or usage.num_cached_tokens or 0
-    cost = usage.cost if isinstance(usage.cost, int | float) else None
+    cost = usage.cost if type(usage.cost) in (int, float) else None
     return Usage(prompt, output, cached, details.cache_write_tokens or 0, cost)
