@@ -6,7 +6,7 @@ import pytest
 
 from support import wires
 from support.provider import Answer, calls, ending, event, failure, text
-from support.wires import ANSWERS, SIGNATURE, check_request, events, gemini_parts
+from support.wires import ANSWERS, SIGNATURE, check_request, events, gemini_parts, without_reasoning_details
 
 pytestmark = pytest.mark.firefox
 
@@ -113,10 +113,7 @@ def test_a_tools_attachments_are_stored_and_its_images_shown(tab, provider, wire
     }
     assert (first["id"][-4:], table["id"][-4:], table["mimeType"]) == (".png", ".csv", "text/csv")
     assert (before, after) == ([True] * 6, [False] * 5 + [True])
-    body = provider.requests[1].body
-    for message in body.get("messages", ()):
-        message.pop("reasoning_details", None)
-    check_request(wire, body)
+    check_request(wire, without_reasoning_details(provider.requests[1].body))
     assert provider.requests[1].raw.count(PNG.encode()) == 5
 
 

@@ -8,7 +8,14 @@ import pytest
 from support.browser import add_driver
 from support.home import ALL_GRANTS
 from support.provider import failure
-from support.wires import ANSWERS, HISTORY_FIELD, SIGNATURE, anthropic, check_request
+from support.wires import (
+    ANSWERS,
+    HISTORY_FIELD,
+    SIGNATURE,
+    anthropic,
+    check_request,
+    without_reasoning_details,
+)
 
 EACH_WIRE = pytest.mark.parametrize("wire", ANSWERS)
 TOOLS = 'tools: [tool("add", ({ a }) => a + 1), tool("other", () => 0)]'
@@ -121,8 +128,7 @@ def test_keys_and_signatures_reach_each_provider_also_after_a_restart(home, laun
         history = [item for item in request.body[HISTORY_FIELD[wire]] if item.get("role") != "system"]
         assert history[1 : 1 + len(REPLAYED[wire])] == REPLAYED[wire]
         assert keys.get(wire, ("authorization", "Bearer sk-test")) in request.headers.items()
-        if wire != "openai":  # OpenAI's own SDK does not know OpenRouter's `reasoning_details`.
-            check_request(wire, request.body)
+        check_request(wire, without_reasoning_details(request.body) if wire == "openai" else request.body)
 
 
 @pytest.mark.parametrize(("old", "new"), [(old, new) for old in ANSWERS for new in ANSWERS if old != new])

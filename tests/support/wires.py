@@ -2,6 +2,7 @@
 
 import base64
 import json
+from copy import deepcopy
 from functools import cache
 
 import pydantic
@@ -133,12 +134,15 @@ def check_request(wire, body):
             types.Tool.model_validate(tool)
         types.GenerationConfig.model_validate(body["generationConfig"])
     else:
-        body = json.loads(json.dumps(body), object_hook=_without_openrouters)
         assert _settled(_adapter(wire).validate_python(body)) == body
 
 
-def _without_openrouters(fields):
-    return {name: value for name, value in fields.items() if name != "reasoning_details"}
+def without_reasoning_details(body):
+    """For a request that replays `ANSWERS["openai"]`. OpenAI's own SDK does not know that field of OpenRouter's."""
+    body = deepcopy(body)
+    for message in body.get("messages", ()):
+        message.pop("reasoning_details", None)
+    return body
 
 
 @cache

@@ -50,7 +50,6 @@ class Conversation:
         self._store, self._attachments, self._locks, self._room = stores
         self._copies: dict[str, bytes] = {}
         """The media of an ephemeral conversation."""
-        self._copied = 0
         self._key: int | None = None
         self._clears = 0
         self._queue = asyncio.Lock()
@@ -66,7 +65,8 @@ class Conversation:
     @property
     def size(self) -> int:
         """About the bytes that it takes in memory."""
-        return limits.CALL_BYTES + _size(self.settings) + self.history.size + self._copied
+        copies = sum(map(len, self._copies.values()))
+        return limits.CALL_BYTES + _size(self.settings) + self.history.size + copies
 
     def store(self) -> bool:
         """Make it persistent. False means that the owner already uses its id."""
@@ -75,7 +75,7 @@ class Conversation:
             self.owner, self.id, self.title, self.settings, self.history.messages, self._copies
         )
         if self._key is not None:
-            self._copies, self._copied = {}, 0
+            self._copies = {}
         return self._key is not None
 
     def adopt(self, record: Record) -> None:
@@ -138,7 +138,6 @@ class Conversation:
             message.conversationId, message.parentId, parent = self.id, parent, message.id
         if self._key is None:
             self._copies.update(copies)
-            self._copied += sum(map(len, copies.values()))
         else:
             self._store.append(self._key, len(known), messages, copies, title)
         self.history.extend(messages)
@@ -158,8 +157,7 @@ class Conversation:
                 self._store.erase(self._key, generated, title=None if for_good else UNTITLED)
             for attachment_id in generated:
                 self._attachments.discard(self.owner, attachment_id)
-            self.history, self.title = History(), UNTITLED
-            self._copies, self._copied = {}, 0
+            self.history, self._copies, self.title = History(), {}, UNTITLED
 
     def _load_messages(self) -> None:
         if self.ephemeral:

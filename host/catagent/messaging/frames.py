@@ -12,11 +12,11 @@ MAX_INCOMING_BYTES = 8 * 2**20
 """Several times what the extension sends. A script that goes around it may send more."""
 MAX_OUTGOING_BYTES = 2**20
 
-_length = struct.Struct("=I")
+LENGTH = struct.Struct("=I")
 
 
 def framed(text: bytes) -> bytes:
-    return _length.pack(len(text)) + text
+    return LENGTH.pack(len(text)) + text
 
 
 class Frames:
@@ -46,10 +46,10 @@ class Frames:
 
     def read(self) -> bytes | None:
         """Wait for the next frame. One that is too large comes empty. None means that no more can follow."""
-        header = self._source.read(_length.size)
-        if len(header) < _length.size:
+        header = self._source.read(LENGTH.size)
+        if len(header) < LENGTH.size:
             return None
-        (size,) = _length.unpack(header)
+        (size,) = LENGTH.unpack(header)
         if size <= MAX_INCOMING_BYTES:
             frame = self._source.read(size)
             return frame if len(frame) == size else None

@@ -35,9 +35,8 @@ class Gateway:
     async def warm_up(self, tools: list[ToolSpec]) -> None:
         """Load the HTTP stack, which takes longer than the rest of the host's start."""
         remote = await self._remote.get()
-        for model in self._models.all()[:1]:
-            if model.url:
-                remote.rehearse(Profile(model), Request("", History(Message("user", "Hello")), tools))
+        if (model := self._models.default()).url:
+            remote.rehearse(Profile(model), Request("", History(Message("user", "Hello")), tools))
 
     def profile(self, model_id: str) -> Profile:
         return Profile(self._models.get(model_id))

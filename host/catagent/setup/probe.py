@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 import os
-import struct
 import sys
 from asyncio.subprocess import PIPE
 from pathlib import Path
@@ -13,14 +12,13 @@ from typing import Any
 import msgspec
 
 from catagent import __version__, limits
-from catagent.messaging.frames import MAX_OUTGOING_BYTES, PROTOCOL, framed
+from catagent.messaging.frames import LENGTH, MAX_OUTGOING_BYTES, PROTOCOL, framed
 from catagent.setup.bundled import EXTENSION_URL
 from catagent.setup.findings import Finding
 
 GREETING_SECONDS = 20
 REINSTALL = "Run `catagent install`, or `python3 install.py` in a checkout."
 
-_LENGTH = struct.Struct("=I")
 # What a program started from the desktop has.
 _DESKTOP = ("HOME", "USER", "LOGNAME", "LANG", "TMPDIR", "DISPLAY", "WAYLAND_DISPLAY", "DBUS_", "XDG_")
 
@@ -92,7 +90,7 @@ async def _interview(host: asyncio.subprocess.Process, data: Path) -> list[Findi
 async def _read(host: asyncio.subprocess.Process, seconds: float) -> dict[str, Any]:
     assert host.stdout
     async with asyncio.timeout(seconds):
-        (length,) = _LENGTH.unpack(await host.stdout.readexactly(_LENGTH.size))
+        (length,) = LENGTH.unpack(await host.stdout.readexactly(LENGTH.size))
         if length > MAX_OUTGOING_BYTES:
             raise ValueError
         return dict(json.loads(await host.stdout.readexactly(length)))

@@ -17,7 +17,14 @@ from catagent.storage.migrations import MIGRATIONS
 from support.home import ALL_GRANTS, userscript
 from support.provider import Answer, failure
 from support.skills import entry
-from support.wires import ANSWERS, HISTORY_FIELD, check_history, check_request, wire_of
+from support.wires import (
+    ANSWERS,
+    HISTORY_FIELD,
+    check_history,
+    check_request,
+    wire_of,
+    without_reasoning_details,
+)
 
 TOOLS = [{"name": "mine"}]
 CALLS = [
@@ -95,7 +102,8 @@ def test_a_turn_that_resolved_is_there_and_the_next_works_with_each_provider(
         provider.otherwise = lambda request: ANSWERS[wire_of(request)]("Said.")
         for wire in chance.sample([*ANSWERS], len(ANSWERS)):
             turn(port, name, wire)
-            check_request(wire, body := provider.requests[-1].body)
+            body = provider.requests[-1].body
+            check_request(wire, without_reasoning_details(body) if wire == "openai" else body)
             check_history(wire, body)
         assert_sound(home)
     print(f"{activity}: {sum(map(len, resolved.values()))} turns kept; the last message was {dict(endings)}")

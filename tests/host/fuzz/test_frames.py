@@ -1,9 +1,7 @@
 """Frames, parts and calls."""
 
-import base64
 import io
 import json
-import zlib
 from collections import defaultdict
 
 import msgspec
@@ -18,7 +16,7 @@ from catagent.messaging.packets import Inbox, Laden, Outbox, Packet
 from catagent.quota import Quota
 from support import fuzz
 from support.home import ALL_GRANTS, userscript
-from support.host import CallError
+from support.host import CallError, inflated
 from support.skills import entry, skill_script
 
 
@@ -49,12 +47,9 @@ def test_what_is_sent_arrives_whole_and_in_its_lanes_order_whenever_acks_come(se
                 acks, acknowledged = acks - 1, acknowledged + 1
     arrived, bodies, payloads = defaultdict(list), defaultdict(str), defaultdict(bytes)
     for part in wire:
-        body, data = part.body, part.data
-        if part.deflated:
-            whole = zlib.decompress(data or base64.b64decode(body), -zlib.MAX_WBITS)
-            body, data = ("", whole) if data else (whole.decode(), b"")
-        bodies[part.id] += body
-        payloads[part.id] += data
+        plain = inflated(msgspec.to_builtins(part))
+        bodies[part.id] += plain.get("body", "")
+        payloads[part.id] += plain.get("data", b"")
         if not part.more:
             arrived[part.id].append((json.loads(bodies.pop(part.id)), payloads.pop(part.id)))
     assert (arrived, outbox.held) == (expected, 0)
