@@ -14,7 +14,7 @@ const offered = new Set();
 export async function offerLink({ url, frameId }) {
   if (frameId || offered.has(url) || offered.size >= SCREENS_AT_ONCE) return;
   offered.add(url);
-  const method = new URL(url).pathname.endsWith(".user.js") ? "scripts.offer" : "skills.offer";
+  const method = new URL(url).pathname.endsWith(".user.js") ? "scripts.openLink" : "skills.openLink";
   await callHost(method, { url, language: navigator.language }).catch(() => chrome.runtime.openOptionsPage());
   offered.delete(url);
 }

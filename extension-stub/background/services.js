@@ -42,7 +42,7 @@ export const SERVICES = {
   "monitors.hold": holdMonitors,
   "monitors.peek": peekMonitor,
   "monitors.stop": stopMonitor,
-  "tab.open": openTab,
-  "tab.wait": waitForTab,
-  "tab.close": ({ tab }) => chrome.tabs.remove(tab).catch(() => {}),
+  "tabs.open": openTab,
+  "tabs.waitClosed": waitForTab,
+  "tabs.close": ({ tab }) => chrome.tabs.remove(tab).catch(() => {}),
 };

@@ -58,12 +58,12 @@ const catagentDesktop = (link, { name }) => {
       setParent = true,
     } = typeof options === "boolean" ? { active: !options } : (options ?? {});
     const wanted = { url: absolute(url), active: !!active, insert: !!insert, setParent: !!setParent };
-    const opened = link.call("tab.open", wanted);
+    const opened = link.call("tabs.open", wanted);
     unawaited.push(opened);
-    const close = () => report(opened.then((tab) => link.call("tab.close", { tab })));
+    const close = () => report(opened.then((tab) => link.call("tabs.close", { tab })));
     const handle = { closed: false, onclose: null, close };
     const ended = async (/** @type {number} */ tab) => {
-      if ((await link.call("tab.wait", { tab }).catch(() => "lost")) === "lost") return;
+      if ((await link.call("tabs.waitClosed", { tab }).catch(() => "lost")) === "lost") return;
       handle.closed = true;
       catagentCalls.back(handle.onclose);
     };

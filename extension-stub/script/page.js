@@ -36,7 +36,7 @@ const catagentPage = (link, { name, resources = {} }) => {
       const accessKey = typeof options === "string" ? options : (options?.accessKey ?? "");
       const onEvent = () => catagentCalls.back(callback, new MouseEvent("click"));
       const command = { label: String(label), accessKey };
-      catagentCalls.keep(link, "menu.offer", command, { onEvent, signal: controller.signal });
+      catagentCalls.keep(link, "menu.register", command, { onEvent, signal: controller.signal });
       return id;
     },
     GM_unregisterMenuCommand: unregister,

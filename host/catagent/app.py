@@ -3,31 +3,32 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from catagent.agent.asker import Account
+from catagent.agent.active_turns import ActiveTurns
 from catagent.agent.budget import Budgets
 from catagent.agent.conversation import Conversation, Stores
 from catagent.agent.conversations import Conversations
 from catagent.agent.exchange import Means
-from catagent.agent.room import Room
-from catagent.agent.running import RunningTurns
+from catagent.agent.model_client import Account
+from catagent.agent.quota import ConversationQuota
 from catagent.agent.tools import Tool
-from catagent.browser import Browser
+from catagent.browser.sandboxes import Sandboxes
+from catagent.browser.tabs import Tabs
 from catagent.mcp.servers import Servers
+from catagent.net.browser import Browser
 from catagent.permissions.actor import USER, Actor
 from catagent.permissions.guard import Guard
 from catagent.providers.gateway import Gateway
 from catagent.skills.library import Library
-from catagent.skills.offer import Catalogue
 from catagent.skills.runner import Runner
-from catagent.skills.sandboxes import Sandboxes
 from catagent.skills.settings import Settings
-from catagent.storage.answers import AnswerStore
+from catagent.skills.toolset import SkillTools
 from catagent.storage.attachments import AttachmentStore
 from catagent.storage.changes import Changes
 from catagent.storage.conversations import ConversationStore
 from catagent.storage.database import Database
 from catagent.storage.locks import Locks
 from catagent.storage.models import ModelStore
+from catagent.storage.permissions import PermissionStore
 from catagent.storage.preferences import Preferences
 from catagent.storage.scripts import ScriptStore
 from catagent.storage.secrets import Secrets
@@ -37,20 +38,19 @@ from catagent.storage.tasks import TaskStore
 from catagent.storage.usage import UsageStore
 from catagent.storage.values import ValueStore
 from catagent.storage.workspace import Workspace
-from catagent.tabs import Tabs
-from catagent.tasks.runs import Listeners, Performer
+from catagent.tasks.runner import Listeners, TaskRunner
 from catagent.tasks.scheduler import Scheduler
 from catagent.tasks.tasks import Tasks
 from catagent.tools.links import FileLinks
-from catagent.tools.outfit import Outfitter
-from catagent.tools.remote import RemoteTools
+from catagent.tools.mcp import McpTools
 from catagent.tools.scene import Scene, Services
+from catagent.tools.toolset import Outfitter
 from catagent.userscripts.install import Installer
 from catagent.userscripts.menu import Menu
-from catagent.userscripts.offers import Offers
-from catagent.web.access import Web
+from catagent.userscripts.updates import Updater
+from catagent.util.worker_pool import WorkerPool
+from catagent.web.download import Web
 from catagent.web.search import Search
-from catagent.workers import Workers
 
 
 class App:
@@ -61,13 +61,13 @@ class App:
         self.secrets = Secrets()
         self.browser = Browser()
         self.web = Web()
-        self.workers = Workers()
-        self.answers = AnswerStore(self.database)
-        self.guard = Guard(self.answers, self.browser)
+        self.workers = WorkerPool()
+        self.permissions = PermissionStore(self.database)
+        self.guard = Guard(self.permissions, self.browser)
 
         self.scripts = ScriptStore(self.database, self.changes)
         self.installer = Installer(self.scripts, self.web)
-        self.offers = Offers(self.scripts, self.installer, self.browser)
+        self.updater = Updater(self.scripts, self.installer, self.browser)
         self.values = ValueStore(self.database, self.changes)
         self.menu = Menu()
 
@@ -84,18 +84,16 @@ class App:
         self._locks = Locks(folder)
         self.attachments = AttachmentStore(self.database, folder)
         stored = ConversationStore(self.database)
-        stores = Stores(stored, self.attachments, self._locks, Room(stored))
+        stores = Stores(stored, self.attachments, self._locks, ConversationQuota(stored))
         self.conversations = Conversations(stores, self.models)
-        self.turns = RunningTurns()
+        self.turns = ActiveTurns()
 
         self.tabs = Tabs(self.browser, self.guard)
         self.links = FileLinks()
         self.preferences = Preferences(self.database)
         self.search = Search(self.preferences, self.secrets, self.web, self.workers)
         self.servers = Servers(ServerStore(self.database, self.changes), self.secrets, self.browser, folder)
-        self._outfitter = Outfitter(
-            Catalogue(self.skills, self.runner), RemoteTools(self.servers), self.turns
-        )
+        self._outfitter = Outfitter(SkillTools(self.skills, self.runner), McpTools(self.servers), self.turns)
         self._services = Services(
             self.attachments,
             self.browser,
@@ -113,7 +111,7 @@ class App:
         )
 
         tasks = TaskStore(self.database, self.changes)
-        performer = Performer(tasks, self.scripts, self.conversations, self.means, self.browser)
+        performer = TaskRunner(tasks, self.scripts, self.conversations, self.means, self.browser)
         self.tasks = Tasks(tasks, self.models)
         self.listeners = Listeners(tasks, self.changes)
         self.scheduler = Scheduler(tasks, self.changes, self._locks, performer.perform, performer.may_run)

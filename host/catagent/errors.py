@@ -31,7 +31,7 @@ ErrorCode = Literal[
 ]
 
 
-OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO)
+DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO)
 DISK_ADVICE = "Check that the disk has room and that the folder is writable."
 
 
@@ -67,7 +67,7 @@ def disk_failure(subject: str, error: OSError) -> HostError:
 
 
 @contextmanager
-def naming(subject: str) -> Iterator[None]:
+def error_prefix(subject: str) -> Iterator[None]:
     """Put `subject`, such as a file's name, before the message of a failure."""
     try:
         yield

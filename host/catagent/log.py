@@ -6,7 +6,7 @@ import traceback
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from catagent.errors import OF_THE_DISK, HostError, disk_failure, invalid
+from catagent.errors import DISK_ERRORS, HostError, disk_failure, invalid
 
 FILE_NAME = "host.log"
 MAX_BYTES = 1_000_000
@@ -34,7 +34,7 @@ def explain(error: BaseException) -> HostError:
         return invalid("A value is nested too deeply.")
     if isinstance(error, MemoryError):
         return HostError("quota_exceeded", "The host ran out of memory. Send less at once.")
-    if isinstance(error, OSError) and error.errno in OF_THE_DISK:
+    if isinstance(error, OSError) and error.errno in DISK_ERRORS:
         return disk_failure("catagent's data folder", error)
     # An exception's own message may quote a conversation, so only its type and place are kept.
     kind = type(error).__name__

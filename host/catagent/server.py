@@ -9,15 +9,15 @@ from functools import partial
 import msgspec
 
 from catagent import __version__
-from catagent.api.door import accept
+from catagent.api.dispatch import accept
 from catagent.app import App
 from catagent.errors import HostError
 from catagent.log import explain, logger, start_logging
 from catagent.messaging.frames import Frames
 from catagent.messaging.router import Router
-from catagent.storage import scratch, servers, skills
-from catagent.storage.folder import data_folder
-from catagent.storage.scrubbing import scrub
+from catagent.storage import servers, skills
+from catagent.storage.folder import data_folder, sweep_scratch
+from catagent.storage.vacuum import vacuum
 from catagent.tools import builtin
 
 if sys.platform == "win32":
@@ -74,9 +74,9 @@ async def _keep_house(app: App) -> None:
         try:
             app.attachments.sweep()
             app.values.sweep()
-            scratch.sweep(app.folder)
+            sweep_scratch(app.folder)
             app.servers.refresh_due()
-            await app.offers.update_due()
+            await app.updater.update_due()
         except Exception as error:
             logger.warning("housekeeping failed: %s", explain(error).code)
         await asyncio.sleep(HOUSEKEEPING_SECONDS)
@@ -88,4 +88,4 @@ async def _keep_scrubbed(app: App) -> None:
         await asyncio.sleep(SCRUBBING_SECONDS)
         if not app.turns.by_id:
             with suppress(HostError):
-                await scrub(app.folder)
+                await vacuum(app.folder)

@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from bench.stage import line, run_once, staged
 from catagent.app import App
-from catagent.messages import Message
+from catagent.types.messages import Message
 from support.browser import Browser
 from support.home import ROOT, eventually
 

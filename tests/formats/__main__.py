@@ -7,8 +7,8 @@ import tempfile
 from pathlib import Path
 
 from catagent.app import App
-from catagent.storage.answers import Answer
 from catagent.storage.migrations import MIGRATIONS
+from catagent.storage.permissions import Permission
 from formats.reading import read_all
 from support.home import ALL_GRANTS, Home, eventually, userscript
 from support.host import Host
@@ -28,7 +28,9 @@ def install(home, provider):
     home.run("mcp", "import", "-", stdin='{"kept": {"url": "https://example.invalid/mcp", "disabled": true}}')
     home.run("search", "bing")
     owner = home.json("script", "list")[0]["id"]
-    App(home.data).answers.put(Answer(owner, "site", "https://example.invalid", True, 2, "read your tabs"))
+    App(home.data).permissions.put(
+        Permission(owner, "site", "https://example.invalid", True, 2, "read your tabs")
+    )
     return owner
 
 

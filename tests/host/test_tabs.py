@@ -3,9 +3,9 @@ import socket
 
 import pytest
 
+from catagent.browser.tabs import TabAccess, Tabs
 from catagent.errors import HostError
 from catagent.permissions.actor import Actor
-from catagent.tabs import Tabs, Visitor
 
 
 class Refusing:
@@ -27,4 +27,4 @@ class Locating:
 def test_a_name_that_resolves_privately_is_not_opened_unasked(monkeypatch, address, outcome):
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_: [(0, 0, 0, "", (address, 0))])
     with pytest.raises(HostError, match=outcome):
-        asyncio.run(Tabs(Locating(), Refusing()).navigate(Visitor(Actor()), "http://shop.test", None, None))
+        asyncio.run(Tabs(Locating(), Refusing()).navigate(TabAccess(Actor()), "http://shop.test", None, None))

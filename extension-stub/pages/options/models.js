@@ -127,7 +127,7 @@ function modelForm({ presets, abilities }, model, saved) {
   /** @param {Record<string, any>} values */
   const list = async (values) => {
     /** @type {{model: string, price: string}[]} */
-    const found = await call("models.offered", { fields: fieldsOf(values) });
+    const found = await call("models.available", { fields: fieldsOf(values) });
     fill(
       names,
       found.map(({ model, price }) => make("option", { value: model }, price)),

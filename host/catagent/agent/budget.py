@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 
 from catagent import limits
 from catagent.errors import HostError
-from catagent.messages import Usage
 from catagent.permissions import questions
 from catagent.permissions.actor import Actor
 from catagent.permissions.guard import Guard
 from catagent.storage.usage import UsageStore
+from catagent.types.messages import Usage
 
 
 @dataclass(slots=True)

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from catagent.agent.asker import Asker
 from catagent.agent.conversation import Conversation
-from catagent.agent.size import BYTES_PER_TOKEN, fixed_tokens, request_tokens, step_tokens, text_tokens
+from catagent.agent.model_client import ModelClient
+from catagent.agent.tokens import BYTES_PER_TOKEN, fixed_tokens, request_tokens, step_tokens, text_tokens
 from catagent.errors import HostError
-from catagent.history import Step, is_summary
-from catagent.messages import Message, Private, text_of
 from catagent.providers.parts import note
 from catagent.providers.profile import SELF_HOSTED_WINDOW, Profile
 from catagent.providers.request import Request
+from catagent.types.history import Step, is_summary
+from catagent.types.messages import Message, Private, text_of
 
 THRESHOLD = 0.8
 HEADING = "[Conversation Summary]"
@@ -27,9 +27,9 @@ INSTRUCTION = (
 
 
 class Compactor:
-    def __init__(self, conversation: Conversation, asker: Asker) -> None:
+    def __init__(self, conversation: Conversation, client: ModelClient) -> None:
         self._conversation = conversation
-        self._asker = asker
+        self._client = client
         self._failed = False
 
     async def make_room(self, profile: Profile, request: Request) -> None:
@@ -37,12 +37,12 @@ class Compactor:
         tokens = request_tokens(request)
         if tokens <= THRESHOLD * min(profile.window, SELF_HOSTED_WINDOW):
             return
-        profile = await self._asker.gateway.rechecked(profile)
+        profile = await self._client.gateway.rechecked(profile)
         # If the prompt and tools alone are too much, every round would pay for a summary in vain.
         if tokens > THRESHOLD * profile.window > fixed_tokens(request):
             await self.compact(profile, profile.window)
         if profile.self_hosted and request_tokens(request) > profile.window:
-            self._asker.warn(
+            self._client.warn(
                 f"The request seems larger than the model's window of {profile.window:,} tokens, and a local "
                 "server may drop part of it silently. Raise the window on the server, or send less."
             )
@@ -60,7 +60,7 @@ class Compactor:
             summary = await self._summarise(profile, window, "\n\n".join(self._transcript(older)).encode())
         except HostError as error:
             self._failed = True
-            self._asker.warn(f"The conversation is long, and could not be summarised. {error.message}")
+            self._client.warn(f"The conversation is long, and could not be summarised. {error.message}")
             return False
         private = Private(
             instruction=self._pinned([] if last in older[-1:] else last.results, window), keeps=keeps
@@ -103,7 +103,7 @@ class Compactor:
         return summary
 
     async def _ask(self, profile: Profile, text: str) -> str:
-        response = await self._asker.plainly(profile, text)
+        response = await self._client.ask_once(profile, text)
         if response.finish != "stop" or not response.text.strip():
             raise HostError("api_error", "The model's summary was empty or cut off.")
         return response.text.strip()

@@ -6,14 +6,14 @@ from contextlib import asynccontextmanager, contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 from catagent import limits
-from catagent.agent.live import Handle, Live
-from catagent.agent.room import Room
+from catagent.agent.active_turns import Handle, LiveTurn
+from catagent.agent.quota import ConversationQuota
 from catagent.errors import HostError
-from catagent.history import History, size_of
-from catagent.messages import Asking, Message, Notes, Settings, text_of
 from catagent.storage.attachments import AttachmentStore
 from catagent.storage.conversations import ConversationStore, Record
 from catagent.storage.locks import Locks
+from catagent.types.history import History, size_of
+from catagent.types.messages import Message, Notes, PendingQuestion, Settings, text_of
 
 UNTITLED = "New Chat"
 TITLE_CHARACTERS = 30
@@ -23,7 +23,7 @@ class Stores(NamedTuple):
     conversations: ConversationStore
     attachments: AttachmentStore
     locks: Locks
-    room: Room
+    room: ConversationQuota
 
 
 class Conversation:
@@ -39,11 +39,11 @@ class Conversation:
         """A turn is waiting for one of the script's tool handlers."""
         self.handlers: dict[int, dict[str, Handle]] = {}
         """The tools that each of the callers who are present can run."""
-        self.live: Live | None = None
+        self.live: LiveTurn | None = None
         """This process's latest turn."""
         self.detached: asyncio.Task[Any] | None = None
         """A background turn."""
-        self.asking: Asking | None = None
+        self.asking: PendingQuestion | None = None
         self.label = ""
         """What a sub-agent is doing."""
         self._notes = Notes()

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from catagent import limits
 from catagent.agent.conversation import UNTITLED, Conversation, Stores
 from catagent.errors import HostError
-from catagent.messages import Settings, new_id
 from catagent.storage.models import ModelStore
+from catagent.types.messages import Settings
+from catagent.util import new_id
 
 KEPT_IN_MEMORY = 64
 

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct
 
-from catagent.agent.asker import Account
-from catagent.agent.running import RunningTurns
+from catagent.agent.active_turns import ActiveTurns
+from catagent.agent.model_client import Account
 from catagent.agent.structured import Validator
-from catagent.agent.tools import Toolbox
-from catagent.messages import Content, ToolCall, Usage
+from catagent.agent.tools import Toolset
 from catagent.providers.request import Effort
 from catagent.storage.attachments import AttachmentStore
+from catagent.types.messages import Content, ToolCall, Usage
 
 
 class Prompt(Struct, kw_only=True):
@@ -43,5 +43,5 @@ class Means:
     account: Account
     attachments: AttachmentStore
     validator: Validator
-    running: RunningTurns
-    tools: Toolbox
+    running: ActiveTurns
+    tools: Toolset

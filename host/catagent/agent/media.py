@@ -4,9 +4,11 @@ import re
 
 import msgspec
 
-from catagent import filetypes, limits
+from catagent import limits
 from catagent.errors import HostError
-from catagent.messages import (
+from catagent.providers.profile import Profile
+from catagent.storage.attachments import AttachmentStore
+from catagent.types.messages import (
     Attachment,
     AttachmentType,
     AudioBlock,
@@ -15,12 +17,10 @@ from catagent.messages import (
     ImageBlock,
     Media,
     MediaBlock,
-    MediaKind,
     TextBlock,
-    new_id,
 )
-from catagent.providers.profile import Profile
-from catagent.storage.attachments import AttachmentStore
+from catagent.util import filetypes, new_id
+from catagent.util.filetypes import MediaKind
 
 _MARKDOWN_IMAGE = re.compile(r"!\[[^\]\n]{0,200}\]\(data:image/[\w.+-]+;base64,([\w+/=\s]+)\)")
 _NOUNS = {"image": "images", "pdf": "PDFs", "audio": "this audio"}
@@ -30,7 +30,7 @@ class Screenshot(msgspec.Struct):
     dataUrl: str
 
 
-class Enclosure(msgspec.Struct):
+class ResultFile(msgspec.Struct):
     """An entry of a tool result's `attachments`: new data, or the id of an attachment."""
 
     type: AttachmentType | None = None
@@ -41,11 +41,11 @@ class Enclosure(msgspec.Struct):
     attachmentId: str | None = None
 
 
-class Made(Enclosure):
+class GeneratedFile(ResultFile):
     """An attachment that the host has just generated. No script can send one."""
 
 
-class Intake:
+class MediaLoader:
     def __init__(self, store: AttachmentStore, owner: str) -> None:
         self.copies: dict[str, bytes] = {}
         """The bytes behind each `Media.copy`, for the conversation to store with its message."""
@@ -74,7 +74,7 @@ class Intake:
             return Media(attachment, kind, generated=claimed)
         return Media(attachment, kind, self._copy(data), generated=claimed)
 
-    def from_tool(self, entry: Enclosure) -> Media:
+    def from_tool(self, entry: ResultFile) -> Media:
         given = entry.data.dataUrl if isinstance(entry.data, Screenshot) else entry.data or entry.dataUrl
         if given is not None:
             declared, encoded = filetypes.split_data_url(given) or ("", given)
@@ -88,7 +88,7 @@ class Intake:
         """An answer's content. Images written into its text as data URLs become blocks too."""
         try:
             media = [
-                self._attach(Enclosure("image"), filetypes.decode_base64(image), None) for image in images
+                self._attach(ResultFile("image"), filetypes.decode_base64(image), None) for image in images
             ]
         except HostError as error:
             if error.code != "invalid_argument":
@@ -104,7 +104,7 @@ class Intake:
                 return found[0]
             if filetypes.sniff(data)[0] != "image":
                 return found[0]
-            media.append(self._attach(Enclosure("image"), data, None))
+            media.append(self._attach(ResultFile("image"), data, None))
             return ""
 
         if "](data:image/" in text:
@@ -115,7 +115,7 @@ class Intake:
         blocks += [ImageBlock(m.attachment.id, m.attachment.mimeType, m.attachment.name) for m in media]
         return blocks, tuple(media)
 
-    def _attach(self, entry: Enclosure, data: bytes, known_id: str | None) -> Media:
+    def _attach(self, entry: ResultFile, data: bytes, known_id: str | None) -> Media:
         kind, sniffed = filetypes.sniff(data)
         name = entry.name or known_id or ""
         mime_type = sniffed or entry.mimeType or filetypes.type_by_name(name)
@@ -123,7 +123,7 @@ class Intake:
         attachment = Attachment(
             stored, stored, entry.type or _type(kind), name or stored, mime_type, len(data)
         )
-        made = isinstance(entry, Made)
+        made = isinstance(entry, GeneratedFile)
         shown = kind == "image" and len(data) <= limits.ATTACHMENT_BYTES
         return Media(
             attachment,

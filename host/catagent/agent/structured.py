@@ -6,15 +6,16 @@ from typing import Any
 
 import msgspec
 
-from catagent import jsontext, limits
+from catagent import limits
 from catagent.errors import HostError
-from catagent.workers import WorkerEndedError, Workers
+from catagent.util import jsontext
+from catagent.util.worker_pool import WorkerEndedError, WorkerPool
 
 _any = msgspec.json.Decoder()
 _FENCED = re.compile(r"```(?:json)?(.*?)```", re.I | re.S)
 
 
-class MisfitError(Exception):
+class SchemaMismatchError(Exception):
     """An answer is not what the schema asks for. Its words are for the model to act on."""
 
 
@@ -25,7 +26,7 @@ def instruction(schema: dict[str, Any]) -> str:
 class Validator:
     """Validates in a worker, since a few lines of schema can take years."""
 
-    def __init__(self, workers: Workers) -> None:
+    def __init__(self, workers: WorkerPool) -> None:
         self._workers = workers
 
     async def check(self, schema: dict[str, Any]) -> None:
@@ -34,7 +35,7 @@ class Validator:
     async def read(self, schema: dict[str, Any], answer: str) -> object:
         value = _extract(answer)
         if problems := await self._problems(schema, value):
-            raise MisfitError("; ".join(problems))
+            raise SchemaMismatchError("; ".join(problems))
         return value
 
     async def _problems(self, schema: dict[str, Any], value: object) -> list[str]:
@@ -57,4 +58,4 @@ def _extract(answer: str) -> object:
     for candidate in (answer, *_FENCED.findall(answer)[-1:], answer[start:end]):
         with contextlib.suppress(ValueError):
             return jsontext.decode(_any, candidate)
-    raise MisfitError("it is not JSON")
+    raise SchemaMismatchError("it is not JSON")

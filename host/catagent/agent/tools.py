@@ -8,19 +8,19 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import msgspec
 from msgspec import Struct
 
-from catagent import jsontext
-from catagent.agent.media import Enclosure
+from catagent.agent.media import ResultFile
 from catagent.errors import HostError, invalid
-from catagent.messages import Message, Private, ToolCall, ToolSpec
+from catagent.types.messages import Message, Private, ToolCall, ToolSpec
+from catagent.util import jsontext
 
 P = TypeVar("P", bound=Struct)
 
 
-class Enclosed(Struct):
+class ResultWithFiles(Struct):
     """A result that comes with files."""
 
     content: str
-    attachments: list[Enclosure]
+    attachments: list[ResultFile]
 
 
 class Pinned(NamedTuple):
@@ -30,7 +30,7 @@ class Pinned(NamedTuple):
     key: str
 
 
-Result = str | Enclosed | Pinned
+Result = str | ResultWithFiles | Pinned
 
 Lane = tuple[str, ...]
 """Two calls of a round keep their order if the lane of one starts with that of the other."""
@@ -47,10 +47,10 @@ class _Packed(Struct):
 
 
 _packed = msgspec.json.Decoder(_Packed)
-_value: msgspec.json.Decoder[str | Enclosed] = msgspec.json.Decoder(str | Enclosed)
+_value: msgspec.json.Decoder[str | ResultWithFiles] = msgspec.json.Decoder(str | ResultWithFiles)
 
 
-def unpack(answer: str) -> str | Enclosed:
+def unpack(answer: str) -> str | ResultWithFiles:
     """What a handler or SkillScript returned: text as it is, and anything else but files as JSON."""
     try:
         packed = jsontext.decode(_packed, answer)
@@ -69,7 +69,7 @@ class Tool:
 
 
 @dataclass(frozen=True)
-class ToolKind(Generic[P]):
+class ToolDefinition(Generic[P]):
     """A tool of our own. One struct both describes its parameters and checks them."""
 
     name: str
@@ -104,7 +104,7 @@ def _plain(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 @dataclass(frozen=True, slots=True)
-class Kit:
+class ToolGroup:
     """Tools from one source, and what comes with them."""
 
     tools: Sequence[Tool] = ()
@@ -119,8 +119,8 @@ class Kit:
     """Nobody asked for them, so a model that cannot call tools goes without and nobody is warned."""
 
 
-class Toolbox:
-    def __init__(self, kits: Iterable[Kit] = ()) -> None:
+class Toolset:
+    def __init__(self, kits: Iterable[ToolGroup] = ()) -> None:
         """Of two tools with one name, the later counts."""
         self._kits = list(kits)
         self._tools = {tool.spec.name: tool for kit in self._kits for tool in kit.tools}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from catagent.agent.conversation import Conversation
-from catagent.messages import MediaBlock, blocks_of, text_of
+from catagent.types.messages import MediaBlock, blocks_of, text_of
 
 
 def as_json(conversation: Conversation) -> str:

@@ -4,34 +4,26 @@ import time
 
 from msgspec import UNSET
 
-from catagent.agent.asker import Asker, counted_or_estimated
+from catagent.agent.active_turns import LiveTurn
 from catagent.agent.compaction import Compactor
 from catagent.agent.conversation import Conversation
 from catagent.agent.exchange import Means, Prompt, Reply
-from catagent.agent.live import Live
-from catagent.agent.media import Intake
+from catagent.agent.media import MediaLoader
+from catagent.agent.model_client import ModelClient, counted_or_estimated
 from catagent.agent.prompt import system_prompt
-from catagent.agent.rounds import Rounds
-from catagent.agent.size import request_tokens
-from catagent.agent.structured import MisfitError, instruction
+from catagent.agent.structured import SchemaMismatchError, instruction
+from catagent.agent.tokens import request_tokens
+from catagent.agent.tool_runner import ToolRunner
 from catagent.agent.tools import failed_call
 from catagent.errors import HostError
-from catagent.events import BlockReady, NewMessage, Started, ToolUpdate
-from catagent.history import is_blank, with_outcome
 from catagent.log import explain, logger
-from catagent.messages import (
-    MediaBlock,
-    Message,
-    Private,
-    Thinking,
-    ToolCall,
-    blocks_of,
-    text_of,
-)
-from catagent.providers.failures import RejectionError
+from catagent.providers.errors import RejectionError
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
 from catagent.providers.response import Response
+from catagent.types.events import BlockReady, NewMessage, Started, ToolUpdate
+from catagent.types.history import is_blank, with_outcome
+from catagent.types.messages import MediaBlock, Message, Private, Thinking, ToolCall, blocks_of, text_of
 
 CUT_OFF = {
     "length": "The answer was cut off at the model's output limit.",
@@ -46,12 +38,12 @@ class Turn:
         self._conversation = conversation
         self._prompt = prompt
         self._means = means
-        self.live = Live()
+        self.live = LiveTurn()
         emit = self._emit = self.live.emit
-        self._asker = Asker(means.account, emit)
-        self._compactor = Compactor(conversation, self._asker)
-        self._intake = Intake(means.attachments, conversation.owner)
-        self._tool_rounds = Rounds(means.tools, self._intake, emit, self._answer)
+        self._client = ModelClient(means.account, emit)
+        self._compactor = Compactor(conversation, self._client)
+        self._media = MediaLoader(means.attachments, conversation.owner)
+        self._tool_runner = ToolRunner(means.tools, self._media, emit, self._answer)
         self._private = self._read_prompt()
         self._thinking: list[str] = []
         self._calls: list[ToolCall] = []
@@ -77,8 +69,8 @@ class Turn:
             conversation.live = self.live
             self._emit(Started(conversation.title, self._settings.model))
             try:
-                for warning in (*self._intake.warnings, *self._means.tools.warnings):
-                    self._asker.warn(warning)
+                for warning in (*self._media.warnings, *self._means.tools.warnings):
+                    self._client.warn(warning)
                 reply = await self._rounds()
             except BaseException as cause:
                 error = explain(cause)
@@ -96,7 +88,7 @@ class Turn:
             raise HostError("invalid_argument", "The message is empty. Give the model some text.")
         model_id = self._conversation.settings.model
         media = tuple(
-            self._intake.from_block(
+            self._media.from_block(
                 block, self._means.account.gateway.profile(model_id), or_note=self._means.tools.reads_files
             )
             for block in blocks
@@ -115,8 +107,8 @@ class Turn:
             else:
                 try:
                     return self._finish(message, await self._data(message))
-                except MisfitError as misfit:
-                    self._ask_for_repair(message, str(misfit), allowed=not repaired)
+                except SchemaMismatchError as mismatch:
+                    self._ask_for_repair(message, str(mismatch), allowed=not repaired)
                     repaired = True
             self._emit(NewMessage())
 
@@ -124,7 +116,7 @@ class Turn:
         tools, prompts = self._means.tools.specs, self._means.tools.prompts
         if tools and not profile.can("tools"):
             if self._means.tools.asked_for:
-                self._asker.warn(f'Model "{profile.model.id}" cannot call tools, so it was offered none.')
+                self._client.warn(f'Model "{profile.model.id}" cannot call tools, so it was offered none.')
             tools, prompts = [], []
         return Request(
             system_prompt(self._conversation, prompts),
@@ -142,16 +134,16 @@ class Turn:
     async def _ask(self, profile: Profile, request: Request) -> Response:
         await self._compactor.make_room(profile, request)
         try:
-            return await self._asker.ask(profile, request, self._emit)
+            return await self._client.ask(profile, request, self._emit)
         except HostError as error:
             # The window is smaller than we thought: at most what we sent.
             window = min(profile.window, request_tokens(request))
             if error.code != "context_too_large" or not await self._compactor.compact(profile, window):
                 raise
-        return await self._asker.ask(profile, request, self._emit)
+        return await self._client.ask(profile, request, self._emit)
 
     def _message(self, profile: Profile, request: Request, response: Response) -> Message:
-        content, media = self._intake.from_model(response.text, response.images)
+        content, media = self._media.from_model(response.text, response.images)
         used = counted_or_estimated(request, response)
         tokens = used.inputTokens + used.outputTokens
         thinking = response.thinking
@@ -183,7 +175,7 @@ class Turn:
                 "Raise `maxIterations`, or give it a smaller task.",
             )
         if not message.warning:
-            await self._tool_rounds.run(message.toolCalls or [])
+            await self._tool_runner.run(message.toolCalls or [])
             return
         # Arguments that happen to parse may still be incomplete.
         for index, call in enumerate(message.toolCalls or ()):
@@ -202,7 +194,7 @@ class Turn:
         if self._prompt.schema is None:
             return UNSET
         if message.warning:
-            raise MisfitError("it was cut off")
+            raise SchemaMismatchError("it was cut off")
         return await self._means.validator.read(self._prompt.schema, text_of(message.content))
 
     def _ask_for_repair(self, message: Message, problem: str, *, allowed: bool) -> None:
@@ -218,8 +210,8 @@ class Turn:
     def _finish(self, message: Message, data: object) -> Reply:
         duration = self._close(message)
         self._append(message)
-        self._asker.warn(message.warning or "")
-        thinking, warning = "".join(self._thinking), " ".join(self._asker.warnings)
+        self._client.warn(message.warning or "")
+        thinking, warning = "".join(self._thinking), " ".join(self._client.warnings)
         usage = self._means.account.usage
         return Reply(
             message.content, usage, duration, thinking or None, self._calls or None, warning or None, data
@@ -256,5 +248,5 @@ class Turn:
         return message.durationMs
 
     def _append(self, *messages: Message) -> None:
-        self._conversation.append(*messages, copies=self._intake.copies)
-        self._intake.copies.clear()
+        self._conversation.append(*messages, copies=self._media.copies)
+        self._media.copies.clear()

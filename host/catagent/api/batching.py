@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from catagent.events import ContentDelta, Event, ThinkingDelta, ToolDelta
+from catagent.types.events import ContentDelta, Event, ThinkingDelta, ToolDelta
 
 INTERVAL_SECONDS = 0.004
 

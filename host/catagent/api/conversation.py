@@ -9,7 +9,8 @@ from catagent.agent.conversation import Conversation, missing
 from catagent.agent.exchange import Reply
 from catagent.api.session import Context
 from catagent.errors import HostError
-from catagent.messages import Message, Settings, ToolSpec, new_id
+from catagent.types.messages import Message, Settings, ToolSpec
+from catagent.util import new_id
 
 Id = Annotated[str, Meta(max_length=limits.ID_CHARACTERS)]
 
@@ -45,7 +46,7 @@ class Info(Struct):
     handle: str | None = None
 
 
-class Answer(Struct):
+class ConversationResult(Struct):
     info: Info
     value: Reply | list[Message] | None = None
 
@@ -67,21 +68,21 @@ async def get(context: Context, params: Target) -> Info | None:
     return info_of(conversation) if conversation else None
 
 
-async def get_messages(context: Context, params: Target) -> Answer:
+async def get_messages(context: Context, params: Target) -> ConversationResult:
     conversation = find(context, params)
-    return Answer(info_of(conversation), conversation.messages())
+    return ConversationResult(info_of(conversation), conversation.messages())
 
 
-async def clear(context: Context, params: Target) -> Answer:
+async def clear(context: Context, params: Target) -> ConversationResult:
     conversation = find(context, params)
     await conversation.clear()
-    return Answer(info_of(conversation))
+    return ConversationResult(info_of(conversation))
 
 
-async def save(context: Context, params: Target) -> Answer:
+async def save(context: Context, params: Target) -> ConversationResult:
     conversation = find(context, params)
     context.app.conversations.save(conversation)
-    return Answer(info_of(conversation))
+    return ConversationResult(info_of(conversation))
 
 
 async def release(context: Context, params: Target) -> None:

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from catagent.addresses import is_url, origin_of
 from catagent.api.request import Headers, policy_for
 from catagent.api.session import Context
 from catagent.errors import HostError
+from catagent.net.addresses import is_url, origin_of
 from catagent.permissions import questions
 
 PROGRESS_SECONDS = 0.1
@@ -91,17 +91,17 @@ async def download(context: Context, params: Download) -> None:
 async def open_tab(context: Context, params: Open) -> int:
     if params.url != "about:blank":
         await _admit_visit(context, params.url)
-    tab = await context.app.browser.get(int, "tab.open", wanted=params, opener=context.actor.tab)
+    tab = await context.app.browser.get(int, "tabs.open", wanted=params, opener=context.actor.tab)
     context.session.opened_tabs.add(tab)
     return tab
 
 
 async def wait_for_tab(context: Context, params: Opened) -> None:
-    await context.app.browser.do("tab.wait", tab=_own(context, params))
+    await context.app.browser.do("tabs.waitClosed", tab=_own(context, params))
 
 
 async def close_tab(context: Context, params: Opened) -> None:
-    await context.app.browser.do("tab.close", tab=_own(context, params))
+    await context.app.browser.do("tabs.close", tab=_own(context, params))
 
 
 def _own(context: Context, params: Opened) -> int:

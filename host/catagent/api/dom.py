@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Raw, Struct
 
-from catagent import filetypes
 from catagent.api.session import Context
+from catagent.browser.tabs import TabAccess
 from catagent.permissions import questions
 from catagent.permissions.questions import Level
 from catagent.storage.workspace import clean_path
-from catagent.tabs import Visitor
 from catagent.userscripts.header import stored_header
+from catagent.util import filetypes
 
 POLL_SECONDS = 0.1
 
@@ -158,6 +158,6 @@ async def _act(context: Context, params: In, level: Level, action: str) -> Raw:
     return (await context.app.tabs.act(Raw, _visitor(context), params.tabId, level, action, given=params))[1]
 
 
-def _visitor(context: Context) -> Visitor:
+def _visitor(context: Context) -> TabAccess:
     script = None if context.skill else context.actor.script
-    return Visitor(context.actor, stored_header(script.header).places if script else None)
+    return TabAccess(context.actor, stored_header(script.header).url_rules if script else None)

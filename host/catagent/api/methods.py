@@ -1,5 +1,12 @@
 """Every method but those of the options page, and who may call it."""
 
+from collections.abc import Awaitable, Callable
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
 from catagent.api import (
     conversation,
     desktop,
@@ -14,8 +21,29 @@ from catagent.api import (
     turns,
     values,
 )
-from catagent.api.method import Method, Only
+from catagent.api.session import Context
 from catagent.permissions.grants import CONVERSATION, DOM, MODEL, OPFS, READ_VALUES, REQUEST, SKILLS, TASK
+
+Run = Callable[[Context, Any], Awaitable[object]]
+
+
+class Only(Enum):
+    EXTENSION = auto()
+    """Its background and its pages, which act as the user."""
+    SKILL_SCRIPTS = auto()
+
+
+class Method:
+    def __init__(self, needs: str | tuple[str, ...] | Only, run: Run) -> None:
+        """`needs` is a grant, or several of which one is enough."""
+        self.needs = (needs,) if isinstance(needs, str) else needs
+        self.run = run
+
+    @cached_property
+    def params(self) -> msgspec.json.Decoder[Any]:
+        """A call's parameters must have the type that the function gives its own."""
+        return msgspec.json.Decoder(self.run.__annotations__["params"])
+
 
 METHODS = {
     "conversation.create": Method(CONVERSATION, conversation.create),
@@ -52,7 +80,7 @@ METHODS = {
     "skills.install": Method(SKILLS, skills.install),
     "skills.remove": Method(SKILLS, skills.remove),
     "skills.call": Method(SKILLS, skills.call),
-    "skills.offer": Method(Only.EXTENSION, skills.offer),
+    "skills.openLink": Method(Only.EXTENSION, skills.open_link),
     "task.create": Method(TASK, task.create),
     "task.list": Method(TASK, task.list_tasks),
     "task.get": Method(TASK, task.get),
@@ -68,14 +96,14 @@ METHODS = {
     "clipboard.write": Method("GM_setClipboard", desktop.write_clipboard),
     "notification.show": Method("GM_notification", desktop.notify),
     "download.save": Method("GM_download", desktop.download),
-    "tab.open": Method("GM_openInTab", desktop.open_tab),
-    "tab.wait": Method("GM_openInTab", desktop.wait_for_tab),
-    "tab.close": Method("GM_openInTab", desktop.close_tab),
-    "menu.offer": Method("GM_registerMenuCommand", popup.offer_command),
+    "tabs.open": Method("GM_openInTab", desktop.open_tab),
+    "tabs.waitClosed": Method("GM_openInTab", desktop.wait_for_tab),
+    "tabs.close": Method("GM_openInTab", desktop.close_tab),
+    "menu.register": Method("GM_registerMenuCommand", popup.register_command),
     "menu.run": Method(Only.EXTENSION, popup.run_command),
     "popup.describe": Method(Only.EXTENSION, popup.describe),
     "turns.stop": Method(Only.EXTENSION, popup.stop_turn),
     "scripts.watch": Method(Only.EXTENSION, scripts.watch),
-    "scripts.offer": Method(Only.EXTENSION, scripts.offer),
+    "scripts.openLink": Method(Only.EXTENSION, scripts.open_link),
     "scripts.covers": Method(Only.EXTENSION, scripts.covers),
 }

@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from catagent import filetypes
 from catagent.api.session import Context
-from catagent.messaging.packets import Laden
+from catagent.messaging.packets import WithPayload
 from catagent.storage.workspace import Entry, Workspace, clean_path
+from catagent.util import filetypes
 
 
 class At(Struct):
@@ -26,7 +26,7 @@ async def write(context: Context, params: Write) -> object:
     return {"path": clean_path(params.path), "size": len(data)}
 
 
-async def read(context: Context, params: At) -> Laden:
+async def read(context: Context, params: At) -> WithPayload:
     return _file("path", clean_path(params.path), _workspace(context).read(params.path))
 
 
@@ -39,7 +39,7 @@ async def delete(context: Context, params: At) -> object:
     return {"success": True}
 
 
-async def read_attachment(context: Context, params: Named) -> Laden:
+async def read_attachment(context: Context, params: Named) -> WithPayload:
     return _file("id", params.id, context.app.attachments.read(context.owner, params.id))
 
 
@@ -47,5 +47,5 @@ def _workspace(context: Context) -> Workspace:
     return context.app.workspace(context.actor)
 
 
-def _file(field: str, name: str, data: bytes) -> Laden:
-    return Laden({field: name, "size": len(data), "mimeType": filetypes.type_by_name(name)}, data)
+def _file(field: str, name: str, data: bytes) -> WithPayload:
+    return WithPayload({field: name, "size": len(data), "mimeType": filetypes.type_by_name(name)}, data)

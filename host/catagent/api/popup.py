@@ -6,12 +6,12 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from catagent.api.session import Context
-from catagent.messages import new_id
 from catagent.userscripts.header import stored_header
 from catagent.userscripts.menu import Command
+from catagent.util import new_id
 
 
-class Offer(Struct):
+class MenuCommand(Struct):
     label: Annotated[str, Meta(max_length=1000)]
     accessKey: str = ""
 
@@ -27,7 +27,7 @@ class Tab(Struct):
     language: str = ""
 
 
-async def offer_command(context: Context, params: Offer) -> None:
+async def register_command(context: Context, params: MenuCommand) -> None:
     """The command is there for as long as this call. Each event is a click."""
     commands, key = context.app.menu.commands, new_id()
     commands[key] = Command(
@@ -56,7 +56,7 @@ async def describe(context: Context, params: Tab) -> object:
         names[script.id] = header.local("name", params.language)
         commands = app.menu.entries(script.id, params.tab) if script.enabled else {}
         urls = params.urls[:1] if "noframes" in header.values else params.urls
-        if commands or any(map(header.places.cover, urls)):
+        if commands or any(map(header.url_rules.cover, urls)):
             entry = {
                 "id": script.id,
                 "name": names[script.id],

@@ -6,14 +6,15 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from catagent import filetypes, limits
+from catagent import limits
 from catagent.api.session import Context
-from catagent.deadlines import deadline
 from catagent.errors import HostError
-from catagent.messaging.packets import Laden
+from catagent.messaging.packets import WithPayload
 from catagent.messaging.port import Call
 from catagent.tools import links
 from catagent.userscripts.header import stored_header
+from catagent.util import filetypes
+from catagent.util.aio import deadline
 from catagent.web.cookies import Cookies
 from catagent.web.policy import Connect, Policy, SiteConsent
 
@@ -66,7 +67,7 @@ async def _relay(pieces: AsyncIterator[bytes], call: Call) -> None:
 
     def flush() -> None:
         if held:
-            call.emit(Laden({}, bytes(held)))
+            call.emit(WithPayload({}, bytes(held)))
             held.clear()
 
     try:
@@ -84,7 +85,7 @@ async def fetch(context: Context, params: Request) -> None:
         data = context.app.workspace(context.actor).read(path)
         headers = [("content-type", filetypes.type_by_name(path))]
         context.call.emit({"status": 200, "statusText": "OK", "headers": headers, "url": params.url})
-        context.call.emit(Laden({}, data))
+        context.call.emit(WithPayload({}, data))
     else:
         params.anonymous = True
         await send(context, params)

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from catagent.api.session import Context
 from catagent.app import App
-from catagent.errors import HostError, naming
+from catagent.errors import HostError, error_prefix
 from catagent.permissions.dialogs import report
 from catagent.storage.scripts import TOPIC
 from catagent.userscripts import install
@@ -31,15 +31,15 @@ async def watch(context: Context, params: Struct) -> None:
         context.call.emit([registration(scripts, script) for script in scripts.all() if script.enabled])
 
 
-async def offer(context: Context, params: Link) -> None:
+async def open_link(context: Context, params: Link) -> None:
     """The user has opened a link that ends in .user.js."""
     app, source = context.app, install.locate(params.url)
     if (data := await fetch_link(app, source)) is None:
         return
     try:
-        with naming(source):
+        with error_prefix(source):
             candidate = install.read(source, data)
-        await app.offers.offer(candidate, params.language)
+        await app.updater.install_if_confirmed(candidate, params.language)
     except HostError as error:
         await report(app.browser, "The script was not installed", error)
 
@@ -53,4 +53,4 @@ async def fetch_link(app: App, url: str) -> bytes | None:
 
 
 async def covers(context: Context, params: At) -> bool:
-    return stored_header(context.app.scripts.get(params.id).header).places.cover(params.url)
+    return stored_header(context.app.scripts.get(params.id).header).url_rules.cover(params.url)

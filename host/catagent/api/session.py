@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from catagent.agent.conversation import Conversation
 from catagent.app import App
-from catagent.messages import new_id
 from catagent.messaging.port import Call
 from catagent.messaging.router import Caller
 from catagent.permissions.actor import Actor
+from catagent.util import new_id
 
 
 @dataclass(slots=True)

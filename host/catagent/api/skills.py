@@ -84,13 +84,13 @@ async def remove(context: Context, params: Named) -> bool:
     return await context.app.library.remove(params.name)
 
 
-async def offer(context: Context, params: Link) -> None:
+async def open_link(context: Context, params: Link) -> None:
     """The user has opened a link that ends in .cat.md."""
     app = context.app
     if await fetch_link(app, params.url) is None:
         return
     try:
-        await app.library.offer(await app.library.load(params.url))
+        await app.library.install_if_confirmed(await app.library.load(params.url))
     except HostError as error:
         await report(app.browser, "The skill was not installed", error)
 

@@ -10,15 +10,15 @@ from typing import Any
 from catagent import limits
 from catagent.agent.conversation import Conversation
 from catagent.agent.exchange import Prompt, Reply
-from catagent.agent.tools import Enclosed, Tool, unpack
+from catagent.agent.tools import ResultWithFiles, Tool, unpack
 from catagent.agent.turn import Turn
 from catagent.api.batching import Batcher
-from catagent.api.conversation import Answer, Target, find, info_of
+from catagent.api.conversation import ConversationResult, Target, find, info_of
 from catagent.api.session import Context
-from catagent.deadlines import deadline
 from catagent.errors import HostError, ToolTimeoutError
-from catagent.events import ignore
-from catagent.messages import ToolSpec
+from catagent.types.events import ignore
+from catagent.types.messages import ToolSpec
+from catagent.util.aio import deadline
 
 
 class Attach(Target, kw_only=True):
@@ -30,7 +30,7 @@ class Chat(Attach, kw_only=True):
     stream: bool = False
 
 
-async def chat(context: Context, params: Chat) -> Answer:
+async def chat(context: Context, params: Chat) -> ConversationResult:
     conversation = find(context, params)
     tools = [Tool(spec, partial(_run_handler, conversation, context, spec.name)) for spec in params.tools]
     means = context.app.means(context.actor_for(conversation.owner), conversation, tools)
@@ -52,10 +52,10 @@ async def chat(context: Context, params: Chat) -> Answer:
         raise
     finally:
         batcher.flush()
-    return Answer(info_of(conversation), _summary(reply) if params.stream else reply)
+    return ConversationResult(info_of(conversation), _summary(reply) if params.stream else reply)
 
 
-async def attach(context: Context, params: Attach) -> Answer:
+async def attach(context: Context, params: Attach) -> ConversationResult:
     """The first event is the `sync` chunk. If a turn is running, its events follow as in `chat`."""
     conversation = find(context, params)
     live = conversation.live
@@ -64,7 +64,7 @@ async def attach(context: Context, params: Attach) -> Answer:
         sync |= {"status": live.status, "tasks": conversation.notes().todos}
     if not live or live.status != "running":
         context.call.emit([sync])
-        return Answer(info_of(conversation))
+        return ConversationResult(info_of(conversation))
     asking = {"pendingAskUser": conversation.asking} if conversation.asking else {}
     context.call.emit([sync | {"streamingMessage": live.so_far(), **asking}])
     batcher = Batcher(context.call.emit)
@@ -74,7 +74,7 @@ async def attach(context: Context, params: Attach) -> Answer:
     if isinstance(outcome, HostError):
         raise HostError(outcome.code, outcome.message)
     assert isinstance(outcome, Reply)
-    return Answer(info_of(conversation), _summary(outcome))
+    return ConversationResult(info_of(conversation), _summary(outcome))
 
 
 async def _in_background(context: Context, conversation: Conversation, turn: Turn) -> Reply:
@@ -119,7 +119,7 @@ async def _ask(context: Context, name: str, arguments: dict[str, Any]) -> str:
 
 async def _run_handler(
     conversation: Conversation, starter: Context, name: str, arguments: dict[str, Any]
-) -> str | Enclosed:
+) -> str | ResultWithFiles:
     offers = [conversation.handlers.get(id(starter), {}), *conversation.handlers.values()]
     handler = next((offer[name] for offer in offers if name in offer), None)
     if handler is None:

@@ -12,12 +12,12 @@ from catagent.providers.profile import Profile
 from catagent.skills.archives import escapes
 from catagent.storage import restoring
 from catagent.storage.database import FILE_NAME as DATABASE
+from catagent.storage.folder import scratch_folder
 from catagent.storage.models import Model
-from catagent.storage.scratch import scratch_folder
 from catagent.storage.scripts import Script
 from catagent.storage.workspace import FOLDER_NAME
-from catagent.threads import in_thread
 from catagent.userscripts.header import stored_header
+from catagent.util.aio import in_thread
 
 __all__ = ["DATABASE", "export", "export_to", "plan"]
 

@@ -10,8 +10,8 @@ from catagent.app import App
 from catagent.backup import own, scriptcat
 from catagent.backup.plan import Plan
 from catagent.errors import invalid
-from catagent.storage.scratch import scratch_folder
-from catagent.threads import in_thread
+from catagent.storage.folder import scratch_folder
+from catagent.util.aio import in_thread
 
 
 @asynccontextmanager

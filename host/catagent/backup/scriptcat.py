@@ -9,17 +9,18 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from catagent import filetypes, limits
-from catagent.addresses import is_url
+from catagent import limits
 from catagent.app import App
 from catagent.backup.plan import Plan
 from catagent.backup.scriptcat_config import plan_config
 from catagent.errors import HostError, invalid
-from catagent.javascript import header_block
+from catagent.net.addresses import is_url
 from catagent.storage.scripts import Resource
 from catagent.storage.values import Space
 from catagent.userscripts.header import parse
 from catagent.userscripts.install import Candidate
+from catagent.util import filetypes
+from catagent.util.javascript import header_block
 
 M = TypeVar("M", bound=BaseModel)
 

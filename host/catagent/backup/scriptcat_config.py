@@ -9,9 +9,9 @@ from pydantic import BaseModel, ValidationError
 from catagent.app import App
 from catagent.backup.plan import Plan
 from catagent.errors import HostError
-from catagent.mcp import form as server_form
+from catagent.mcp import config as server_form
 from catagent.permissions.actor import USER
-from catagent.providers import form as model_form
+from catagent.providers import config as model_form
 from catagent.providers.configure import put_model
 from catagent.tasks.schedule import next_time
 
@@ -88,7 +88,7 @@ def plan_config(app: App, data: bytes, owners: dict[str, str], plan: Plan) -> No
 
 def _model(app: App, entry: _Model, agent: _Agent) -> Step:
     abilities = {"vision": entry.supportsVision, "image-output": entry.supportsImageOutput}
-    form = model_form.read_form(
+    form = model_form.read_config(
         {
             **entry.model_dump(include={"id", "name", "provider", "model"}),
             "url": entry.apiBaseUrl or None,
@@ -111,7 +111,7 @@ def _model(app: App, entry: _Model, agent: _Agent) -> Step:
 
 def _server(app: App, entry: _Server) -> Step:
     headers = (entry.headers or {}) | ({"Authorization": f"Bearer {entry.apiKey}"} if entry.apiKey else {})
-    form = server_form.read_form(
+    form = server_form.read_config(
         {"name": entry.name, "url": entry.url, "headers": headers, "disabled": not entry.enabled}
     )
     return f'"{entry.name}" at {entry.url.partition("?")[0]}', lambda: app.servers.save(

@@ -8,7 +8,7 @@ import click
 
 from catagent.app import App
 from catagent.cli.output import say, show
-from catagent.cli.running import with_app
+from catagent.cli.runner import with_app
 from catagent.errors import HostError
 
 

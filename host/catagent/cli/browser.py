@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from catagent.cli.output import say
-from catagent.cli.running import run
+from catagent.cli.runner import run
 from catagent.storage.folder import data_folder
 
 

@@ -7,17 +7,18 @@ from typing import BinaryIO
 import click
 import msgspec
 
-from catagent import filetypes, limits
+from catagent import limits
 from catagent.agent.exchange import Prompt
 from catagent.agent.turn import Turn
 from catagent.app import App
 from catagent.cli.output import json_option, say, show, show_json
-from catagent.cli.running import with_app
-from catagent.events import BlockReady, ContentDelta, Event, Notice
-from catagent.messages import Content, FileBlock, MediaBlock, TextBlock
+from catagent.cli.runner import with_app
 from catagent.permissions.actor import USER, Actor
 from catagent.storage.attachments import attachment_path
 from catagent.storage.workspace import Workspace
+from catagent.types.events import BlockReady, ContentDelta, Event, Notice
+from catagent.types.messages import Content, FileBlock, MediaBlock, TextBlock
+from catagent.util import filetypes
 
 
 @click.command()

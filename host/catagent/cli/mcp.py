@@ -6,14 +6,14 @@ from typing import BinaryIO
 
 import click
 
-from catagent import filetypes
 from catagent.app import App
 from catagent.cli.output import json_option, read_secret, say, show, show_json, show_table
-from catagent.cli.running import each_in_turn, with_app
-from catagent.errors import HostError, naming
+from catagent.cli.runner import for_each, with_app
+from catagent.errors import HostError, error_prefix
 from catagent.mcp.stderr import read_log
 from catagent.mcp.summary import summarise
 from catagent.storage.servers import Server
+from catagent.util import filetypes
 
 
 @click.group()
@@ -41,7 +41,7 @@ async def add(
     env: tuple[str, ...],
 ) -> None:
     """Add a server, or change the one of this name, and list its tools."""
-    from catagent.mcp.form import read_form
+    from catagent.mcp.config import read_config
 
     sent = {key.strip(): value for key, _, value in (header.partition(":") for header in headers)}
     if key_stdin:
@@ -56,7 +56,7 @@ async def add(
         str(Path.cwd() / word) if word.startswith(("./", "../")) or word == "." else word for word in command
     ]
     given = {"name": name, "url": url, "command": "".join(words[:1]), "args": words[1:]}
-    form = read_form({**given, "headers": sent or None, "env": variables or None})
+    form = read_config({**given, "headers": sent or None, "env": variables or None})
     await _announce(app, await app.servers.save(form, os.environ.get("PATH", "")))
 
 
@@ -65,7 +65,7 @@ async def add(
 @with_app
 async def import_json(app: App, file: BinaryIO) -> None:
     """Add the servers of another program's mcpServers JSON. With -, read it from standard input."""
-    from catagent.mcp.form import read_pasted
+    from catagent.mcp.config import read_pasted
 
     for form in read_pasted(filetypes.read_text(file.read())):
         await _announce(app, await app.servers.save(form, os.environ.get("PATH", "")))
@@ -101,7 +101,7 @@ async def test(app: App, names: tuple[str, ...]) -> None:
     """Connect, and show the tools, resources and prompts."""
 
     async def one(server: Server) -> None:
-        with naming(server.name):
+        with error_prefix(server.name):
             others = await app.servers.check(server)
         show(server.name)
         for kind, found in {
@@ -110,7 +110,7 @@ async def test(app: App, names: tuple[str, ...]) -> None:
         }.items():
             show(f"  {kind}: {', '.join(found) or 'none'}")
 
-    await each_in_turn(one, [app.servers.store.get(name) for name in names or app.servers.store.all()])
+    await for_each(one, [app.servers.store.get(name) for name in names or app.servers.store.all()])
 
 
 @mcp.command()

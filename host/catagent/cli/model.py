@@ -7,7 +7,7 @@ import click
 
 from catagent.app import App
 from catagent.cli.output import json_option, read_secret, say, show, show_json, show_table
-from catagent.cli.running import run, with_app
+from catagent.cli.runner import run, with_app
 from catagent.providers.local.files import RECOMMENDED
 from catagent.providers.profile import Profile
 from catagent.providers.summary import abilities, key_place, price, summarise
@@ -60,10 +60,10 @@ def model() -> None:
 @with_app
 async def add(app: App, /, model_id: str, key_stdin: bool, **fields: object) -> None:
     """Add a model, or replace the one with this ID. Keys and headers go into the OS keyring."""
+    from catagent.providers.config import read_config
     from catagent.providers.configure import put_model
-    from catagent.providers.form import read_form
 
-    form = read_form({"id": model_id, "key": read_secret("API key") if key_stdin else None, **fields})
+    form = read_config({"id": model_id, "key": read_secret("API key") if key_stdin else None, **fields})
     profile = Profile(await put_model(app.models, app.secrets, form, say))
     assumed = "" if profile.facts.context_window else " (assumed; --context-window sets it)"
     show(f'Saved model "{form.id}". Test it with: catagent chat --model {form.id} Hello')
@@ -83,13 +83,13 @@ async def add(app: App, /, model_id: str, key_stdin: bool, **fields: object) -> 
 @run
 async def available(key_stdin: bool, as_json: bool, **fields: object) -> None:
     """List the models that a provider offers."""
-    from catagent.providers.configure import offered_models
-    from catagent.providers.form import read_form
+    from catagent.providers.config import read_config
+    from catagent.providers.configure import available_models
 
-    form = read_form(
+    form = read_config(
         {"id": "any", "model": "any", "key": read_secret("API key") if key_stdin else None, **fields}
     )
-    offered = sorted((await offered_models(form)).items())
+    offered = sorted((await available_models(form)).items())
     if as_json:
         show_json([{"model": name, "contextWindow": facts.context_window} for name, facts in offered])
     else:

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from catagent import jsontext
+from catagent.util import jsontext
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

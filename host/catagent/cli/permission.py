@@ -5,7 +5,7 @@ import msgspec
 
 from catagent.app import App
 from catagent.cli.output import json_option, say, show, show_json, show_table
-from catagent.cli.running import with_app
+from catagent.cli.runner import with_app
 from catagent.cli.script import find_script
 from catagent.permissions.actor import USER
 
@@ -20,7 +20,7 @@ def permission() -> None:
 @with_app
 async def list_answers(app: App, as_json: bool) -> None:
     """List them."""
-    answers = app.answers.all()
+    answers = app.permissions.all()
     if as_json:
         show_json(answers)
     elif answers:
@@ -40,7 +40,7 @@ async def list_answers(app: App, as_json: bool) -> None:
 async def revoke(app: App, name: str, subject: str | None) -> None:
     """Forget a script's answers, or those about one subject. Your own conversations are "user"."""
     owner = USER if name == USER else find_script(app, name).id
-    show(f"Answers forgotten: {app.answers.forget(owner, subject=subject)}.")
+    show(f"Answers forgotten: {app.permissions.forget(owner, subject=subject)}.")
 
 
 @click.command()

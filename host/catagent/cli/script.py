@@ -7,16 +7,16 @@ import click
 from msgspec.structs import asdict
 
 from catagent import limits
-from catagent.addresses import is_url
 from catagent.app import App
 from catagent.cli.output import json_option, say, show, show_json, show_table
-from catagent.cli.running import each_in_turn, with_app
+from catagent.cli.runner import for_each, with_app
 from catagent.cli.terminal import show_sections
-from catagent.errors import HostError, naming
+from catagent.errors import HostError, error_prefix
+from catagent.net.addresses import is_url
 from catagent.setup.bundled import EXAMPLES
 from catagent.storage.scripts import Script
 from catagent.userscripts import install
-from catagent.userscripts.access import describe
+from catagent.userscripts.describe import describe
 
 WATCH_SECONDS = 0.3
 
@@ -118,15 +118,15 @@ async def update(app: App, names: tuple[str, ...]) -> None:
     """Install higher versions. One that widens a script's access is asked about."""
 
     async def one(installed: Script) -> None:
-        with naming(f'"{installed.name}"'):
-            updated = await app.offers.update(installed)
+        with error_prefix(f'"{installed.name}"'):
+            updated = await app.updater.update(installed)
         show(
             f'Updated "{updated.name}" to {updated.version}.'
             if updated
             else f'"{installed.name}" stays as it is.'
         )
 
-    await each_in_turn(one, [find_script(app, name) for name in names] or app.scripts.all())
+    await for_each(one, [find_script(app, name) for name in names] or app.scripts.all())
 
 
 @script.command()

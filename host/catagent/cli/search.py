@@ -6,7 +6,7 @@ import click
 
 from catagent.app import App
 from catagent.cli.output import read_secret, show
-from catagent.cli.running import with_app
+from catagent.cli.runner import with_app
 from catagent.web.search import Engine
 
 

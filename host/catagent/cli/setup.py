@@ -7,7 +7,7 @@ import click
 
 from catagent.app import App
 from catagent.cli.output import json_option, say, show, show_json
-from catagent.cli.running import run, with_app
+from catagent.cli.runner import run, with_app
 from catagent.storage.folder import data_folder
 
 
@@ -21,14 +21,14 @@ async def install(app: App, ids: tuple[str, ...]) -> None:
     from catagent.setup.browsers import known_browsers
     from catagent.setup.bundled import EXTENSION
     from catagent.setup.packages import build_xpi
-    from catagent.setup.registration import Registration
+    from catagent.setup.registration import HostRegistration
 
     if not all(re.fullmatch("[a-p]{32}", each) for each in ids):
         raise click.UsageError("An extension's id is 32 letters from a to p.")
     known: list[str] = [*dict.fromkeys([*app.preferences.get("extension ids", []), *ids])]
     app.preferences.put("extension ids", known)
     browsers = [browser for browser in known_browsers() if browser.installed]
-    for path in Registration(app.folder).add(
+    for path in HostRegistration(app.folder).add(
         (place for browser in browsers for place in browser.hosts), known
     ):
         show(f"Wrote {path}")
@@ -96,10 +96,10 @@ async def uninstall(with_data: bool) -> None:
     """Take the host out of every browser. Your data stays unless you ask."""
     from catagent.setup.browsers import known_browsers
     from catagent.setup.purge import purge
-    from catagent.setup.registration import Registration
+    from catagent.setup.registration import HostRegistration
 
     data = data_folder()
-    removed = Registration(data).remove(place for browser in known_browsers() for place in browser.hosts)
+    removed = HostRegistration(data).remove(place for browser in known_browsers() for place in browser.hosts)
     for item in removed + (await purge(data) if with_data else []):
         show(f"Removed {item}")
     if not with_data:

@@ -4,9 +4,9 @@ import click
 
 from catagent.app import App
 from catagent.cli.output import json_option, read_secret, say, show, show_json, show_table
-from catagent.cli.running import each_in_turn, with_app
+from catagent.cli.runner import for_each, with_app
 from catagent.cli.terminal import show_sections
-from catagent.errors import naming
+from catagent.errors import error_prefix
 from catagent.skills.settings import is_secret
 from catagent.storage.skills import Skill, Value, missing
 
@@ -23,7 +23,7 @@ async def add(app: App, source: str) -> None:
     """Install a skill, or replace the one of its name. Its settings stay."""
     package = await app.library.load(source)
     sections = package.describe(app.skills.all().get(package.skill.name))
-    with naming(source):
+    with error_prefix(source):
         added = await app.library.install(package)
     show(
         f'Installed "{added.name}" with {len(added.scripts)} scripts and {len(added.references)} references.'
@@ -112,12 +112,14 @@ async def update(app: App, names: tuple[str, ...], check: bool) -> None:
             show(f'"{installed.name}" is up to date.')
         elif check:
             show(f'"{installed.name}" {package.skill.version} is available.')
-        elif await (app.library.offer if package.widens(installed) else app.library.install)(package):
+        elif await (app.library.install_if_confirmed if package.widens(installed) else app.library.install)(
+            package
+        ):
             show(f'Updated "{installed.name}" to {package.skill.version}.')
         else:
             show(f'"{installed.name}" stays as it is. To take the update: catagent skill add {installed.url}')
 
-    await each_in_turn(one, [app.skills.get(name) for name in names or app.skills.all()])
+    await for_each(one, [app.skills.get(name) for name in names or app.skills.all()])
 
 
 @skill.command()

@@ -7,7 +7,7 @@ import msgspec
 
 from catagent.app import App
 from catagent.cli.output import json_option, say, show, show_json, show_table
-from catagent.cli.running import with_app
+from catagent.cli.runner import with_app
 from catagent.errors import invalid
 from catagent.permissions.actor import USER
 from catagent.storage.tasks import Owned

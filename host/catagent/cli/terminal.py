@@ -6,11 +6,11 @@ from typing import cast
 
 import click
 
-from catagent import jsontext
-from catagent.browser import no_browser
 from catagent.cli.output import say, show
+from catagent.net.browser import no_browser
 from catagent.permissions.dialogs import Dialog, Section
-from catagent.threads import in_thread
+from catagent.util import jsontext
+from catagent.util.aio import in_thread
 
 
 def show_sections(sections: Iterable[Section], *, err: bool = False) -> None:

@@ -16,15 +16,16 @@ from mcp.client.oauth import AuthorizationRequiredError, UserAuth
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from catagent import __version__, jsontext, limits
-from catagent.agent.media import Enclosure
-from catagent.agent.tools import Enclosed
+from catagent import __version__, limits
+from catagent.agent.media import ResultFile
+from catagent.agent.tools import ResultWithFiles
 from catagent.errors import HostError
 from catagent.mcp import commands, stderr
 from catagent.mcp.signin import http_client
-from catagent.providers.access import SHORTEST_SECRET
+from catagent.providers.credentials import SHORTEST_SECRET
 from catagent.storage.servers import Server, ServerTool
-from catagent.threads import in_thread
+from catagent.util import jsontext
+from catagent.util.aio import in_thread
 
 T = TypeVar("T")
 
@@ -72,7 +73,7 @@ class Connection:
         prompts = await self._all(client.list_prompts, "prompts") if able.prompts else []
         return {"resources": [each.name for each in resources], "prompts": [each.name for each in prompts]}
 
-    async def call(self, name: str, arguments: dict[str, Any]) -> Enclosed:
+    async def call(self, name: str, arguments: dict[str, Any]) -> ResultWithFiles:
         result = await self._guarded((await self.ready()).call_tool(name, arguments))
         texts, files = [], []
         for block in result.content:
@@ -83,11 +84,11 @@ class Connection:
                 texts.append(f"{item.name}: {item.uri}")
             else:
                 data = item.blob if isinstance(item, types.BlobResourceContents) else item.data
-                files.append(Enclosure(mimeType=item.mime_type, data=data))
+                files.append(ResultFile(mimeType=item.mime_type, data=data))
         text = self._masked("\n".join(texts) or jsontext.encode(result.structured_content or {}))
         if result.is_error:
             raise HostError("tool_error", text)
-        return Enclosed(text, files)
+        return ResultWithFiles(text, files)
 
     def failure(self, error: BaseException) -> HostError:
         while isinstance(error, BaseExceptionGroup):

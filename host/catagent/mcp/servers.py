@@ -9,19 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from catagent import jsontext
-from catagent.agent.tools import Enclosed
-from catagent.browser import Browser
+from catagent.agent.tools import ResultWithFiles
 from catagent.errors import HostError
 from catagent.mcp.stderr import log_file
-from catagent.messages import new_id, now
+from catagent.net.browser import Browser
 from catagent.storage.secrets import Secrets
 from catagent.storage.servers import Server, ServerStore
-from catagent.threads import load
+from catagent.util import jsontext, new_id, now
+from catagent.util.aio import load
 
 if TYPE_CHECKING:
+    from catagent.mcp.config import ServerConfig
     from catagent.mcp.connection import Connection
-    from catagent.mcp.form import ServerForm
 
 RETRY_MILLISECONDS = 5 * 60_000
 REFRESH_MILLISECONDS = 24 * 3600_000
@@ -38,7 +37,7 @@ class Servers:
         self._open: dict[str, Connection] = {}
         self._refreshing: dict[str, asyncio.Task[None]] = {}
 
-    async def save(self, form: "ServerForm", path: str = "", server_id: str = "") -> Server:
+    async def save(self, form: "ServerConfig", path: str = "", server_id: str = "") -> Server:
         """Add a server, or change the one with this id or name. Secrets do not follow it elsewhere."""
         old = self.store.named(server_id) or self.store.named(form.name)
         command = (form.command, *form.args) if form.command else ()
@@ -98,7 +97,7 @@ class Servers:
             known.ended.set()
         return await (await self._connect(server)).others()
 
-    async def call(self, server: Server, tool: str, arguments: dict[str, Any]) -> Enclosed:
+    async def call(self, server: Server, tool: str, arguments: dict[str, Any]) -> ResultWithFiles:
         connection = await self._connect(server)
         from catagent.mcp.connection import StaleError
 

@@ -7,11 +7,11 @@ import httpx2
 from mcp.client.oauth import OAuthApp, StoreKey, UserAuth
 
 from catagent import limits
-from catagent.addresses import host_of, is_loopback
-from catagent.browser import Browser
-from catagent.messages import new_id
+from catagent.net.addresses import host_of, is_loopback
+from catagent.net.browser import Browser
 from catagent.storage.secrets import Secrets
 from catagent.storage.servers import Server, ServerStore
+from catagent.util import new_id
 
 
 class _KeyringStore:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from catagent.providers.access import SHORTEST_SECRET
+from catagent.providers.credentials import SHORTEST_SECRET
 
 KEPT_BYTES = 32_000
 SAVE_SECONDS = 0.2

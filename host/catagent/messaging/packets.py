@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from catagent import limits
 from catagent.errors import HostError, invalid
-from catagent.quota import Quota
+from catagent.util.quota import Quota
 
 PART_BYTES = 300_000
 """Even with every character escaped, a part stays under the browser's limit of 1 MiB a frame."""
@@ -41,14 +41,14 @@ class Packet(Struct, omit_defaults=True):
     """Its body or data is compressed. Only the host does that: browsers are too slow at it."""
 
 
-class Laden(NamedTuple):
+class WithPayload(NamedTuple):
     """A value with a payload: bytes that cross beside its JSON, and are encoded a part at a time."""
 
     value: object
     payload: bytes
 
 
-class Whole(NamedTuple):
+class Assembled(NamedTuple):
     body: bytes | bytearray
     payload: bytes | bytearray
 
@@ -90,7 +90,7 @@ class Outbox:
 
     def send(self, lane: int, head: Packet, value: object) -> None:
         """Raises if it would have to wait, and too much is waiting. A failure is never refused."""
-        value, payload = value if isinstance(value, Laden) else (value, b"")
+        value, payload = value if isinstance(value, WithPayload) else (value, b"")
         body = msgspec.json.encode(value)
         if lane not in self._lanes and not payload and len(body) <= PART_BYTES:
             self._transmit(_Part(head, body).filled())
@@ -155,12 +155,12 @@ class Inbox:
         self._quota = quota
         self._transfers: dict[tuple[str, int], _Transfer] = {}
 
-    def add(self, part: Packet) -> Whole | None:
+    def add(self, part: Packet) -> Assembled | None:
         """Return the whole once its last part is here.
 
         This raises at the part that is too much, and drops those after it.
         """
-        key, given = (part.kind, part.id), Whole(part.body.encode(), part.data or part.text.encode())
+        key, given = (part.kind, part.id), Assembled(part.body.encode(), part.data or part.text.encode())
         if not part.more and key not in self._transfers:
             return given
         transfer = self._transfers.get(key) or self._begin(key)
@@ -172,7 +172,7 @@ class Inbox:
             self.held += (transfer.size if part.more else 0) - before
             if not part.more:
                 del self._transfers[key]
-        return None if part.more or transfer.refused else Whole(transfer.body, transfer.payload)
+        return None if part.more or transfer.refused else Assembled(transfer.body, transfer.payload)
 
     def _begin(self, key: tuple[str, int]) -> _Transfer:
         self._quota.admit(limits.PACKET_BYTES)
@@ -180,7 +180,7 @@ class Inbox:
         self.held += transfer.size
         return transfer
 
-    def _extend(self, transfer: _Transfer, given: Whole, length: int) -> None:
+    def _extend(self, transfer: _Transfer, given: Assembled, length: int) -> None:
         try:
             transfer.length += length
             if transfer.length > limits.TRANSFER_CHARACTERS:

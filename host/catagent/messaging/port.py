@@ -11,11 +11,12 @@ from typing import Any, cast, get_args
 
 import msgspec
 
-from catagent import jsontext, limits
+from catagent import limits
 from catagent.errors import ErrorCode, HostError, invalid
 from catagent.log import explain
-from catagent.messaging.packets import PARTS_PER_ACK, Inbox, Outbox, Packet, Whole
-from catagent.quota import Quota
+from catagent.messaging.packets import PARTS_PER_ACK, Assembled, Inbox, Outbox, Packet
+from catagent.util import jsontext
+from catagent.util.quota import Quota
 
 
 class _Addressed(msgspec.Struct):
@@ -157,7 +158,7 @@ class Port:
         for call_id in self._asked:
             asyncio.get_running_loop().call_soon(self._settle, call_id, _gone())
 
-    def _dispatch(self, packet: Packet, whole: Whole) -> None:
+    def _dispatch(self, packet: Packet, whole: Assembled) -> None:
         match packet.kind:
             case "call" if packet.id not in self._serving:
                 self._start(packet, whole)
@@ -176,7 +177,7 @@ class Port:
         if (asked := self._asked.get(call_id)) and not asked.reply.done():
             asked.reply.set_result(outcome)
 
-    def _start(self, packet: Packet, whole: Whole) -> None:
+    def _start(self, packet: Packet, whole: Assembled) -> None:
         self.quota.admit(size := len(whole.body) + len(whole.payload) + limits.CALL_BYTES)
         self._served_bytes += size
         parent = self._asked.get(packet.parent)

@@ -8,13 +8,14 @@ from typing import Literal
 
 import msgspec
 
-from catagent import jsontext, limits
+from catagent import limits
 from catagent.log import logger
 from catagent.messaging.frames import MAX_OUTGOING_BYTES, Frames
 from catagent.messaging.packets import Packet
 from catagent.messaging.port import Port, Serve
-from catagent.quota import Quota
-from catagent.threads import in_thread
+from catagent.util import jsontext
+from catagent.util.aio import in_thread
+from catagent.util.quota import Quota
 
 FRAMES_READ_AHEAD = 16
 TOO_MUCH = "The calls under way and the answers not yet read are over the limit of {}. Let some end first."

@@ -9,12 +9,22 @@ USER = "user"
 
 
 @dataclass(frozen=True, slots=True)
+class Window:
+    """The kind of browser window in which work started. The work stays in windows of that kind."""
+
+    cookie_store: str = ""
+    """The browser's id of its cookie store, such as a Firefox container's. Empty for the default one."""
+    private: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Actor:
     """Made for each call of a script or the user. Tools, SkillScripts and sub-agents get their starter's."""
 
     script: Script | None = None
     tab: int | None = None
     """Where the call came from."""
+    window: Window = Window()
     allowed_once: dict[tuple[str, str], int] = field(default_factory=dict)
     """The level allowed for this call only, by kind and subject."""
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 from msgspec import Struct
 
 from catagent import limits
-from catagent.browser import Browser
 from catagent.errors import HostError
+from catagent.net.browser import Browser
 
 
 class Section(Struct, frozen=True, omit_defaults=True):

@@ -47,7 +47,7 @@ def read_grants(written: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for name in names if name.lower() != "none"))
 
 
-def in_plain_words(grants: Iterable[str]) -> list[str]:
+def describe_grants(grants: Iterable[str]) -> list[str]:
     names: dict[str, list[str]] = {}
     for grant in dict.fromkeys(grants):
         if grant in GRANTS:

@@ -5,13 +5,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from catagent import limits
-from catagent.browser import Browser
-from catagent.deadlines import paused
 from catagent.errors import HostError
+from catagent.net.browser import Browser
 from catagent.permissions.actor import Actor
 from catagent.permissions.dialogs import Dialog, Section, show
 from catagent.permissions.questions import BUDGET, EVERYWHERE, Question
-from catagent.storage.answers import Answer, AnswerStore
+from catagent.storage.permissions import Permission, PermissionStore
+from catagent.util.aio import paused
 
 
 @dataclass(slots=True)
@@ -21,7 +21,7 @@ class _Pending:
 
 
 class Guard:
-    def __init__(self, answers: AnswerStore, browser: Browser) -> None:
+    def __init__(self, answers: PermissionStore, browser: Browser) -> None:
         self._answers = answers
         self._browser = browser
         self._pending: dict[tuple[str, str, str, int], _Pending] = {}
@@ -80,6 +80,6 @@ class Guard:
             wide = choice == "everywhere"
             subject, wish = (EVERYWHERE, question.wide_wish) if wide else (question.subject, question.wish)
             self._answers.put(
-                Answer(actor.owner, question.kind, subject, choice != "never", question.level, wish)
+                Permission(actor.owner, question.kind, subject, choice != "never", question.level, wish)
             )
         return choice in ("once", "always", "everywhere")

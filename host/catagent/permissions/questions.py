@@ -6,7 +6,7 @@ from enum import IntEnum
 
 from msgspec import Struct
 
-from catagent.addresses import host_of, is_plainly_private
+from catagent.net.addresses import host_of, is_private_host
 from catagent.permissions.dialogs import Section
 
 EVERYWHERE = "*"
@@ -50,7 +50,7 @@ class Question(Struct, frozen=True):
 
 def site(origin: str, level: Level) -> Question:
     words = _SITE_WORDS[level]
-    private = is_plainly_private(host_of(origin)) or not origin.startswith("http")
+    private = is_private_host(host_of(origin)) or not origin.startswith("http")
     notes = [Section("This address is on your computer or your private network.", warning=True)]
     wide = "" if private else words.format("all public sites")
     return Question("site", origin, words.format(origin), level, notes if private else (), wide_wish=wide)

@@ -10,22 +10,22 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from catagent.errors import HostError
-from catagent.network import new_client
-from catagent.providers.access import Access, access_for
-from catagent.providers.discovery import Server
-from catagent.providers.failures import ProviderError
-from catagent.providers.form import ModelForm
+from catagent.net.transport import new_client
+from catagent.providers.config import ModelConfig
+from catagent.providers.credentials import Credentials, credentials_for
+from catagent.providers.discovery import ModelServer
+from catagent.providers.errors import ProviderError
 from catagent.providers.local import files
 from catagent.providers.price_list import published_facts
 from catagent.providers.profile import Profile
 from catagent.providers.vendors import VENDORS, base_url, identify
 from catagent.storage.models import Facts, Model, ModelStore
 from catagent.storage.secrets import Secrets
-from catagent.threads import in_thread
+from catagent.util.aio import in_thread
 
 
 async def put_model(
-    models: ModelStore, secrets: Secrets, form: ModelForm, warn: Callable[[str], None] | None
+    models: ModelStore, secrets: Secrets, form: ModelConfig, warn: Callable[[str], None] | None
 ) -> Model:
     """Add a model, or replace the one with its id. That one's secrets stay unless the form says otherwise.
 
@@ -61,7 +61,7 @@ async def refresh_model(
         refreshed = replace(model, found=published_facts(Profile(model)).over(model.found))
     if warn and model.provider != "local":
         try:
-            refreshed = await _ask_server(refreshed, await access_for(model, secrets), warn)
+            refreshed = await _ask_server(refreshed, await credentials_for(model, secrets), warn)
         except HostError as error:
             warn(f'Could not ask the server about "{model.id}". {error.message}')
     models.update(model, refreshed)
@@ -74,8 +74,8 @@ async def remove_model(models: ModelStore, secrets: Secrets, model: Model) -> No
     models.remove(model.id)
 
 
-async def offered_models(
-    form: ModelForm, old: Model | None = None, secrets: Secrets | None = None
+async def available_models(
+    form: ModelConfig, old: Model | None = None, secrets: Secrets | None = None
 ) -> dict[str, Facts]:
     """What the form's server lists. Nothing is stored. At the same server, the key of `old` serves."""
     if form.provider == "local":
@@ -83,13 +83,15 @@ async def offered_models(
     model = _described(form)
     if old and not form.no_key:
         model = _with_secrets_of(old, model, form)
-    saved = await access_for(model, secrets or Secrets())
-    access = Access(form.key.get_secret_value() if form.key else saved.key, _headers(form) or saved.headers)
+    saved = await credentials_for(model, secrets or Secrets())
+    access = Credentials(
+        form.key.get_secret_value() if form.key else saved.key, _headers(form) or saved.headers
+    )
     async with new_client() as client:
-        return await Server(client, Profile(model), access).models()
+        return await ModelServer(client, Profile(model), access).models()
 
 
-async def check_reachable(profile: Profile, access: Access) -> None:
+async def check_reachable(profile: Profile, access: Credentials) -> None:
     """Raises if the model's files are gone, or its server is down or refuses the key."""
     if profile.model.provider == "local":
         files.require_extra()
@@ -97,13 +99,13 @@ async def check_reachable(profile: Profile, access: Access) -> None:
         return
     try:
         async with new_client() as client:
-            await Server(client, profile, access).models()
+            await ModelServer(client, profile, access).models()
     except ProviderError as error:
         if error.status not in (404, 405):  # Some servers have no list.
             raise
 
 
-def _described(form: ModelForm) -> Model:
+def _described(form: ModelConfig) -> Model:
     provider = identify(form.provider, form.url or "")
     return Model(
         form.id,
@@ -118,11 +120,11 @@ def _described(form: ModelForm) -> Model:
     )
 
 
-def _headers(form: ModelForm) -> dict[str, str]:
+def _headers(form: ModelConfig) -> dict[str, str]:
     return {name: value.get_secret_value() for name, value in form.header.items()}
 
 
-def _with_secrets_of(old: Model, model: Model, form: ModelForm) -> Model:
+def _with_secrets_of(old: Model, model: Model, form: ModelConfig) -> Model:
     same_server = urlsplit(old.url)[:2] == urlsplit(model.url)[:2]
     if same_server:
         model = replace(model, headers_entry=old.headers_entry)
@@ -139,21 +141,21 @@ def _with_secrets_of(old: Model, model: Model, form: ModelForm) -> Model:
     return model
 
 
-async def _ask_server(model: Model, access: Access, warn: Callable[[str], None]) -> Model:
+async def _ask_server(model: Model, access: Credentials, warn: Callable[[str], None]) -> Model:
     async with new_client() as client:
         try:
-            listed = await Server(client, Profile(model), access).models()
+            listed = await ModelServer(client, Profile(model), access).models()
         except ProviderError as error:
             # A gateway's base URL may or may not end in /v1, and only trying tells.
             other = replace(model, url=_toggle_version(model.url))
             listed = {}
             if error.status == 404:
                 with contextlib.suppress(HostError):
-                    listed = await Server(client, Profile(other), access).models()
+                    listed = await ModelServer(client, Profile(other), access).models()
             if not listed:
                 raise
             model = other
-        facts = await Server(client, Profile(model), access).facts(listed)
+        facts = await ModelServer(client, Profile(model), access).facts(listed)
     if listed and not {model.model.removeprefix("models/"), f"{model.model}:latest"} & listed.keys():
         near = difflib.get_close_matches(model.model, listed, cutoff=0)
         warn(f'The server does not list "{model.model}". The nearest names are: {", ".join(near)}.')

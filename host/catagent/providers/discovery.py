@@ -10,12 +10,11 @@ import httpx
 
 from catagent import limits
 from catagent.errors import HostError
-from catagent.network import NETWORK_ERRORS
-from catagent.providers.access import Access
-from catagent.providers.failures import ProviderError, quote, refusal
-from catagent.providers.outages import unreachable
+from catagent.net.transport import NETWORK_ERRORS
+from catagent.providers.credentials import Credentials
+from catagent.providers.errors import ProviderError, quote, refusal, unreachable
+from catagent.providers.http import endpoint, headers_for
 from catagent.providers.profile import Profile
-from catagent.providers.remote import endpoint, headers_for
 from catagent.providers.wires import WIRES
 from catagent.storage.models import Ability, Facts, Rates
 
@@ -50,8 +49,8 @@ _ABILITY_LISTS: dict[str, dict[str, Ability]] = {
 _OLLAMA_ABILITIES: dict[str, Ability] = {"vision": "vision", "tools": "tools", "thinking": "reasoning"}
 
 
-class Server:
-    def __init__(self, client: httpx.AsyncClient, profile: Profile, access: Access) -> None:
+class ModelServer:
+    def __init__(self, client: httpx.AsyncClient, profile: Profile, access: Credentials) -> None:
         self._client = client
         self._profile = profile
         self._access = access

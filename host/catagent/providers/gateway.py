@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from catagent.errors import HostError
-from catagent.history import History
-from catagent.messages import Message, ToolSpec
-from catagent.providers.access import access_for
+from catagent.providers.credentials import credentials_for
 from catagent.providers.local.engine import Engine
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
 from catagent.providers.response import Response
 from catagent.storage.models import ModelStore
 from catagent.storage.secrets import Secrets
-from catagent.threads import Later
+from catagent.types.history import History
+from catagent.types.messages import Message, ToolSpec
+from catagent.util.aio import Lazy
 
 if TYPE_CHECKING:
-    from catagent.providers.remote import Remote
+    from catagent.providers.http import HttpProvider
 
 RECHECK_SECONDS = 60
 
@@ -29,12 +29,12 @@ class Gateway:
         self._models = models
         self._secrets = secrets
         self._local = Engine()
-        self._remote = Later(_load_remote)
+        self._http = Lazy(_load_http)
         self._checked: dict[str, float] = {}
 
     async def warm_up(self, tools: list[ToolSpec]) -> None:
         """Load the HTTP stack, which takes longer than the rest of the host's start."""
-        remote = await self._remote.get()
+        remote = await self._http.get()
         if (model := self._models.default()).url:
             remote.rehearse(Profile(model), Request("", History(Message("user", "Hello")), tools))
 
@@ -49,11 +49,13 @@ class Gateway:
         if time.monotonic() < self._checked.get(model.id, 0):
             return self.profile(model.id)  # What the last check stored is newer than a running turn's copy.
         self._checked[model.id] = time.monotonic() + RECHECK_SECONDS
-        remote = await self._remote.get()
-        from catagent.providers.discovery import Server
+        remote = await self._http.get()
+        from catagent.providers.discovery import ModelServer
 
         with contextlib.suppress(HostError):
-            facts = await Server(remote.client, profile, await access_for(model, self._secrets)).facts()
+            facts = await ModelServer(
+                remote.client, profile, await credentials_for(model, self._secrets)
+            ).facts()
             profile = Profile(replace(model, found=facts.over(model.found)))
             self._models.update(model, profile.model)
         return profile
@@ -62,15 +64,15 @@ class Gateway:
         if profile.vendor.wire == "local":
             await self._local.ask(profile, request, response)
         else:
-            remote = await self._remote.get()
-            await remote.ask(profile, await access_for(profile.model, self._secrets), request, response)
+            remote = await self._http.get()
+            await remote.ask(profile, await credentials_for(profile.model, self._secrets), request, response)
 
     async def close(self) -> None:
-        if self._remote.wanted:
-            await (await self._remote.get()).close()
+        if self._http.wanted:
+            await (await self._http.get()).close()
 
 
-def _load_remote() -> "Remote":
-    from catagent.providers.remote import Remote
+def _load_http() -> "HttpProvider":
+    from catagent.providers.http import HttpProvider
 
-    return Remote()
+    return HttpProvider()

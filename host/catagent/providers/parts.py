@@ -10,12 +10,13 @@ from typing import Any
 from msgspec import Raw
 from msgspec.json import encode
 
-from catagent import jsontext
-from catagent.history import Encode, Step
-from catagent.messages import Media, MediaKind, Message, TextBlock, ToolCall, blocks_of
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
 from catagent.storage.attachments import attachment_path
+from catagent.types.history import Encode, Step
+from catagent.types.messages import Media, Message, TextBlock, ToolCall, blocks_of
+from catagent.util import jsontext
+from catagent.util.filetypes import MediaKind
 
 
 @dataclass(frozen=True, slots=True)

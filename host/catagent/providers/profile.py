@@ -7,10 +7,11 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from catagent.messages import MediaKind, Usage
 from catagent.providers.vendors import VENDORS
 from catagent.storage.database import damaged
 from catagent.storage.models import Ability, Model
+from catagent.types.messages import Usage
+from catagent.util.filetypes import MediaKind
 
 HOSTED_WINDOW = 128_000
 SELF_HOSTED_WINDOW = 4096

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from catagent.history import History
-from catagent.messages import ToolSpec
+from catagent.types.history import History
+from catagent.types.messages import ToolSpec
 
 Effort = Literal["off", "low", "medium", "high"]
 

@@ -1,14 +1,18 @@
 """Collects one answer of a model while it streams, and reports its pieces."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import msgspec
 from msgspec.structs import astuple
 
-from catagent.events import ContentDelta, Emit, Notice, ThinkingDelta, ToolDelta
-from catagent.messages import ToolCall, ToolSpec, Usage, new_id
 from catagent.providers.parts import tool_name
+from catagent.providers.profile import Profile
+from catagent.types.events import ContentDelta, Emit, Notice, ThinkingDelta, ToolDelta
+from catagent.types.messages import ToolCall, ToolSpec, Usage
+from catagent.util import new_id
 
 Finish = Literal["stop", "length", "filter"]
 
@@ -90,3 +94,27 @@ class Response:
 
     def notify(self, warning: str) -> None:
         self._emit(Notice(warning))
+
+
+class Payload(msgspec.Struct, gc=False):
+    """A piece of a provider's event. Servers leave out any field, so all have defaults."""
+
+
+class Reader(ABC):
+    """Reads one answer's events into a `Response`."""
+
+    def __init__(self, profile: Profile, response: Response) -> None:
+        self.profile = profile
+        self.response = response
+        self.ended = False
+        """The stream's last event has come."""
+        self.complete = False
+        """The answer is whole, though its usage may still follow."""
+
+    @abstractmethod
+    def feed(self, event: bytes) -> None:
+        """Raises ValueError for what is no event of this format."""
+
+    @abstractmethod
+    def flush(self) -> None:
+        """Called once the answer is complete and nothing more will come."""

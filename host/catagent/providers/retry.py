@@ -5,7 +5,7 @@ import random
 from collections.abc import Awaitable, Callable
 
 from catagent.log import logger
-from catagent.providers.failures import HangUpError, ProviderError
+from catagent.providers.errors import HangUpError, ProviderError
 from catagent.providers.response import Response
 
 RETRIES = 5

@@ -13,7 +13,7 @@ from catagent.setup.bundled import MANIFESTS
 Family = Literal["chromium", "firefox"]
 
 
-class Place(NamedTuple):
+class ManifestLocation(NamedTuple):
     """Where a browser looks for native hosts: a folder, or on Windows a registry key."""
 
     where: str
@@ -21,17 +21,17 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Browser:
+class KnownBrowser:
     name: str
     family: Family
     program: str | None
     installed: bool
-    hosts: list[Place]
+    hosts: list[ManifestLocation]
     confined: str
     """Says "Snap" or "Flatpak", if such a build of it is in use."""
 
 
-def known_browsers(system: str = sys.platform) -> list[Browser]:
+def known_browsers(system: str = sys.platform) -> list[KnownBrowser]:
     system = system if system in ("darwin", "win32") else "linux"
     config, apps = _folders(system)
     browsers = []
@@ -44,9 +44,9 @@ def known_browsers(system: str = sys.platform) -> list[Browser]:
         )
         # A folder that holds nothing but native hosts may have been made for another browser.
         used = Path(data, "profiles.ini" if family == "firefox" else "Local State").exists()
-        places = [Place(where, family) for where in hosts or [data]]
+        places = [ManifestLocation(where, family) for where in hosts or [data]]
         browsers.append(
-            Browser(name, family, program, bool(program) or used, places, _confinement(entry, program))
+            KnownBrowser(name, family, program, bool(program) or used, places, _confinement(entry, program))
         )
     return browsers
 

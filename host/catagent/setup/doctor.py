@@ -4,12 +4,12 @@ import json
 import os
 from pathlib import Path
 
-from catagent.setup.browsers import Browser, Place, known_browsers
+from catagent.setup.browsers import KnownBrowser, ManifestLocation, known_browsers
 from catagent.setup.bundled import HOST_MANIFESTS, HOST_NAME
-from catagent.setup.findings import Finding
+from catagent.setup.checks import CheckResult
 from catagent.setup.launch import PROFILE_NAME
 from catagent.setup.probe import REINSTALL, probe
-from catagent.setup.registration import Registration
+from catagent.setup.registration import HostRegistration
 
 CONFINED = {
     "Snap": "Use a build from its makers or your distribution. If yours has the WebExtensions portal, allow "
@@ -18,28 +18,28 @@ CONFINED = {
 }
 
 
-async def examine(data: Path) -> tuple[bool, list[Finding]]:
+async def examine(data: Path) -> tuple[bool, list[CheckResult]]:
     """Whether any browser can reach the host, and all that was found."""
-    registration = Registration(data)
+    registration = HostRegistration(data)
     browsers = [browser for browser in known_browsers() if browser.installed or browser.confined]
-    if registration.manifest_of(own := Place(str(data / PROFILE_NAME))):
-        browsers.append(Browser("The profile of `catagent browser`", "chromium", None, True, [own], ""))
+    if registration.manifest_of(own := ManifestLocation(str(data / PROFILE_NAME))):
+        browsers.append(KnownBrowser("The profile of `catagent browser`", "chromium", None, True, [own], ""))
     findings, launchers = [], {}
     for browser in browsers:
         if browser.confined:
             detail = f"A {browser.confined} build cannot start a program outside its sandbox."
-            findings.append(Finding(browser.name, False, detail, CONFINED[browser.confined]))
+            findings.append(CheckResult(browser.name, False, detail, CONFINED[browser.confined]))
         if browser.installed and browser.confined != "Snap":
             files = filter(None, map(registration.manifest_of, browser.hosts))
             outcome = _launcher_in(next(files, None), browser)
             if isinstance(outcome, Path):
                 launchers[outcome] = True
-                findings.append(Finding(browser.name, True, f"Its manifest leads to {outcome}."))
+                findings.append(CheckResult(browser.name, True, f"Its manifest leads to {outcome}."))
             else:
-                findings.append(Finding(browser.name, False, outcome, REINSTALL))
+                findings.append(CheckResult(browser.name, False, outcome, REINSTALL))
     if not browsers:
         findings.append(
-            Finding("Browser", False, "None was found.", f"Install Chromium or Firefox. {REINSTALL}")
+            CheckResult("Browser", False, "None was found.", f"Install Chromium or Firefox. {REINSTALL}")
         )
     reached = False
     for launcher in launchers:
@@ -48,7 +48,7 @@ async def examine(data: Path) -> tuple[bool, list[Finding]]:
     return reached, findings
 
 
-def _launcher_in(file: Path | None, browser: Browser) -> Path | str:
+def _launcher_in(file: Path | None, browser: KnownBrowser) -> Path | str:
     """The program that the manifest names, or what is wrong."""
     if file is None:
         return "The host is not registered with it."

@@ -10,9 +10,9 @@ from urllib.parse import urlencode
 
 from catagent.errors import HostError
 from catagent.setup import devtools
-from catagent.setup.browsers import Place, known_browsers
+from catagent.setup.browsers import ManifestLocation, known_browsers
 from catagent.setup.bundled import EXTENSION, EXTENSION_ID, EXTENSION_URL, extension_digest
-from catagent.setup.registration import Registration
+from catagent.setup.registration import HostRegistration
 
 PROFILE_NAME = "catagent-profile"
 OPTIONS_PAGE = f"{EXTENSION_URL}pages/options.html"
@@ -85,10 +85,10 @@ class Launch:
     async def run(self, url: str | None) -> None:
         """Run until the browser ends. Cancelling this ends the browser."""
         self._profile.mkdir(parents=True, exist_ok=True)
-        places = [Place(str(self._profile))]
+        places = [ManifestLocation(str(self._profile))]
         if sys.platform == "win32":  # Windows reads only the registry, whatever the profile.
             places = [key for browser in known_browsers() if browser.installed for key in browser.hosts]
-        Registration(self._data).add(places)
+        HostRegistration(self._data).add(places)
         start_page = OPTIONS_PAGE + (f"?{urlencode({'then': url})}" if url else "")
 
         with (self._profile / LOG_NAME).open("wb") as log:

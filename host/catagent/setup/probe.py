@@ -14,7 +14,7 @@ import msgspec
 from catagent import __version__, limits
 from catagent.messaging.frames import LENGTH, MAX_OUTGOING_BYTES, PROTOCOL, framed
 from catagent.setup.bundled import EXTENSION_URL
-from catagent.setup.findings import Finding
+from catagent.setup.checks import CheckResult
 
 GREETING_SECONDS = 20
 REINSTALL = "Run `catagent install`, or `python3 install.py` in a checkout."
@@ -25,10 +25,10 @@ _DESKTOP = ("HOME", "USER", "LOGNAME", "LANG", "TMPDIR", "DISPLAY", "WAYLAND_DIS
 
 class _Report(msgspec.Struct):
     folder: str
-    findings: list[Finding]
+    findings: list[CheckResult]
 
 
-async def probe(launcher: Path, data: Path) -> list[Finding]:
+async def probe(launcher: Path, data: Path) -> list[CheckResult]:
     """The first finding is whether the host answered."""
     env = {name: value for name, value in os.environ.items() if name.startswith(_DESKTOP)} | {
         "PATH": os.defpath
@@ -64,7 +64,7 @@ async def probe(launcher: Path, data: Path) -> list[Finding]:
         await host.wait()
 
 
-async def _interview(host: asyncio.subprocess.Process, data: Path) -> list[Finding]:
+async def _interview(host: asyncio.subprocess.Process, data: Path) -> list[CheckResult]:
     assert host.stdin
     hello = (await _read(host, GREETING_SECONDS)).get("hello", {})
     if (hello.get("protocol"), hello.get("version")) != (PROTOCOL, __version__):
@@ -76,15 +76,15 @@ async def _interview(host: asyncio.subprocess.Process, data: Path) -> list[Findi
     answer = await _read(host, 2 * limits.KEYRING_SECONDS)
     if "failure" in answer or answer["packets"][0]["kind"] == "error":
         failure = answer.get("failure") or json.loads(answer["packets"][0]["body"])
-        return [Finding("Data folder", False, "The host starts, but cannot work.", failure["message"])]
+        return [CheckResult("Data folder", False, "The host starts, but cannot work.", failure["message"])]
     report = msgspec.json.decode(answer["packets"][0]["body"], type=_Report)
-    folder = Finding("Data folder", True, report.folder)
+    folder = CheckResult("Data folder", True, report.folder)
     if Path(report.folder) != data:
         detail = f"Browsers use {report.folder}, and this command uses {data}."
-        folder = Finding(
+        folder = CheckResult(
             "Data folder", False, detail, "Set CATAGENT_HOME to the one you mean, and run `catagent install`."
         )
-    return [Finding("Host", True, f"Version {__version__} starts and answers."), folder, *report.findings]
+    return [CheckResult("Host", True, f"Version {__version__} starts and answers."), folder, *report.findings]
 
 
 async def _read(host: asyncio.subprocess.Process, seconds: float) -> dict[str, Any]:
@@ -96,5 +96,5 @@ async def _read(host: asyncio.subprocess.Process, seconds: float) -> dict[str, A
         return dict(json.loads(await host.stdout.readexactly(length)))
 
 
-def _broken(detail: str, remedy: str = REINSTALL) -> Finding:
-    return Finding("Host", False, detail, remedy)
+def _broken(detail: str, remedy: str = REINSTALL) -> CheckResult:
+    return CheckResult("Host", False, detail, remedy)

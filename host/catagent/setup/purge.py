@@ -9,7 +9,8 @@ from catagent.app import App
 from catagent.providers.configure import remove_model
 from catagent.setup.launch import PROFILE_NAME
 from catagent.setup.packages import XPI_NAME
-from catagent.storage import database, locks, scratch, workspace
+from catagent.storage import database, locks, workspace
+from catagent.storage.folder import SCRATCH_NAME
 
 
 async def purge(data: Path) -> list[str]:
@@ -44,7 +45,7 @@ def _delete_files(data: Path) -> list[str]:
         file.unlink()
         removed.append(str(file))
     for folder in filter(
-        Path.exists, (data / PROFILE_NAME, data / workspace.FOLDER_NAME, data / scratch.FOLDER_NAME)
+        Path.exists, (data / PROFILE_NAME, data / workspace.FOLDER_NAME, data / SCRATCH_NAME)
     ):
         shutil.rmtree(folder)
         removed.append(str(folder))

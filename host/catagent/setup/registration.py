@@ -9,11 +9,11 @@ from collections.abc import Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
 
-from catagent.setup.browsers import Place
+from catagent.setup.browsers import ManifestLocation
 from catagent.setup.bundled import HOST_MANIFESTS, HOST_NAME
 
 
-class Registration:
+class HostRegistration:
     """A data folder's launcher and the manifests that point to it. Methods return what they touched."""
 
     def __init__(self, data: Path, system: str = sys.platform) -> None:
@@ -22,7 +22,7 @@ class Registration:
         self._windows = system == "win32"
         self._launcher = data / ("catagent-host.bat" if self._windows else "catagent-host")
 
-    def add(self, places: Iterable[Place], extension_ids: Sequence[str] = ()) -> list[str]:
+    def add(self, places: Iterable[ManifestLocation], extension_ids: Sequence[str] = ()) -> list[str]:
         """`extension_ids` are those that a store gave the extension."""
         touched = [_write(self._launcher, self._launcher_text(), 0o700)]
         for place in dict.fromkeys(places):
@@ -38,7 +38,7 @@ class Registration:
                 touched.append(f"HKCU\\{_key(place)}")
         return list(dict.fromkeys(touched))
 
-    def remove(self, places: Iterable[Place]) -> list[str]:
+    def remove(self, places: Iterable[ManifestLocation]) -> list[str]:
         touched = []
         files = [self._launcher]
         for place in dict.fromkeys(places):
@@ -53,7 +53,7 @@ class Registration:
             touched.append(str(file))
         return touched
 
-    def manifest_of(self, place: Place) -> Path | None:
+    def manifest_of(self, place: ManifestLocation) -> Path | None:
         """The manifest that a browser would find."""
         file = self._file(place)
         if self._windows:
@@ -64,7 +64,7 @@ class Registration:
                 return None
         return file if file.exists() else None
 
-    def _file(self, place: Place) -> Path:
+    def _file(self, place: ManifestLocation) -> Path:
         if self._windows:
             return self._data / f"{HOST_NAME}.{place.family}.json"
         lower_case = place.family == "firefox" and self._system != "darwin"
@@ -85,7 +85,7 @@ class Registration:
         return f"#!/bin/sh\nexport CATAGENT_HOME={data}\nexec {python} -I -m catagent.native\n"
 
 
-def _key(place: Place) -> str:
+def _key(place: ManifestLocation) -> str:
     return f"Software\\{place.where}\\NativeMessagingHosts\\{HOST_NAME}"
 
 

@@ -7,7 +7,7 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from catagent import limits
-from catagent.errors import HostError, invalid, naming
+from catagent.errors import HostError, error_prefix, invalid
 from catagent.skills.settings import read_value
 from catagent.storage.skills import ConfigField
 
@@ -147,7 +147,7 @@ def _at(node: yaml.Node, problem: str) -> HostError:
 def _config_field(key: str, written: _Field) -> ConfigField:
     default = None
     if written.default is not None and (written.default or written.type in ("text", "select")):
-        with naming(f"`config.{key}.default`"):
+        with error_prefix(f"`config.{key}.default`"):
             default = read_value(ConfigField(key, written.type), written.default)
     return ConfigField(
         written.title or key, written.type, written.secret, written.required, default, written.values

@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict
 
-from catagent.addresses import is_url
 from catagent.errors import invalid
-from catagent.javascript import header_block, header_tags
+from catagent.net.addresses import is_url
 from catagent.permissions.grants import read_grants
 from catagent.storage.skills import Param, SkillScript
+from catagent.util.javascript import header_block, header_tags
 
 _PARAM = re.compile(
     r"(?P<name>\w+)\s+(?P<type>string|number|boolean)\b"

@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from catagent.browser import Browser
-from catagent.errors import naming
-from catagent.filetypes import as_browsers_read
-from catagent.messages import now
+from catagent.errors import error_prefix
+from catagent.net.browser import Browser
 from catagent.permissions.dialogs import Dialog, Section, ask
 from catagent.skills.settings import Settings
 from catagent.storage.skills import Skill, SkillStore, missing
-from catagent.threads import in_thread, load
-from catagent.web.access import Web
+from catagent.util import now
+from catagent.util.aio import in_thread, load
+from catagent.util.filetypes import decode_lossy
+from catagent.web.download import Web
 
 if TYPE_CHECKING:
     from catagent.skills.package import Package
@@ -45,7 +45,7 @@ class Library:
 
         return await in_thread(work)
 
-    async def offer(self, package: "Package") -> bool:
+    async def install_if_confirmed(self, package: "Package") -> bool:
         """Show the install screen, and install the skill if the user says so."""
         known = self._store.all().get(package.skill.name)
         verb = "Replace" if known else "Install"
@@ -64,10 +64,10 @@ class Library:
 
         new, files = package.skill, dict(package.files)
         for script in new.scripts:
-            with naming(script.file):
+            with error_prefix(script.file):
                 needed = [url for url in script.requires if ("library", url) not in files]
                 for url, library in (await fetch_all(needed, self._web.download)).items():
-                    files["library", url] = as_browsers_read(library.data)
+                    files["library", url] = decode_lossy(library.data)
         saved = known.settings if (known := self._store.all().get(new.name)) else {}
         now_secret = {
             key: value for key, value in saved.items() if key in new.config and new.config[key].secret
@@ -91,7 +91,7 @@ class Library:
 
     async def newer(self, skill: Skill) -> "Package | None":
         """The update that the skill's URL offers."""
-        from catagent.versions import is_newer
+        from catagent.util.versions import is_newer
 
         if not (skill.url and skill.version):
             return None

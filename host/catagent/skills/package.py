@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 import msgspec
 
 from catagent import limits
-from catagent.addresses import host_of
-from catagent.errors import invalid, naming
-from catagent.javascript import syntax_error_line
+from catagent.errors import error_prefix, invalid
+from catagent.net.addresses import host_of
 from catagent.permissions.dialogs import Section
-from catagent.permissions.grants import in_plain_words, unsupported
+from catagent.permissions.grants import describe_grants, unsupported
 from catagent.skills import frontmatter, header
 from catagent.storage.skills import FileKind, Skill, SkillScript
+from catagent.util.javascript import syntax_error_line
 
 ENTRY = "SKILL.cat.md"
 
@@ -42,7 +42,7 @@ class Package:
         skill, warnings = self.skill, list(self.warnings)
         if installed and (installed.settings or installed.secrets):
             warnings.append("The new code can read the settings and secrets that you saved for this skill.")
-        grants = in_plain_words(grant for script in skill.scripts for grant in script.grants)
+        grants = describe_grants(grant for script in skill.scripts for grant in script.grants)
         lists = {
             "About": [
                 text for text in (skill.description, skill.version and f"Version {skill.version}") if text
@@ -63,14 +63,14 @@ def assemble(entry: str, scripts: NamedTexts, references: NamedTexts, entry_name
     scripts, references = sorted(scripts), sorted(references)
     size = len(entry) + sum(len(text) for _, text in (*scripts, *references))
     check_size(len(scripts) + len(references), size)
-    with naming(entry_name):
+    with error_prefix(entry_name):
         front, prompt = frontmatter.parse(_clean(entry))
         config = front.schema_of_config()
     files: dict[tuple[FileKind, str], str] = {("prompt", ""): prompt}
     parsed: dict[str, SkillScript] = {}
     warnings = []
     for file, code in scripts:
-        with naming(file):
+        with error_prefix(file):
             script = header.parse(file, _clean(code))
             if script.name in parsed:
                 raise invalid(f'Its @name "{script.name}" is also that of {parsed[script.name].file}.')

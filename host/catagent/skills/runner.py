@@ -6,15 +6,16 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from catagent import jsontext, limits
-from catagent.browser import Peer
+from catagent import limits
+from catagent.browser.sandboxes import Sandboxes
 from catagent.errors import HostError, ToolTimeoutError, invalid
+from catagent.net.browser import Peer
 from catagent.permissions import questions
 from catagent.permissions.actor import Actor
 from catagent.permissions.guard import Guard
-from catagent.skills.sandboxes import Sandboxes
 from catagent.skills.settings import Settings
 from catagent.storage.skills import FileKind, Param, Skill, SkillScript, SkillStore
+from catagent.util import jsontext
 
 _depth = ContextVar("skill depth", default=0)
 

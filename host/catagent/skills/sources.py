@@ -7,15 +7,15 @@ from urllib.parse import quote, urljoin, urlsplit
 
 from msgspec.structs import replace
 
-from catagent import filetypes, limits
-from catagent.addresses import is_url
-from catagent.errors import HostError, invalid, naming
+from catagent import limits
+from catagent.errors import HostError, error_prefix, invalid
+from catagent.net.addresses import is_url
 from catagent.skills import archives, frontmatter, header
 from catagent.skills.archives import File
 from catagent.skills.package import ENTRY, Package, assemble, check_size
-from catagent.threads import in_thread
-from catagent.together import all_or_none
-from catagent.web.access import Web
+from catagent.util import filetypes
+from catagent.util.aio import all_or_none, in_thread
+from catagent.web.download import Web
 
 _ENTRY = re.compile(r"([^/]+/)?SKILL(\.cat)?\.md", re.I)
 _SCRIPT = re.compile(r"scripts/([^/]+\.js)", re.I)
@@ -24,7 +24,7 @@ _CODE_PAGES = ("cp437", "cp850", "cp852", "cp866", "gbk", "cp950", "cp932", "cp9
 
 
 async def load(source: str, web: Web) -> Package:
-    with naming(source):
+    with error_prefix(source):
         if is_url(source):
             return await _from_url(source, web)
         return await in_thread(lambda: _from_path(Path(source).expanduser().resolve()))
@@ -52,7 +52,7 @@ def _from_files(files: dict[str, File]) -> Package:
     check_size(len(files), sum(file.size for file in files.values()))
     entry = _find_entry(files)
     root, plain = entry[1] or "", not entry[2]
-    with naming(entry[0]):
+    with error_prefix(entry[0]):
         text = filetypes.read_text(files.pop(entry[0]).read())
     scripts, references, warnings = [], [], []
     for path, file in files.items():
@@ -62,7 +62,7 @@ def _from_files(files: dict[str, File]) -> Package:
         script, reference = _SCRIPT.fullmatch(path), _REFERENCE.fullmatch(path)
         if not (plain or script or reference):
             continue
-        with naming(path):
+        with error_prefix(path):
             data = file.read()
             if not script and filetypes.is_binary(data):
                 warnings.append(f"{path} is not text, and is left out.")
@@ -112,7 +112,7 @@ async def _from_entry(url: str, entry: str, web: Web) -> Package:
 
     async def fetch(folder: str, name: str) -> tuple[str, str]:
         nonlocal size
-        with naming(f"{folder}/{name}"):
+        with error_prefix(f"{folder}/{name}"):
             if archives.escapes(name):
                 raise invalid("List a file's name here, without .., a leading slash or a URL.")
             async with few_at_once:

@@ -4,9 +4,9 @@ import contextlib
 from pathlib import Path
 
 from catagent.errors import HostError
-from catagent.messages import new_id, now
 from catagent.storage.database import Database
 from catagent.storage.workspace import Workspace
+from catagent.util import new_id, now
 
 LOOSE_MILLISECONDS = 24 * 3600 * 1000
 

@@ -4,10 +4,11 @@ import sqlite3
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from catagent import jsontext, limits
-from catagent.messages import Message, Notes, Settings, now
+from catagent import limits
 from catagent.storage.database import Database, decoder
-from catagent.storage.scrubbing import MARK_DUE
+from catagent.storage.vacuum import MARK_DUE
+from catagent.types.messages import Message, Notes, Settings
+from catagent.util import jsontext, now
 
 _message = decoder(Message)
 _notes = decoder(Notes)

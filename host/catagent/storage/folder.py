@@ -1,6 +1,11 @@
-"""Where the data lives."""
+"""The data folder, and the temporary folders inside it."""
 
 import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -21,3 +26,22 @@ def data_folder() -> Path:
             f"Cannot make the data folder: {error.strerror}. Set CATAGENT_HOME to a folder you can write to.",
         ) from error
     return folder
+
+
+SCRATCH_NAME = "catagent-scratch"
+SCRATCH_SECONDS = 24 * 3600
+
+
+@contextmanager
+def scratch_folder(data: Path) -> Iterator[Path]:
+    """On the data folder's disk, so that a file can be moved into place in one step."""
+    (data / SCRATCH_NAME).mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=data / SCRATCH_NAME) as folder:
+        yield Path(folder)
+
+
+def sweep_scratch(data: Path) -> None:
+    for folder in (data / SCRATCH_NAME).glob("*"):
+        with suppress(OSError):  # Its owner has just removed it.
+            if folder.stat().st_mtime < time.time() - SCRATCH_SECONDS:
+                shutil.rmtree(folder)

@@ -126,4 +126,28 @@ MIGRATIONS: list[tuple[str, ...]] = [
             PRIMARY KEY (owner, kind, subject, allowed)
         ) WITHOUT ROWID""",
     ),
+    (
+        # Keyring entries that nothing uses any more. A row stays until the keyring has deleted its entry.
+        "CREATE TABLE unused_secrets (entry TEXT PRIMARY KEY) WITHOUT ROWID",
+        # Hashes of the URLs in the pages and search results that a conversation has read.
+        """CREATE TABLE known_links (
+            conversation INTEGER NOT NULL REFERENCES conversations ON DELETE CASCADE,
+            hash INTEGER NOT NULL,
+            PRIMARY KEY (conversation, hash)
+        ) WITHOUT ROWID""",
+        # The sites whose private data a workspace file may hold. `file` is relative to the data folder.
+        """CREATE TABLE file_sources (
+            file TEXT NOT NULL,
+            source TEXT NOT NULL,
+            PRIMARY KEY (file, source)
+        ) WITHOUT ROWID""",
+        "ALTER TABLE tasks ADD creator TEXT NOT NULL DEFAULT '{}'",
+        "ALTER TABLE usage ADD estimated_tokens INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE usage ADD unpriced_tokens INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE usage ADD unattended_tokens INTEGER NOT NULL DEFAULT 0",
+        """UPDATE usage SET unpriced_tokens = input_tokens + output_tokens WHERE cost = 0 AND model NOT IN (
+            SELECT id FROM models
+            WHERE ifnull(json_type(body, '$.chosen.prices'), json_type(body, '$.found.prices')) NOT NULL
+        )""",
+    ),
 ]

@@ -4,9 +4,9 @@ from typing import Any, Literal, get_args
 
 import msgspec
 
-from catagent import jsontext
 from catagent.errors import HostError
 from catagent.storage.database import Database, decoder
+from catagent.util import jsontext
 
 Role = Literal["default", "summary"]
 

@@ -2,8 +2,8 @@
 
 from typing import TypeVar
 
-from catagent import jsontext
 from catagent.storage.database import Database, decoder
+from catagent.util import jsontext
 
 T = TypeVar("T")
 

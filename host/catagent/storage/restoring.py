@@ -6,13 +6,13 @@ from contextlib import closing
 from pathlib import Path
 
 from catagent.errors import HostError, invalid
-from catagent.messages import Message, Settings
 from catagent.storage.database import FILE_NAME, Database, decoder, failure
 from catagent.storage.models import Model
 from catagent.storage.scripts import Script
 from catagent.storage.servers import Server
 from catagent.storage.skills import Skill
 from catagent.storage.tasks import Task
+from catagent.types.messages import Message, Settings
 
 _SHAPES: dict[str, tuple[str, type[object]]] = {
     "conversations": ("settings", Settings),
@@ -55,7 +55,7 @@ _MERGE = (
     "INSERT INTO task_runs SELECT NULL, task, starttime, endtime, status, error, conversation, tokens"
     " FROM old.task_runs WHERE endtime AND task NOT IN (SELECT id FROM main.tasks) ORDER BY key",
     "INSERT OR IGNORE INTO tasks SELECT NULL, id, owner, NULL, fired,"
-    " json_remove(json_set(body, '$.enabled', json('false')), '$.nextruntime') FROM old.tasks",
+    " json_remove(json_set(body, '$.enabled', json('false')), '$.nextruntime'), creator FROM old.tasks",
     "INSERT OR IGNORE INTO usage SELECT * FROM old.usage",
     "INSERT OR IGNORE INTO preferences SELECT * FROM old.preferences",
     "CREATE TEMP TABLE missing AS SELECT key AS was, owner, id FROM old.conversations"

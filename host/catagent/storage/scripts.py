@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from catagent import jsontext
 from catagent.errors import HostError
-from catagent.messages import now
 from catagent.storage.changes import Changes
 from catagent.storage.database import Database, decoder
+from catagent.util import jsontext, now
 
 TOPIC = "scripts"
 

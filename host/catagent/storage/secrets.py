@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from catagent import limits
 from catagent.errors import HostError
-from catagent.messages import new_id
-from catagent.threads import in_thread
+from catagent.util import new_id
+from catagent.util.aio import in_thread
 
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend

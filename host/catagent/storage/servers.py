@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 
 from msgspec import Raw, Struct
 
-from catagent import jsontext
 from catagent.errors import HostError
 from catagent.storage.changes import Changes
 from catagent.storage.database import Database, decoder
+from catagent.util import jsontext
 
 TOPIC = "mcp"
 

@@ -5,10 +5,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from catagent import jsontext
 from catagent.errors import HostError
 from catagent.storage.changes import Changes
 from catagent.storage.database import Database, decoder
+from catagent.util import jsontext
 
 TOPIC = "skills"
 

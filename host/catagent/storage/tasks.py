@@ -5,11 +5,12 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
-from catagent import jsontext, limits
+from catagent import limits
 from catagent.errors import invalid
-from catagent.messages import Usage, now
 from catagent.storage.changes import Changes
 from catagent.storage.database import Database, decoder
+from catagent.types.messages import Usage
+from catagent.util import jsontext, now
 
 TOPIC = "tasks"
 KEPT_RUNS = 500

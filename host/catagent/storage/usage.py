@@ -4,8 +4,8 @@ from datetime import date, timedelta
 
 from msgspec import Struct
 
-from catagent.messages import Usage
 from catagent.storage.database import Database
+from catagent.types.messages import Usage
 
 
 class Record(Struct):
@@ -16,18 +16,29 @@ class Record(Struct):
     outputTokens: int
     cost: float
     """In US dollars, of the requests whose price is known."""
+    estimatedTokens: int
+    """How many of the tokens the host counted itself, because the provider reported no usage."""
+    unpricedTokens: int
+    """How many of the tokens have no known price, and so are missing from `cost`."""
+    unattendedTokens: int
+    """How many of the user's own tokens were used by tasks and skills."""
 
 
 class UsageStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, owner: str, model_id: str, usage: Usage) -> None:
+    def add(self, owner: str, model_id: str, usage: Usage, *, unattended: bool = False) -> None:
+        tokens = usage.inputTokens + usage.outputTokens
         with self._database.write() as connection:
             connection.execute(
-                "INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (owner, day, model) DO UPDATE SET"
+                "INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                " ON CONFLICT (owner, day, model) DO UPDATE SET"
                 " input_tokens = input_tokens + excluded.input_tokens,"
-                " output_tokens = output_tokens + excluded.output_tokens, cost = cost + excluded.cost",
+                " output_tokens = output_tokens + excluded.output_tokens, cost = cost + excluded.cost,"
+                " estimated_tokens = estimated_tokens + excluded.estimated_tokens,"
+                " unpriced_tokens = unpriced_tokens + excluded.unpriced_tokens,"
+                " unattended_tokens = unattended_tokens + excluded.unattended_tokens",
                 (
                     owner,
                     date.today().isoformat(),
@@ -35,6 +46,9 @@ class UsageStore:
                     usage.inputTokens,
                     usage.outputTokens,
                     usage.cost or 0,
+                    tokens if usage.estimated else 0,
+                    tokens if usage.cost is None else 0,
+                    tokens if unattended else 0,
                 ),
             )
 
@@ -44,9 +58,10 @@ class UsageStore:
         rows = self._database.read("SELECT * FROM usage WHERE day >= ? ORDER BY day, owner, model", first)
         return [Record(*row) for row in rows]
 
-    def today(self, owner: str) -> int:
+    def today(self, owner: str, *, unattended: bool = False) -> int:
+        tokens = "unattended_tokens" if unattended else "input_tokens + output_tokens"
         rows = self._database.read(
-            "SELECT total(input_tokens + output_tokens) FROM usage WHERE owner = ? AND day = ?",
+            f"SELECT total({tokens}) FROM usage WHERE owner = ? AND day = ?",
             owner,
             date.today().isoformat(),
         )

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from catagent import limits
 from catagent.errors import invalid
-from catagent.quota import Quota
 from catagent.storage.changes import Changes
 from catagent.storage.database import Database
+from catagent.util.quota import Quota
 
 TOO_MANY = "The script's values are at their limit of {}. Delete some, or keep large data in files."
 _SIZE = f"length(CAST(key || value AS BLOB)) + {limits.PACKET_BYTES}"

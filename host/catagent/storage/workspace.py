@@ -14,8 +14,8 @@ from msgspec import Struct
 
 from catagent import limits
 from catagent.errors import HostError, disk_failure
-from catagent.quota import Quota
-from catagent.storage.scratch import scratch_folder
+from catagent.storage.folder import scratch_folder
+from catagent.util.quota import Quota
 
 FOLDER_NAME = "catagent-files"
 COMMON = "common"

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from catagent.errors import HostError
 from catagent.log import explain, logger
-from catagent.messages import now
 from catagent.storage.changes import Changes
 from catagent.storage.locks import Locks
 from catagent.storage.tasks import TOPIC, Owned, TaskStore
 from catagent.tasks.schedule import next_time
+from catagent.util import now
 
 LONGEST_SLEEP_SECONDS = 15
 """Timers stand still while the machine sleeps, so the clock is read again this often."""

@@ -6,10 +6,10 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from catagent.errors import HostError, invalid
-from catagent.messages import new_id, now
 from catagent.storage.models import ModelStore
 from catagent.storage.tasks import Options, Owned, Task, TaskStore
 from catagent.tasks.schedule import next_time
+from catagent.util import new_id, now
 
 
 def missing(task_id: str) -> HostError:

@@ -4,11 +4,12 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from catagent.agent.tools import Kit, Lane, Result, ToolKind
-from catagent.messages import ToolSpec, new_id
+from catagent.agent.tools import Lane, Result, ToolDefinition, ToolGroup
 from catagent.tools import files, pages, planning, subagents, web
 from catagent.tools.overflow import within_bounds
 from catagent.tools.scene import Scene
+from catagent.types.messages import ToolSpec
+from catagent.util import new_id
 
 Arguments = dict[str, Any]
 
@@ -37,13 +38,13 @@ def _of_todos(given: Arguments) -> Lane:
 
 
 class BuiltIn(NamedTuple):
-    kind: ToolKind[Any]
+    kind: ToolDefinition[Any]
     run: Callable[[Scene, Any], Awaitable[object]]
 
 
 _OF_BROWSER = [
     BuiltIn(
-        ToolKind(
+        ToolDefinition(
             "get_tab_content",
             "Read a tab as Markdown. A comment before a control gives its CSS selector.",
             pages.Content,
@@ -51,17 +52,19 @@ _OF_BROWSER = [
         ),
         pages.content,
     ),
-    BuiltIn(ToolKind("list_tabs", "List the open tabs.", pages.Filter, _of_tab), pages.list_tabs),
+    BuiltIn(ToolDefinition("list_tabs", "List the open tabs.", pages.Filter, _of_tab), pages.list_tabs),
     BuiltIn(
-        ToolKind(
+        ToolDefinition(
             "open_tab", "Open a URL in the user's browser, signed in as they are.", pages.Open, _of_own_tab
         ),
         pages.open_tab,
     ),
-    BuiltIn(ToolKind("close_tab", "Close a tab.", pages.OfTab, _of_tab), pages.close_tab),
-    BuiltIn(ToolKind("activate_tab", "Bring a tab to the front.", pages.OfTab, _of_tab), pages.activate_tab),
+    BuiltIn(ToolDefinition("close_tab", "Close a tab.", pages.OfTab, _of_tab), pages.close_tab),
     BuiltIn(
-        ToolKind(
+        ToolDefinition("activate_tab", "Bring a tab to the front.", pages.OfTab, _of_tab), pages.activate_tab
+    ),
+    BuiltIn(
+        ToolDefinition(
             "execute_script",
             "Run the body of an async JavaScript function and get what it returns, as JSON. "
             "In a page: to click, fill and read. In the sandbox: "
@@ -74,7 +77,7 @@ _OF_BROWSER = [
 ]
 _FOR_ALL = [
     BuiltIn(
-        ToolKind(
+        ToolDefinition(
             "web_fetch",
             "Get the text of a web page, PDF or JSON, without cookies or JavaScript.",
             web.Fetch,
@@ -82,32 +85,41 @@ _FOR_ALL = [
         ),
         web.fetch,
     ),
-    BuiltIn(ToolKind("web_search", "Search the web.", web.Query, _free), web.search),
-    BuiltIn(ToolKind("opfs_write", "Write a file in the workspace.", files.Write, _of_path), files.write),
+    BuiltIn(ToolDefinition("web_search", "Search the web.", web.Query, _free), web.search),
     BuiltIn(
-        ToolKind("opfs_read", "Read a workspace file. Page through long ones.", files.Read, _of_path),
+        ToolDefinition("opfs_write", "Write a file in the workspace.", files.Write, _of_path), files.write
+    ),
+    BuiltIn(
+        ToolDefinition("opfs_read", "Read a workspace file. Page through long ones.", files.Read, _of_path),
         files.read,
     ),
-    BuiltIn(ToolKind("opfs_list", "List a workspace folder.", files.Folder, _of_path), files.list_entries),
-    BuiltIn(ToolKind("opfs_delete", "Delete a workspace file or folder.", files.At, _of_path), files.delete),
     BuiltIn(
-        ToolKind("create_task", "Add an item to your to-do list.", planning.Create, _of_todos),
+        ToolDefinition("opfs_list", "List a workspace folder.", files.Folder, _of_path), files.list_entries
+    ),
+    BuiltIn(
+        ToolDefinition("opfs_delete", "Delete a workspace file or folder.", files.At, _of_path), files.delete
+    ),
+    BuiltIn(
+        ToolDefinition("create_task", "Add an item to your to-do list.", planning.Create, _of_todos),
         planning.create,
     ),
-    BuiltIn(ToolKind("update_task", "Change a to-do item.", planning.Update, _of_todos), planning.update),
     BuiltIn(
-        ToolKind("list_tasks", "Show your to-do list.", planning.Nothing, _of_todos), planning.list_items
+        ToolDefinition("update_task", "Change a to-do item.", planning.Update, _of_todos), planning.update
+    ),
+    BuiltIn(
+        ToolDefinition("list_tasks", "Show your to-do list.", planning.Nothing, _of_todos),
+        planning.list_items,
     ),
 ]
 _NOT_FOR_SUBAGENTS = [
     BuiltIn(
-        ToolKind(
+        ToolDefinition(
             "ask_user", "Ask the user, when you cannot go on without them.", planning.Ask, lambda _: ("user",)
         ),
         planning.ask_user,
     ),
     BuiltIn(
-        ToolKind(
+        ToolDefinition(
             "agent",
             "Hand a self-contained job to a sub-agent and get its answer. Several can run at once.",
             subagents.Job,
@@ -123,11 +135,11 @@ def describe_all() -> list[ToolSpec]:
     return [kind.spec for kind, _ in (*_FOR_ALL, *_OF_BROWSER, *_NOT_FOR_SUBAGENTS)]
 
 
-def built_in(scene: Scene) -> Kit:
+def built_in(scene: Scene) -> ToolGroup:
     possible = (
         _FOR_ALL + _OF_BROWSER * scene.services.browser.has_tabs + _NOT_FOR_SUBAGENTS * (not scene.parent)
     )
-    return Kit(
+    return ToolGroup(
         [kind.bind(partial(_run, run, scene)) for kind, run in possible if scene.wants(kind.name)],
         unasked=scene.root.settings.builtinTools is True,
     )

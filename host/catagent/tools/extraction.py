@@ -4,12 +4,12 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from catagent.agent.asker import Asker
-from catagent.agent.size import BYTES_PER_TOKEN
+from catagent.agent.model_client import ModelClient
+from catagent.agent.tokens import BYTES_PER_TOKEN
 from catagent.errors import HostError
-from catagent.events import ignore
 from catagent.tools.scene import Scene
-from catagent.workers import WorkerEndedError
+from catagent.types.events import ignore
+from catagent.util.worker_pool import WorkerEndedError
 
 PARSING_SECONDS = 30
 WINDOW_SHARE = 0.6
@@ -43,7 +43,7 @@ async def narrowed(scene: Scene, text: str, given: Narrowing) -> dict[str, objec
     model_id = scene.services.models.chosen("summary") or scene.conversation.settings.model
     profile = scene.account.gateway.profile(model_id)
     content = content.encode()[: int(profile.window * BYTES_PER_TOKEN * WINDOW_SHARE)].decode(errors="ignore")
-    answer = await Asker(scene.account, ignore).plainly(
+    answer = await ModelClient(scene.account, ignore).ask_once(
         profile, f"<page>\n{content}\n</page>\n\n{INSTRUCTION}{given.prompt}"
     )
     return {"content": answer.text.strip(), "truncated": len(content) < len(text) or answer.finish != "stop"}

@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from catagent import filetypes
 from catagent.errors import invalid
 from catagent.permissions import questions
 from catagent.storage.workspace import clean_path
-from catagent.threads import in_thread
 from catagent.tools.overflow import fitting, lines_of, room
 from catagent.tools.scene import Scene
+from catagent.util import filetypes
+from catagent.util.aio import in_thread
 
 UNPAGED_LINES = 200
 
@@ -53,7 +53,7 @@ async def read(scene: Scene, given: Read) -> object:
     if given.mode == "blob" or (given.mode == "auto" and filetypes.is_binary(data)):
         url = scene.services.links.make(scene.actor.owner, path)
         return {"path": path, "type": "binary", "blobUrl": url, "size": len(data), "mimeType": mime_type}
-    lines = await in_thread(lambda: lines_of(filetypes.as_browsers_read(data)))
+    lines = await in_thread(lambda: lines_of(filetypes.decode_lossy(data)))
     if len(lines) > UNPAGED_LINES and not (given.offset or given.limit):
         raise invalid(f"The file has {len(lines)} lines. Read it in pages, with `offset` and `limit`.")
     first = given.offset or 1

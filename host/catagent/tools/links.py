@@ -3,7 +3,7 @@
 import time
 
 from catagent.errors import HostError
-from catagent.messages import new_id
+from catagent.util import new_id
 
 SCHEME = "catagent-file:"
 LIFE_SECONDS = 3600

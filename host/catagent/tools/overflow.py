@@ -3,12 +3,13 @@
 import re
 from collections.abc import Awaitable
 
-from catagent import jsontext, limits
-from catagent.agent.media import Made
-from catagent.agent.tools import Enclosed, Result
+from catagent import limits
+from catagent.agent.media import GeneratedFile
+from catagent.agent.tools import Result, ResultWithFiles
 from catagent.errors import HostError
 from catagent.storage.attachments import attachment_path
 from catagent.tools.scene import Scene
+from catagent.util import jsontext
 
 LINE_CHARACTERS = 2000
 _LINE = re.compile(rf"[^\n]{{1,{LINE_CHARACTERS}}}\n?|\n")
@@ -41,11 +42,11 @@ async def within_bounds(scene: Scene, work: Awaitable[object]) -> Result:
 
 def _bounded(scene: Scene, value: object) -> Result:
     """Any value as a result. An object's long `content` is cut in place, so that its other fields stay."""
-    if isinstance(value, Enclosed):
+    if isinstance(value, ResultWithFiles):
         inner = _bounded(scene, value.content)
         return (
-            Enclosed(inner.content, inner.attachments + value.attachments)
-            if isinstance(inner, Enclosed)
+            ResultWithFiles(inner.content, inner.attachments + value.attachments)
+            if isinstance(inner, ResultWithFiles)
             else value
         )
     whole = value if isinstance(value, str) else jsontext.encode(value)
@@ -57,4 +58,4 @@ def _bounded(scene: Scene, value: object) -> Result:
     start = fitting(lines_of(text[: characters + 2 * LINE_CHARACTERS]), characters)
     rest = {"path": attachment_path(stored), "offset": len(start) + 1, "totalCharacters": len(text)}
     cut = {**fields, "content": "".join(start), "truncated": True, "read_on_with_opfs_read": rest}
-    return Enclosed(jsontext.encode(cut), [Made(attachmentId=stored)])
+    return ResultWithFiles(jsontext.encode(cut), [GeneratedFile(attachmentId=stored)])

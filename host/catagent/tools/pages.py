@@ -5,14 +5,15 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from catagent import jsontext, limits
+from catagent import limits
+from catagent.browser.tabs import Tab, TabAccess
 from catagent.errors import HostError
-from catagent.patterns import fits
 from catagent.permissions import questions
 from catagent.permissions.questions import Level
-from catagent.tabs import Tab, Visitor
 from catagent.tools.extraction import Narrowing, narrowed, parsed
 from catagent.tools.scene import Scene
+from catagent.util import jsontext
+from catagent.util.patterns import fits
 
 Pattern = Annotated[str, Meta(description="Regular expression")]
 
@@ -65,7 +66,7 @@ _returned = msgspec.json.Decoder(_Returned)
 
 async def content(scene: Scene, given: Content) -> object:
     _, page = await scene.services.tabs.act(
-        _Outline, Visitor(scene.actor), given.tab_id, Level.READ, "outline", selector=given.selector
+        _Outline, TabAccess(scene.actor), given.tab_id, Level.READ, "outline", selector=given.selector
     )
     fields = await narrowed(
         scene, await parsed(scene, "annotated", page.html, page.selectors, page.url), given
@@ -97,25 +98,32 @@ async def list_tabs(scene: Scene, given: Filter) -> object:
 async def open_tab(scene: Scene, given: Open) -> object:
     seconds = limits.PAGE_SECONDS if given.wait_until_loaded else None
     tab = await scene.services.tabs.navigate(
-        Visitor(scene.actor), given.url, given.tab_id, seconds, active=given.active, windowId=given.window_id
+        TabAccess(scene.actor),
+        given.url,
+        given.tab_id,
+        seconds,
+        active=given.active,
+        windowId=given.window_id,
     )
     return _fields(tab, "windowId", "index", "status")
 
 
 async def close_tab(scene: Scene, given: OfTab) -> object:
-    await scene.services.tabs.act(object, Visitor(scene.actor), given.tab_id, Level.ACT, "close")
+    await scene.services.tabs.act(object, TabAccess(scene.actor), given.tab_id, Level.ACT, "close")
     return {"success": True, "tab_id": given.tab_id}
 
 
 async def activate_tab(scene: Scene, given: OfTab) -> object:
-    tab, _ = await scene.services.tabs.act(object, Visitor(scene.actor), given.tab_id, Level.READ, "activate")
+    tab, _ = await scene.services.tabs.act(
+        object, TabAccess(scene.actor), given.tab_id, Level.READ, "activate"
+    )
     return _fields(tab, "windowId") | {"active": True}
 
 
 async def execute(scene: Scene, given: Execute) -> object:
     if given.target == "page":
         tab, returned = await scene.services.tabs.act(
-            _Returned, Visitor(scene.actor), given.tab_id, Level.ACT, "execute", code=given.code
+            _Returned, TabAccess(scene.actor), given.tab_id, Level.ACT, "execute", code=given.code
         )
         return {"result": returned.value, "target": "page", "tab_id": tab.id}
     # The call has no scope, so the host lets none of the code's own calls in.

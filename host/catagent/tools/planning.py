@@ -5,11 +5,12 @@ import asyncio
 from msgspec import Struct
 
 from catagent import limits
-from catagent.deadlines import paused
 from catagent.errors import HostError
-from catagent.messages import Asking, Todo, TodoStatus, new_id
 from catagent.permissions.dialogs import Dialog, Field, Section, show
 from catagent.tools.scene import Scene
+from catagent.types.messages import PendingQuestion, Todo, TodoStatus
+from catagent.util import new_id
+from catagent.util.aio import paused
 
 
 class Create(Struct):
@@ -64,7 +65,7 @@ async def ask_user(scene: Scene, given: Ask) -> object:
         {"answer": "Answer", "no": "Skip"},
         Field(given.question, given.options or [], given.multiple),
     )
-    scene.conversation.asking = Asking(new_id(), given.question, given.options, given.multiple)
+    scene.conversation.asking = PendingQuestion(new_id(), given.question, given.options, given.multiple)
     try:
         with paused():
             async with asyncio.timeout(limits.ASK_USER_SECONDS), scene.services.guard.window(scene.actor):

@@ -3,22 +3,22 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from catagent.agent.asker import Account
 from catagent.agent.conversation import Conversation
 from catagent.agent.conversations import Conversations
 from catagent.agent.exchange import Means
-from catagent.browser import Browser
+from catagent.agent.model_client import Account
+from catagent.browser.sandboxes import Sandboxes
+from catagent.browser.tabs import Tabs
+from catagent.net.browser import Browser
 from catagent.permissions.actor import Actor
 from catagent.permissions.guard import Guard
-from catagent.skills.sandboxes import Sandboxes
 from catagent.storage.attachments import AttachmentStore
 from catagent.storage.models import ModelStore
 from catagent.storage.workspace import Workspace
-from catagent.tabs import Tabs
 from catagent.tools.links import FileLinks
-from catagent.web.access import Web
+from catagent.util.worker_pool import WorkerPool
+from catagent.web.download import Web
 from catagent.web.search import Search
-from catagent.workers import Workers
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +33,7 @@ class Services:
     search: Search
     tabs: Tabs
     web: Web
-    workers: Workers
+    workers: WorkerPool
     workspace: Callable[[Actor], Workspace]
     means: Callable[["Scene"], Means]
 

@@ -10,10 +10,10 @@ from catagent import limits
 from catagent.agent.exchange import Prompt
 from catagent.agent.prompt import BUILT_IN
 from catagent.agent.turn import Turn
-from catagent.deadlines import in_time
-from catagent.errors import naming
-from catagent.messages import text_of
+from catagent.errors import error_prefix
 from catagent.tools.scene import Scene
+from catagent.types.messages import text_of
+from catagent.util.aio import tool_timeout
 
 _COMMON = {
     *("web_fetch", "get_tab_content", "list_tabs", "open_tab", "close_tab"),
@@ -49,8 +49,8 @@ async def delegate(scene: Scene, given: Job) -> object:
     means = scene.services.means(
         replace(scene, conversation=conversation, parent=scene, only=TOOLS[given.type])
     )
-    with naming("The sub-agent failed"):
-        async with in_time(limits.SUBAGENT_SECONDS, "It"):
+    with error_prefix("The sub-agent failed"):
+        async with tool_timeout(limits.SUBAGENT_SECONDS, "It"):
             # As a task of its own, since a turn answers being cancelled with an error, and ours must end too.
             turn = asyncio.create_task(Turn(conversation, Prompt(content=given.prompt), means).run())
             try:

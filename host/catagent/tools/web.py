@@ -3,11 +3,11 @@
 from msgspec import Struct
 
 from catagent import limits
-from catagent.deadlines import in_time
 from catagent.errors import HostError, invalid
 from catagent.permissions import questions
 from catagent.tools.extraction import Narrowing, narrowed, parsed
 from catagent.tools.scene import Scene
+from catagent.util.aio import tool_timeout
 from catagent.web.policy import SiteConsent
 
 MOST_RESULTS = 10
@@ -29,7 +29,7 @@ async def fetch(scene: Scene, given: Fetch) -> object:
 
     policy = SiteConsent(scene.services.guard, scene.actor, None)
     async with (
-        in_time(limits.PAGE_SECONDS, "The download"),
+        tool_timeout(limits.PAGE_SECONDS, "The download"),
         client.open(given.url, policy, "GET", ACCEPT) as answer,
     ):
         if not answer.is_success:

@@ -5,12 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 
-from catagent.addresses import host_of
 from catagent.errors import HostError, invalid
-from catagent.javascript import header_block, header_tags
+from catagent.net.addresses import host_of
 from catagent.permissions.grants import read_grants, unsupported
 from catagent.storage.database import damaged
-from catagent.userscripts.places import Places, is_match_pattern
+from catagent.userscripts.matching import UrlRules, is_match_pattern
+from catagent.util.javascript import header_block, header_tags
 
 RUN_AT = ("document-start", "document-body", "document-end", "document-idle", "context-menu")
 
@@ -49,8 +49,8 @@ class Header:
         return "background" in self.values or "crontab" in self.values
 
     @property
-    def places(self) -> Places:
-        return Places(*map(self.all, ("match", "exclude-match", "include", "exclude")))
+    def url_rules(self) -> UrlRules:
+        return UrlRules(*map(self.all, ("match", "exclude-match", "include", "exclude")))
 
     @property
     def connects(self) -> list[str]:

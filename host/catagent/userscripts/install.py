@@ -9,15 +9,15 @@ from urllib.parse import unquote_to_bytes, urljoin
 
 from msgspec.structs import replace
 
-from catagent import filetypes, jsontext, limits
-from catagent.addresses import is_url
-from catagent.errors import invalid, naming
-from catagent.javascript import syntax_error_line
-from catagent.messages import new_id, now
+from catagent import limits
+from catagent.errors import error_prefix, invalid
+from catagent.net.addresses import is_url
 from catagent.storage.scripts import Resource, Script, ScriptStore
-from catagent.threads import in_thread
 from catagent.userscripts.header import Header, parse
-from catagent.web.access import Web
+from catagent.util import filetypes, jsontext, new_id, now
+from catagent.util.aio import in_thread
+from catagent.util.javascript import syntax_error_line
+from catagent.web.download import Web
 
 
 class Candidate(NamedTuple):
@@ -51,7 +51,7 @@ class Installer:
         self._web = web
 
     async def load(self, source: str) -> Candidate:
-        with naming(source):
+        with error_prefix(source):
             if is_url(source):
                 return read(source, (await self._web.download(source)).data)
             return read(source, filetypes.read_file(Path(source), limits.SCRIPT_BYTES))
@@ -64,7 +64,7 @@ class Installer:
                 return script
         return None
 
-    def namesakes(self, candidate: Candidate) -> list[Script]:
+    def same_name(self, candidate: Candidate) -> list[Script]:
         return [s for s in self._scripts.all() if _same_name(s, candidate) and s.source != candidate.source]
 
     async def install(
@@ -88,7 +88,7 @@ class Installer:
             **at_hand,
         }
         reused = {url: cached[url] for url in header.downloads if url in cached and is_url(url)}
-        with naming(f'"{candidate.name}"'):
+        with error_prefix(f'"{candidate.name}"'):
             needed = (url for url in header.downloads if url not in reused)
             resources = reused | await fetch_all(needed, partial(self._fetch, source))
         line = await in_thread(lambda: syntax_error_line(code))

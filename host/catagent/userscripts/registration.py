@@ -2,10 +2,11 @@
 
 from msgspec import Struct
 
-from catagent import __version__, filetypes
+from catagent import __version__
 from catagent.storage.scripts import Script, ScriptStore
 from catagent.userscripts.header import stored_header
-from catagent.userscripts.places import Expression
+from catagent.userscripts.matching import Expression
+from catagent.util import filetypes
 
 
 class Registration(Struct):
@@ -27,14 +28,14 @@ class Registration(Struct):
 def registration(scripts: ScriptStore, script: Script) -> Registration:
     code, files = scripts.code(script.id), scripts.resources(script.id)
     header = stored_header(script.header)
-    places = header.places
+    url_rules = header.url_rules
     described = ("name", "namespace", "version", "description", "author", "icon")
     info: dict[str, object] = {
         "script": {
             **{key: header.first(key) for key in described},
-            "matches": places.matches,
-            "includes": places.includes,
-            "excludes": places.excludes,
+            "matches": url_rules.matches,
+            "includes": url_rules.includes,
+            "excludes": url_rules.excludes,
             "grant": header.all("grant"),
             "connects": header.all("connect"),
             "resources": [{"name": name, "url": url} for name, url in header.resources.items()],
@@ -48,11 +49,11 @@ def registration(scripts: ScriptStore, script: Script) -> Registration:
         script.id,
         script.name,
         code,
-        [filetypes.as_browsers_read(files[url].data) for url in header.all("require") if url in files],
+        [filetypes.decode_lossy(files[url].data) for url in header.all("require") if url in files],
         {name: files[url] for name, url in header.resources.items() if url in files},
         script.grants,
-        {**places.for_browser(), "allFrames": "noframes" not in header.values},
-        places.guard(),
+        {**url_rules.for_browser(), "allFrames": "noframes" not in header.values},
+        url_rules.guard(),
         header.run_at,
         info,
     )

@@ -6,9 +6,9 @@ from contextlib import aclosing, asynccontextmanager
 import httpx
 
 from catagent import __version__, limits
-from catagent.addresses import is_plainly_private, origin_of
 from catagent.errors import HostError, invalid
-from catagent.network import NETWORK_ERRORS, PrivateAddressError, Routes
+from catagent.net.addresses import is_private_host, origin_of
+from catagent.net.transport import NETWORK_ERRORS, PrivateAddressError, Routes
 from catagent.web.policy import Policy
 
 _OURS_TO_SET = ("host", "content-length", "transfer-encoding", "connection", "upgrade", "accept-encoding")
@@ -68,7 +68,7 @@ class Client:
         request = httpx.Request(method, url, content=body, extensions={"timeout": _TIMEOUT})
         request.headers.update(httpx.Headers(headers | ({"cookie": cookies} if cookies else {}), "utf-8"))
         try:
-            routes = self._any if is_plainly_private(url.host) else self._public
+            routes = self._any if is_private_host(url.host) else self._public
             response = await routes.handle_async_request(request)
         except httpx.ConnectError as error:
             if not isinstance(getattr(error.__cause__, "os_error", None), PrivateAddressError):

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from catagent.browser import Browser
+from catagent.net.browser import Browser
 
 _SAME_SITE = {"none": "no_restriction", "lax": "lax", "strict": "strict"}
 

@@ -7,9 +7,9 @@ from collections.abc import Awaitable, Callable, Iterable
 from urllib.parse import unquote
 
 from catagent import limits
-from catagent.errors import invalid, naming
+from catagent.errors import error_prefix, invalid
 from catagent.storage.scripts import Resource
-from catagent.together import all_or_none
+from catagent.util.aio import all_or_none
 
 _HASH = re.compile(r"(?:^|[,;])(md5|sha1|sha256|sha384|sha512)[=-]([^,;]*)", re.I)
 
@@ -22,7 +22,7 @@ async def fetch_all(urls: Iterable[str], fetch: Callable[[str], Awaitable[Resour
 
     async def checked(url: str) -> Resource:
         address, _, fragment = url.partition("#")
-        with naming(url[:200]):
+        with error_prefix(url[:200]):
             resource = await fetch(address)
             for algorithm, expected in _HASH.findall(unquote(fragment)):
                 digest = hashlib.new(algorithm.lower(), resource.data).digest()

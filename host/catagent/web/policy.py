@@ -1,7 +1,7 @@
 """Where a request may go, and with whose cookies."""
 
-from catagent.addresses import host_of, is_plainly_private, origin_of
 from catagent.errors import HostError
+from catagent.net.addresses import host_of, is_private_host, origin_of
 from catagent.permissions import questions
 from catagent.permissions.actor import Actor
 from catagent.permissions.guard import Guard
@@ -31,7 +31,7 @@ class Approved(Policy):
         self._host = host_of(url)
 
     async def admit(self, url: str) -> str:
-        if is_plainly_private(host := host_of(url)):
+        if is_private_host(host := host_of(url)):
             await self.admit_private(host)
         return ""
 
@@ -79,7 +79,7 @@ class Connect(_Asking):
 
     async def admit(self, url: str) -> str:
         host = host_of(url)
-        anywhere = "*" in self._hosts and not is_plainly_private(host)
+        anywhere = "*" in self._hosts and not is_private_host(host)
         is_name = not host[-1:].isdigit()  # Or `@connect 1` would cover 127.0.0.1.
         listed = any(host == domain or (is_name and host.endswith(f".{domain}")) for domain in self._hosts)
         if not (anywhere or listed or host == self._own):

@@ -4,7 +4,7 @@ import json
 import re
 
 from catagent.errors import HostError
-from catagent.filetypes import is_binary
+from catagent.util.filetypes import is_binary
 
 _AROUND_THE_TEXT = ["nav", "footer", "aside", "[role=navigation]", "[role=banner]", "[role=contentinfo]"]
 _MARK = re.compile(r"\ue000(\d+)\ue001")

@@ -7,12 +7,12 @@ import msgspec
 from msgspec import Struct
 
 from catagent import limits
-from catagent.addresses import is_url
-from catagent.errors import HostError, invalid, naming
+from catagent.errors import HostError, error_prefix, invalid
+from catagent.net.addresses import is_url
 from catagent.storage.preferences import Preferences
 from catagent.storage.secrets import Secrets
-from catagent.web.access import Web
-from catagent.workers import WorkerEndedError, Workers
+from catagent.util.worker_pool import WorkerEndedError, WorkerPool
+from catagent.web.download import Web
 
 Engine = Literal["duckduckgo", "bing", "baidu", "google"]
 GOOGLE_URL = "https://customsearch.googleapis.com/customsearch/v1"
@@ -44,7 +44,7 @@ class _GoogleAnswer(Struct):
 
 
 class Search:
-    def __init__(self, preferences: Preferences, secrets: Secrets, web: Web, workers: Workers) -> None:
+    def __init__(self, preferences: Preferences, secrets: Secrets, web: Web, workers: WorkerPool) -> None:
         self._preferences = preferences
         self._secrets = secrets
         self._web = web
@@ -88,7 +88,7 @@ class Search:
     async def _google(self, choice: Choice, query: str) -> list[tuple[str, str, str]]:
         url = f"{choice.url or GOOGLE_URL}?{urlencode({'cx': choice.engine_id, 'q': query})}"
         headers = {"x-goog-api-key": await self._secrets.get(choice.key_entry) or ""}
-        with naming("Google refused the search"):
+        with error_prefix("Google refused the search"):
             answer = await self._web.download(url, headers=headers, seconds=limits.SEARCH_SECONDS)
             try:
                 items = msgspec.json.decode(answer.data, type=_GoogleAnswer).items

@@ -1,7 +1,7 @@
 import pytest
 
 from catagent.errors import HostError
-from catagent.providers.form import read_form
+from catagent.providers.config import read_config
 from support.home import closed_port_url
 
 FORM = {"id": "m", "provider": "openai", "model": "name"}
@@ -47,7 +47,7 @@ def test_the_default_is_the_users_choice_else_the_oldest(home, provider):
 )
 def test_a_wrong_setting_is_named_and_no_secret_is_quoted(fields, cause):
     with pytest.raises(HostError, match=cause) as caught:
-        read_form({**FORM, **fields})
+        read_config({**FORM, **fields})
     assert "hunter2" not in caught.value.message
 
 

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from catagent.storage.scrubbing import scrub
+from catagent.storage.vacuum import vacuum
 from support.provider import calls, text, use
 from support.skills import serve
 
@@ -28,7 +28,7 @@ def test_a_conversation_leaves_nothing_however_it_lay_among_others(
             assert home.files_holding(marks[name])
         page.call(method, id=name, owner=script)
         if method == "conversation.clear":  # The host does this within minutes.
-            asyncio.run(scrub(home.data))
+            asyncio.run(vacuum(home.data))
         assert home.files_holding(marks[name]) == []
     assert page.call("conversations.search", query="mark")["found"] == []
 

@@ -10,9 +10,9 @@ import pytest
 from catagent import limits
 from catagent.app import App
 from catagent.errors import HostError
-from catagent.messages import Message
 from catagent.storage.values import Space
 from catagent.storage.workspace import Workspace
+from catagent.types.messages import Message
 from support.home import ALL_GRANTS, userscript
 from support.host import FRAME_LIMIT, CallError
 from support.provider import HANG, Answer, calls

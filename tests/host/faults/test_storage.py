@@ -10,8 +10,8 @@ from contextlib import closing
 import pytest
 
 from catagent.errors import HostError
-from catagent.storage import scratch
 from catagent.storage.database import Database
+from catagent.storage.folder import SCRATCH_NAME, SCRATCH_SECONDS, sweep_scratch
 from support.home import ALL_GRANTS, userscript
 from support.host import CallError
 from support.skills import entry
@@ -73,7 +73,7 @@ def test_on_a_full_disk_each_write_fails_alone_and_works_again_once_there_is_roo
     for write in writes(port, "new" * 1000):
         assert "disk has room" in refusal(write)
     assert stored(port) == before
-    assert [*(home.data / scratch.FOLDER_NAME).iterdir()] == []
+    assert [*(home.data / SCRATCH_NAME).iterdir()] == []
     resource.prlimit(port.host.process.pid, resource.RLIMIT_FSIZE, (-1, -1))
     for write in writes(port, "new"):
         write()
@@ -164,10 +164,10 @@ def test_a_damaged_schema_is_a_storage_error(tmp_path):
 
 
 def test_what_a_killed_process_left_half_made_goes_after_a_day(tmp_path):
-    old, young = (tmp_path / scratch.FOLDER_NAME / name for name in ("old", "young"))
+    old, young = (tmp_path / SCRATCH_NAME / name for name in ("old", "young"))
     for folder in (old, young):
         folder.mkdir(parents=True)
         (folder / "draft").touch()
-    os.utime(old, (0, time.time() - scratch.KEPT_SECONDS - 1))
-    scratch.sweep(tmp_path)
+    os.utime(old, (0, time.time() - SCRATCH_SECONDS - 1))
+    sweep_scratch(tmp_path)
     assert (old.exists(), young.exists()) == (False, True)

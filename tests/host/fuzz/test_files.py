@@ -14,14 +14,14 @@ from catagent.app import App
 from catagent.backup import own
 from catagent.backup.reading import planned
 from catagent.errors import HostError
-from catagent.mcp.form import read_pasted
-from catagent.messages import Message
+from catagent.mcp.config import read_pasted
 from catagent.skills import sources
 from catagent.skills.package import assemble
 from catagent.storage.workspace import Workspace, clean_path
 from catagent.tasks.schedule import next_time
+from catagent.types.messages import Message
 from catagent.userscripts import install
-from catagent.userscripts.access import describe, widening
+from catagent.userscripts.describe import added_access, describe
 from catagent.userscripts.header import parse
 from support import fuzz
 from support.backups import scriptcat_backup
@@ -57,7 +57,7 @@ def test_a_damaged_script_is_refused_or_can_be_shown_and_placed(code):
         return
     assert parse(header.text) == header  # Only the header is stored for later use.
     assert describe(header)
-    assert widening(header, header) == []
+    assert added_access(header, header) == []
     assert header.places.for_browser()
     assert header.places.cover("http://b.test/") in (True, False)
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from catagent.api.methods import METHODS
 from catagent.messaging import packets
 from catagent.messaging.frames import MAX_OUTGOING_BYTES, Frames, framed
-from catagent.messaging.packets import Inbox, Laden, Outbox, Packet
-from catagent.quota import Quota
+from catagent.messaging.packets import Inbox, Outbox, Packet, WithPayload
+from catagent.util.quota import Quota
 from support import fuzz
 from support.home import ALL_GRANTS, userscript
 from support.host import CallError, inflated
@@ -39,7 +39,7 @@ def test_what_is_sent_arrives_whole_and_in_its_lanes_order_whenever_acks_come(se
         patch.setattr(packets, "PART_BYTES", 50)
         patch.setattr(packets, "DEFLATED_FROM_BYTES", 30)
         for lane, text, repeats, payload, acks in [*sends, (0, "", 1, b"", 10**6)]:
-            outbox.send(lane, Packet("event", lane), Laden(text * repeats, payload * repeats))
+            outbox.send(lane, Packet("event", lane), WithPayload(text * repeats, payload * repeats))
             expected[lane].append((text * repeats, payload * repeats))
             while acks and (owed := sum(part.more for part in wire) - acknowledged):
                 assert owed <= packets.WINDOW

@@ -9,16 +9,16 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from catagent.agent.tools import failed_call
-from catagent.events import ignore
-from catagent.history import History
-from catagent.messages import Message, Private, Usage
-from catagent.providers.failures import ProviderError, refusal
+from catagent.providers.errors import ProviderError, refusal
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
 from catagent.providers.response import Response
 from catagent.providers.sse import EventSplitter
 from catagent.providers.wires import WIRES
 from catagent.storage.models import Model
+from catagent.types.events import ignore
+from catagent.types.history import History
+from catagent.types.messages import Message, Private, Usage
 from support import fuzz
 from support.wires import ANSWERS
 

@@ -6,10 +6,10 @@ from msgspec import Raw
 
 from catagent.errors import HostError
 from catagent.mcp import commands
-from catagent.mcp.form import read_pasted
+from catagent.mcp.config import read_pasted
 from catagent.storage import secrets
 from catagent.storage.servers import Server, ServerTool
-from catagent.tools.remote import tool_names
+from catagent.tools.mcp import tool_names
 
 ENTRY = '"files": {"command": "npx", "args": ["-y", 1], "env": {"PORT": 80}}'
 

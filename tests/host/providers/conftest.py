@@ -3,15 +3,15 @@ import asyncio
 import pytest
 
 from catagent.errors import HostError
-from catagent.events import ignore
-from catagent.history import History
-from catagent.messages import Message
-from catagent.providers.access import Access
+from catagent.providers.credentials import Credentials
+from catagent.providers.http import HttpProvider
 from catagent.providers.profile import Profile
-from catagent.providers.remote import Remote
 from catagent.providers.request import Request
 from catagent.providers.response import Response
 from catagent.storage.models import Model
+from catagent.types.events import ignore
+from catagent.types.history import History
+from catagent.types.messages import Message
 
 
 @pytest.fixture
@@ -20,10 +20,10 @@ def ask(provider):
 
     async def run(vendor, url, key):
         history = History(Message("user", "hi"))
-        remote, response = Remote(), Response(ignore)
+        remote, response = HttpProvider(), Response(ignore)
         try:
             await remote.ask(
-                Profile(Model("m", vendor, "name", url)), Access(key), Request("", history), response
+                Profile(Model("m", vendor, "name", url)), Credentials(key), Request("", history), response
             )
         except HostError as error:
             return response, error

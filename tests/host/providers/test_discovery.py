@@ -2,12 +2,12 @@
 
 import pytest
 
-from catagent.messages import Usage
-from catagent.providers.form import read_form
+from catagent.providers.config import read_config
 from catagent.providers.price_list import published_facts
 from catagent.providers.profile import Profile
 from catagent.providers.vendors import VENDORS, base_url, identify
 from catagent.storage.models import Facts, Model, Rates
+from catagent.types.messages import Usage
 from support.home import closed_port_url
 from support.provider import json_page
 
@@ -45,7 +45,7 @@ from support.provider import json_page
     ],
 )
 def test_a_provider_and_url_may_be_given_in_any_usual_form(name, typed, vendor, url):
-    form = read_form({"id": "m", "model": "x", "provider": name, "url": typed})
+    form = read_config({"id": "m", "model": "x", "provider": name, "url": typed})
     assert identify(form.provider, form.url or "") == vendor
     assert base_url(VENDORS[vendor], form.url or "") == url
 

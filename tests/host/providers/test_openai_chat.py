@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from catagent.events import ignore
-from catagent.messages import Usage
 from catagent.providers.response import Response
 from catagent.providers.sse import EventSplitter
 from catagent.providers.think_tags import ThinkTags
+from catagent.types.events import ignore
+from catagent.types.messages import Usage
 from support.provider import Answer, call_delta, ending, event
 
 DONE = b"data: [DONE]\n\n"

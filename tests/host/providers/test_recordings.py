@@ -7,8 +7,7 @@ import re
 import httpx
 import pytest
 
-from catagent.providers import remote
-from catagent.providers.failures import refusal
+from catagent.providers.errors import refusal
 from support.home import SHARED
 from support.provider import Answer
 
@@ -35,7 +34,9 @@ def deliver(monkeypatch):
                 yield chunk
 
         transport = httpx.MockTransport(lambda request: httpx.Response(200, content=body()))
-        monkeypatch.setattr(remote, "new_client", lambda: httpx.AsyncClient(transport=transport))
+        monkeypatch.setattr(
+            "catagent.providers.http.new_client", lambda: httpx.AsyncClient(transport=transport)
+        )
 
     return deliver
 

@@ -7,10 +7,10 @@ import time
 import pytest
 
 from catagent import limits
-from catagent.events import ignore
-from catagent.providers.failures import ProviderError, refusal
+from catagent.providers.errors import ProviderError, refusal
 from catagent.providers.response import Response
 from catagent.providers.retry import with_retries
+from catagent.types.events import ignore
 from support.home import closed_port_url
 from support.provider import HANG, Answer, ending, event, failure, text
 

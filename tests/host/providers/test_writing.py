@@ -5,13 +5,13 @@ import re
 
 import pytest
 
-from catagent.history import History
-from catagent.messages import Message, Private, Thinking, ToolCall, ToolSpec
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
 from catagent.providers.vendors import VENDORS
 from catagent.providers.wires import WIRES
 from catagent.storage.models import Facts, Model
+from catagent.types.history import History
+from catagent.types.messages import Message, Private, Thinking, ToolCall, ToolSpec
 from support.wires import check_request
 
 CLOSED = {

@@ -12,7 +12,7 @@ import pytest
 
 from catagent.setup.browsers import known_browsers
 from catagent.setup.bundled import EXTENSION, EXTENSION_ID
-from catagent.setup.registration import Registration
+from catagent.setup.registration import HostRegistration
 from support.home import ROOT, closed_port_url
 
 
@@ -75,7 +75,7 @@ def test_macos_uses_application_support(tmp_path, monkeypatch):
     support = tmp_path / "Library" / "Application Support"
     mark_used(support / "BraveSoftware" / "Brave-Browser")
     mark_used(support / "Firefox")
-    Registration(tmp_path, "darwin").add(hosts_of("darwin", "Brave") + hosts_of("darwin", "Firefox"))
+    HostRegistration(tmp_path, "darwin").add(hosts_of("darwin", "Brave") + hosts_of("darwin", "Firefox"))
     assert sorted(str(file.relative_to(support)) for file in support.rglob("*.json")) == [
         "BraveSoftware/Brave-Browser/NativeMessagingHosts/catagent.host.json",
         "Google/Chrome/NativeMessagingHosts/catagent.host.json",
@@ -102,7 +102,7 @@ def test_windows_uses_the_users_registry_and_a_batch_file(tmp_path, monkeypatch,
     monkeypatch.setenv("LOCALAPPDATA", str(tmp_path))
     mark_used(tmp_path / "Microsoft" / "Edge" / "User Data")
     data = tmp_path / "100% é"
-    registration = Registration(data, "win32")
+    registration = HostRegistration(data, "win32")
     monkeypatch.setenv("HOME", str(tmp_path))
     mark_used(tmp_path / "AppData" / "Roaming" / "Mozilla" / "Firefox")
     places = hosts_of("win32", "Edge") + hosts_of("win32", "Firefox")

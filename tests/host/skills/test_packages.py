@@ -12,7 +12,7 @@ from catagent.errors import HostError
 from catagent.skills import header, sources
 from catagent.skills.package import assemble
 from catagent.storage.skills import Param
-from catagent.versions import is_newer
+from catagent.util.versions import is_newer
 from support.skills import entry, skill_script, write_folder
 
 ENTRY = """---

@@ -18,7 +18,7 @@ def meaning(tmp_path, data):
     header = asyncio.run(Installer(None, None).load(str(file))).header
     return (
         header.first("name"),
-        header.places.for_browser()["matches"],
+        header.url_rules.for_browser()["matches"],
         header.grants,
         header.run_at,
         "noframes" in header.values,

@@ -2,7 +2,7 @@ import fnmatch
 
 import pytest
 
-from catagent.userscripts.places import Places
+from catagent.userscripts.matching import UrlRules
 
 
 @pytest.mark.parametrize(
@@ -17,8 +17,8 @@ from catagent.userscripts.places import Places
     ],
 )
 def test_match_patterns(pattern, inside, outside):
-    places = Places([pattern], [], [], [])
-    assert (places.cover(inside), places.cover(outside)) == (True, False)
+    url_rules = UrlRules([pattern], [], [], [])
+    assert (url_rules.cover(inside), url_rules.cover(outside)) == (True, False)
 
 
 @pytest.mark.parametrize(
@@ -33,11 +33,11 @@ def test_match_patterns(pattern, inside, outside):
     ],
 )
 def test_an_expression_is_widened_to_a_glob_that_keeps_its_urls(expression, url, glob):
-    places = Places([], [], [expression], [])
-    assert places.for_browser()["includeGlobs"] == [glob]
-    assert places.cover(url)
+    url_rules = UrlRules([], [], [expression], [])
+    assert url_rules.for_browser()["includeGlobs"] == [glob]
+    assert url_rules.cover(url)
     assert fnmatch.fnmatchcase(url, glob)
 
 
 def test_an_expression_that_would_take_for_ever_does_not_match():
-    assert not Places([], [], [r"/^(a|aa)+$/"], []).cover("a" * 200 + "!")
+    assert not UrlRules([], [], [r"/^(a|aa)+$/"], []).cover("a" * 200 + "!")

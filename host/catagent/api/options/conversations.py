@@ -11,10 +11,10 @@ from catagent.agent import transcript
 from catagent.api.conversation import Target, find
 from catagent.api.session import Context
 from catagent.errors import HostError, invalid
-from catagent.messages import text_of
-from catagent.storage.finding import find_conversations
-from catagent.storage.scrubbing import scrub
-from catagent.workers import WorkerEndedError
+from catagent.storage.search import find_conversations
+from catagent.storage.vacuum import vacuum
+from catagent.types.messages import text_of
+from catagent.util.worker_pool import WorkerEndedError
 
 MARKDOWN_SECONDS = 5
 SHOWN_CHARACTERS = 100_000
@@ -77,7 +77,7 @@ async def render(context: Context, params: Texts) -> list[object]:
     """A tree for each text. What is too long or too tangled stays plain."""
     try:
         short = [text if len(text) <= SHOWN_CHARACTERS else "" for text in params.texts]
-        trees = await context.app.workers.run("catagent.markdown:trees", short, seconds=MARKDOWN_SECONDS)
+        trees = await context.app.workers.run("catagent.util.markdown:trees", short, seconds=MARKDOWN_SECONDS)
     except WorkerEndedError:
         trees = [[] for _ in params.texts]
     return [
@@ -104,7 +104,7 @@ async def delete(context: Context, params: Target) -> None:
     await stop(context, params)
     await find(context, params).clear(for_good=True)
     with suppress(HostError):  # As on a full disk. It is deleted all the same, and housekeeping tries again.
-        await scrub(context.app.folder)
+        await vacuum(context.app.folder)
 
 
 async def export(context: Context, params: Export) -> str:

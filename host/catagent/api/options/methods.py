@@ -1,6 +1,6 @@
 """The options page's methods. They are loaded when it first calls one."""
 
-from catagent.api.method import Method, Only, Run
+from catagent.api.methods import Method, Only, Run
 from catagent.api.options import conversations, models, scripts, servers, setup, skills, tasks
 
 _FUNCTIONS: dict[str, Run] = {
@@ -13,7 +13,7 @@ _FUNCTIONS: dict[str, Run] = {
     "setup.import": setup.import_backup,
     "models.describe": models.describe,
     "models.save": models.save,
-    "models.offered": models.offered,
+    "models.available": models.available,
     "models.addNearby": models.add_nearby,
     "models.test": models.test,
     "models.choose": models.choose,

@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
-from catagent.agent.asker import Asker
+from catagent.agent.model_client import ModelClient
 from catagent.api.session import Context
 from catagent.errors import HostError, invalid
-from catagent.events import ignore
 from catagent.providers.local.files import RECOMMENDED, TINY
 from catagent.providers.summary import price, summarise
 from catagent.providers.vendors import VENDORS
 from catagent.storage.models import ABILITIES, Role
-from catagent.threads import load
+from catagent.types.events import ignore
+from catagent.util.aio import load
 
 if TYPE_CHECKING:
-    from catagent.providers.form import ModelForm
+    from catagent.providers.config import ModelConfig
 
 
 class Named(Struct):
@@ -61,11 +61,11 @@ async def save(context: Context, params: Fields) -> list[str]:
     return warnings
 
 
-async def offered(context: Context, params: Fields) -> object:
+async def available(context: Context, params: Fields) -> object:
     form = await _form({**params.fields, "id": params.fields.get("id") or "any", "model": "any"})
-    from catagent.providers.configure import offered_models
+    from catagent.providers.configure import available_models
 
-    found = await offered_models(form, context.app.models.find(form.id), context.app.secrets)
+    found = await available_models(form, context.app.models.find(form.id), context.app.secrets)
     return [{"model": name, "price": price(facts)} for name, facts in sorted(found.items())]
 
 
@@ -74,9 +74,9 @@ async def add_nearby(context: Context, params: Nearby) -> str:
     address = os.environ.get("OLLAMA_HOST", "") if params.provider == "ollama" else ""
     fields = {"provider": params.provider, "url": address if "://" in address else None}
     form = await _form({**fields, "id": "any", "model": "any"})
-    from catagent.providers.configure import offered_models
+    from catagent.providers.configure import available_models
 
-    name = next((name for name in await offered_models(form) if "embed" not in name.lower()), None)
+    name = next((name for name in await available_models(form) if "embed" not in name.lower()), None)
     if name is None:
         raise HostError(
             "not_found", "The server is running, but has no chat model. Download one there first."
@@ -89,7 +89,7 @@ async def add_nearby(context: Context, params: Nearby) -> str:
 
 async def test(context: Context, params: Named) -> object:
     app, start = context.app, time.monotonic()
-    answer = await Asker(app.account(context.actor), ignore).plainly(
+    answer = await ModelClient(app.account(context.actor), ignore).ask_once(
         app.gateway.profile(params.id), "Say hello in five words."
     )
     return {"text": answer.text[:200], "seconds": time.monotonic() - start}
@@ -106,8 +106,8 @@ async def remove(context: Context, params: Named) -> None:
     await remove_model(context.app.models, context.app.secrets, context.app.models.get(params.id))
 
 
-async def _form(fields: dict[str, Any]) -> "ModelForm":
+async def _form(fields: dict[str, Any]) -> "ModelConfig":
     await load("catagent.providers.configure")
-    from catagent.providers.form import read_form
+    from catagent.providers.config import read_config
 
-    return read_form({name: value for name, value in fields.items() if value not in ("", None)})
+    return read_config({name: value for name, value in fields.items() if value not in ("", None)})

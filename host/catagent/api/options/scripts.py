@@ -6,16 +6,17 @@ from typing import Annotated
 from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import asdict
 
-from catagent import filetypes, limits
-from catagent.addresses import is_url
+from catagent import limits
 from catagent.api.session import Context
 from catagent.errors import invalid
+from catagent.net.addresses import is_url
 from catagent.permissions.actor import Actor
 from catagent.storage.values import Space
 from catagent.storage.workspace import Workspace
 from catagent.userscripts import install
-from catagent.userscripts.access import describe
+from catagent.userscripts.describe import describe
 from catagent.userscripts.header import stored_header
+from catagent.util import filetypes
 
 WRITTEN_HERE = "the options page"
 SHOWN_FILES = 1000
@@ -86,7 +87,7 @@ async def add(context: Context, params: Link) -> bool:
     if not is_url(params.url.strip()):
         raise invalid("The address must start with http:// or https://.", field="url")
     candidate = await context.app.installer.load(install.locate(params.url.strip()))
-    return await context.app.offers.offer(candidate, params.language) is not None
+    return await context.app.updater.install_if_confirmed(candidate, params.language) is not None
 
 
 async def save(context: Context, params: Save) -> object:
@@ -95,7 +96,9 @@ async def save(context: Context, params: Save) -> object:
     known = app.scripts.get(params.id) if params.id else None
     candidate = install.read(known.source if known else WRITTEN_HERE, params.code.encode())
     script = await (
-        app.installer.install(candidate, known, edited=True) if known else app.offers.offer(candidate)
+        app.installer.install(candidate, known, edited=True)
+        if known
+        else app.updater.install_if_confirmed(candidate)
     )
     return script and {
         "id": script.id,
@@ -105,7 +108,7 @@ async def save(context: Context, params: Save) -> object:
 
 async def update(context: Context, params: Named) -> str | None:
     """The version that it was updated to."""
-    updated = await context.app.offers.update(context.app.scripts.get(params.id))
+    updated = await context.app.updater.update(context.app.scripts.get(params.id))
     return updated.version if updated else None
 
 
@@ -139,12 +142,12 @@ async def delete_file(context: Context, params: File) -> None:
 async def answers(context: Context, params: Struct) -> object:
     return [
         {**asdict(answer), "name": context.app.owner_name(answer.owner)}
-        for answer in context.app.answers.all()
+        for answer in context.app.permissions.all()
     ]
 
 
 async def revoke(context: Context, params: Revoke) -> None:
-    context.app.answers.forget(params.owner, params.kind, params.subject)
+    context.app.permissions.forget(params.owner, params.kind, params.subject)
 
 
 def _workspace(context: Context, owner: str) -> Workspace:

@@ -10,7 +10,7 @@ from catagent.errors import HostError, invalid
 from catagent.mcp.stderr import read_log
 from catagent.mcp.summary import summarise
 from catagent.storage.servers import Server
-from catagent.threads import load
+from catagent.util.aio import load
 
 
 class Named(Struct):
@@ -43,8 +43,8 @@ async def describe(context: Context, params: Struct) -> object:
 
 
 async def save(context: Context, params: Save) -> None:
-    await load("catagent.mcp.form")
-    from catagent.mcp.form import read_typed
+    await load("catagent.mcp.config")
+    from catagent.mcp.config import read_typed
 
     form, servers = read_typed(params.name, params.where, params.secrets), context.app.servers
     if (namesake := servers.store.named(form.name)) and namesake.id != params.id:
@@ -53,8 +53,8 @@ async def save(context: Context, params: Save) -> None:
 
 
 async def paste(context: Context, params: Paste) -> None:
-    await load("catagent.mcp.form")
-    from catagent.mcp.form import read_pasted
+    await load("catagent.mcp.config")
+    from catagent.mcp.config import read_pasted
 
     for form in read_pasted(params.text):
         await context.app.servers.save(form)

@@ -9,8 +9,8 @@ from msgspec import Meta, Struct
 from catagent import limits
 from catagent.api.session import Context
 from catagent.errors import invalid
-from catagent.setup.findings import Finding, check_keyring, check_model
-from catagent.threads import in_thread, load
+from catagent.setup.checks import CheckResult, check_keyring, check_model
+from catagent.util.aio import in_thread, load
 from catagent.web.search import Engine
 
 
@@ -30,7 +30,7 @@ class Backup(Struct):
     confirmed: bool
 
 
-async def keyring(context: Context, params: Struct) -> Finding:
+async def keyring(context: Context, params: Struct) -> CheckResult:
     return await check_keyring(context.app)
 
 
@@ -38,7 +38,7 @@ async def report(context: Context, params: Struct) -> object:
     """For `catagent doctor`."""
     app = context.app
     models = await asyncio.gather(*(check_model(app, model) for model in app.models.all()))
-    none = Finding(
+    none = CheckResult(
         "Models", False, "None is set up.", "Add one on the options page, or with `catagent model add`."
     )
     return {"folder": str(app.folder), "findings": [await check_keyring(app), *(models or [none])]}

@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from catagent.addresses import is_url
 from catagent.api.session import Context
 from catagent.errors import invalid
+from catagent.net.addresses import is_url
 from catagent.skills.settings import is_secret
 from catagent.storage.skills import Value
 
@@ -58,7 +58,7 @@ async def add(context: Context, params: Source) -> bool:
     library = context.app.library
     if not params.data and not is_url(params.url.strip()):
         raise invalid("The address must start with http:// or https://.", field="url")
-    return await library.offer(await library.load(params.data or params.url.strip()))
+    return await library.install_if_confirmed(await library.load(params.data or params.url.strip()))
 
 
 async def switch(context: Context, params: Switch) -> None:
@@ -74,7 +74,7 @@ async def update(context: Context, params: Update) -> str | None:
     library, skill = context.app.library, context.app.skills.get(params.name)
     package = await library.newer(skill)
     if package and params.install:
-        await (library.offer if package.widens(skill) else library.install)(package)
+        await (library.install_if_confirmed if package.widens(skill) else library.install)(package)
     return package.skill.version if package else None
 
 

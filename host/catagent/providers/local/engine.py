@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from catagent.errors import HostError
-from catagent.providers.failures import RejectionError, overflow
+from catagent.providers.errors import RejectionError, overflow
 from catagent.providers.local.files import Traits, read_traits, require_extra
 from catagent.providers.local.reading import ChunkReader
 from catagent.providers.local.writing import OptionsWriter
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
 from catagent.providers.response import Response
-from catagent.threads import in_thread
+from catagent.util.aio import in_thread
 
 
 @dataclass(frozen=True)

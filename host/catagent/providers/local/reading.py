@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from catagent.messages import Usage
 from catagent.providers.local.files import CALL_TAG
 from catagent.providers.response import CallDraft, Response
 from catagent.providers.think_tags import ThinkTags
+from catagent.types.messages import Usage
 
 
 class ChunkReader:

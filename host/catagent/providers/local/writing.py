@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
-from catagent import jsontext
-from catagent.messages import Message
 from catagent.providers.local.files import Traits
 from catagent.providers.parts import Writer, tool_name, without_none
 from catagent.providers.wires.openai_chat.writing import tool_schema
+from catagent.types.messages import Message
+from catagent.util import jsontext
 
 MAX_TOKENS = 4096
 """Small models can repeat themselves until their window is full."""

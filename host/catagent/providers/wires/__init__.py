@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from catagent.providers.profile import Profile
-from catagent.providers.reader import Reader
 from catagent.providers.request import Request
-from catagent.providers.response import Response
+from catagent.providers.response import Reader, Response
 from catagent.providers.vendors import WireName
 from catagent.providers.wires.anthropic.reading import BlockReader
 from catagent.providers.wires.anthropic.writing import MessagesWriter

@@ -5,12 +5,11 @@ from typing import Any
 
 import msgspec
 
-from catagent import jsontext
-from catagent.messages import Usage
-from catagent.providers.failures import stream_failure
+from catagent.providers.errors import stream_failure
 from catagent.providers.profile import Profile
-from catagent.providers.reader import Reader, Shape
-from catagent.providers.response import CallDraft, Finish, Response
+from catagent.providers.response import CallDraft, Finish, Payload, Reader, Response
+from catagent.types.messages import Usage
+from catagent.util import jsontext
 
 FINISHES: dict[str, Finish] = {
     "max_tokens": "length",
@@ -20,7 +19,7 @@ FINISHES: dict[str, Finish] = {
 }
 
 
-class _Piece(Shape):
+class _Piece(Payload):
     """The start of a block, or a delta."""
 
     type: str = ""
@@ -35,7 +34,7 @@ class _Piece(Shape):
     stop_reason: str | None = None
 
 
-class _Message(Shape):
+class _Message(Payload):
     usage: dict[str, Any] | None = None
 
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from catagent.history import Step
-from catagent.messages import Message
 from catagent.providers.parts import Part, Writer, items, tool_name, without_none
 from catagent.providers.schemas import is_closed
+from catagent.types.history import Step
+from catagent.types.messages import Message
 
 CACHE_MARK: dict[str, Any] = {"cache_control": {"type": "ephemeral"}}
 DEFAULT_MAX_TOKENS = 16_384

@@ -3,12 +3,12 @@
 import re
 from typing import Any
 
-from catagent.providers.reader import Shape
+from catagent.providers.response import Payload
 
 _SEGMENT = re.compile(r"""\.([^.\[]+)|\[(\d+)\]|\[['"](.*?)['"]\]""")
 
 
-class PartialArgument(Shape):
+class PartialArgument(Payload):
     jsonPath: str = ""
     stringValue: str | None = None
     numberValue: int | float | None = None

@@ -4,14 +4,13 @@ from typing import Any
 
 import msgspec
 
-from catagent import jsontext
-from catagent.messages import Usage
-from catagent.providers.failures import ProviderError, stream_failure
+from catagent.providers.errors import ProviderError, stream_failure
 from catagent.providers.parts import without_none
 from catagent.providers.profile import Profile
-from catagent.providers.reader import Reader, Shape
-from catagent.providers.response import CallDraft, Response
+from catagent.providers.response import CallDraft, Payload, Reader, Response
 from catagent.providers.wires.gemini.partial import PartialArgument, apply
+from catagent.types.messages import Usage
+from catagent.util import jsontext
 
 MISTAKES = (
     "MALFORMED_FUNCTION_CALL",
@@ -21,7 +20,7 @@ MISTAKES = (
 )
 
 
-class _Call(Shape):
+class _Call(Payload):
     id: str | None = None
     name: str | None = None
     args: dict[str, Any] | None = None
@@ -29,12 +28,12 @@ class _Call(Shape):
     willContinue: bool = False
 
 
-class _Inline(Shape):
+class _Inline(Payload):
     mimeType: str = ""
     data: str = ""
 
 
-class _Part(Shape):
+class _Part(Payload):
     text: str | None = None
     thought: bool | None = None
     thoughtSignature: str | None = None
@@ -42,17 +41,17 @@ class _Part(Shape):
     inlineData: _Inline | None = None
 
 
-class _Content(Shape):
+class _Content(Payload):
     parts: list[_Part] | None = None
 
 
-class _Candidate(Shape):
+class _Candidate(Payload):
     content: _Content | None = None
     finishReason: str | None = None
     finishMessage: str | None = None
 
 
-class _Usage(Shape):
+class _Usage(Payload):
     promptTokenCount: int = 0
     toolUsePromptTokenCount: int = 0
     cachedContentTokenCount: int = 0
@@ -60,11 +59,11 @@ class _Usage(Shape):
     thoughtsTokenCount: int = 0
 
 
-class _Feedback(Shape):
+class _Feedback(Payload):
     blockReason: str | None = None
 
 
-class _Chunk(Shape):
+class _Chunk(Payload):
     candidates: list[_Candidate] | None = None
     usageMetadata: _Usage | None = None
     promptFeedback: _Feedback | None = None

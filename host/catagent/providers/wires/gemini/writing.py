@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from catagent.history import Step
-from catagent.messages import Message
 from catagent.providers.parts import Part, Writer, binaries_in, items, text_in, tool_name, without_none
+from catagent.types.history import Step
+from catagent.types.messages import Message
 
 FOREIGN_SIGNATURE = "skip_thought_signature_validator"
 """Google's placeholder for a call that its model did not make."""

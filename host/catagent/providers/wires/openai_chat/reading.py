@@ -4,41 +4,40 @@ from typing import Any
 
 import msgspec
 
-from catagent import jsontext
-from catagent.filetypes import split_data_url
-from catagent.messages import Usage
-from catagent.providers.failures import ProviderError, overflow, stream_failure
+from catagent.providers.errors import ProviderError, overflow, stream_failure
 from catagent.providers.profile import Profile
-from catagent.providers.reader import Reader, Shape
-from catagent.providers.response import CallDraft, Finish, Response
+from catagent.providers.response import CallDraft, Finish, Payload, Reader, Response
 from catagent.providers.think_tags import ThinkTags
+from catagent.types.messages import Usage
+from catagent.util import jsontext
+from catagent.util.filetypes import split_data_url
 
 FINISHES: dict[str, Finish] = {"length": "length", "content_filter": "filter", "sensitive": "filter"}
 
 
-class _Function(Shape):
+class _Function(Payload):
     name: str | None = None
     arguments: str | dict[str, Any] | None = None
 
 
-class _CallDelta(Shape):
+class _CallDelta(Payload):
     index: int | None = None
     id: str | None = None
     function: _Function | None = None
     extra_content: Any = None
 
 
-class _Url(Shape):
+class _Url(Payload):
     url: str = ""
 
 
-class _Part(Shape):
+class _Part(Payload):
     text: str | None = None
     thinking: "list[_Part] | None" = None
     image_url: _Url | None = None
 
 
-class _Delta(Shape):
+class _Delta(Payload):
     content: str | list[_Part] | None = None
     refusal: str | None = None
     reasoning_content: str | None = None
@@ -49,12 +48,12 @@ class _Delta(Shape):
     tool_calls: list[_CallDelta] | None = None
 
 
-class _TokenDetails(Shape):
+class _TokenDetails(Payload):
     cached_tokens: int | None = None
     cache_write_tokens: int | None = None
 
 
-class _Usage(Shape):
+class _Usage(Payload):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     total_tokens: int | None = None
@@ -64,18 +63,18 @@ class _Usage(Shape):
     cost: Any = None
 
 
-class _Choice(Shape):
+class _Choice(Payload):
     delta: _Delta | None = None
     message: _Delta | None = None
     finish_reason: str | None = None
     usage: _Usage | None = None
 
 
-class _Groq(Shape):
+class _Groq(Payload):
     usage: _Usage | None = None
 
 
-class _Chunk(Shape):
+class _Chunk(Payload):
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
     x_groq: _Groq | None = None

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from catagent.history import Step
-from catagent.messages import Message, ToolSpec
 from catagent.providers.parts import (
     Binary,
     Part,
@@ -16,6 +14,8 @@ from catagent.providers.parts import (
 )
 from catagent.providers.schemas import openai_format
 from catagent.providers.wires.anthropic.writing import CACHE_MARK
+from catagent.types.history import Step
+from catagent.types.messages import Message, ToolSpec
 
 FILLER = {"role": "assistant", "content": "(No answer.)"}
 """For servers that refuse a user message after another, or after a tool's."""

@@ -5,16 +5,15 @@ from typing import Any
 
 import msgspec
 
-from catagent import jsontext
-from catagent.messages import Usage
-from catagent.providers.failures import stream_failure
+from catagent.providers.errors import stream_failure
 from catagent.providers.parts import without_none
 from catagent.providers.profile import Profile
-from catagent.providers.reader import Reader, Shape
-from catagent.providers.response import CallDraft, Response
+from catagent.providers.response import CallDraft, Payload, Reader, Response
+from catagent.types.messages import Usage
+from catagent.util import jsontext
 
 
-class _Item(Shape):
+class _Item(Payload):
     type: str = ""
     id: str | None = None
     call_id: str | None = None
@@ -27,24 +26,24 @@ class _Item(Shape):
     result: Any = None
 
 
-class _Cached(Shape):
+class _Cached(Payload):
     cached_tokens: int | None = None
 
 
-class _Usage(Shape):
+class _Usage(Payload):
     input_tokens: int | None = None
     output_tokens: int | None = None
     input_tokens_details: _Cached | None = None
 
 
-class _Whole(Shape):
+class _Whole(Payload):
     usage: _Usage | None = None
     output: list[_Item] | None = None
     error: Any = None
     incomplete_details: dict[str, Any] | None = None
 
 
-class _Event(Shape):
+class _Event(Payload):
     type: str = ""
     output_index: int = 0
     delta: Any = None

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from catagent.history import Step
-from catagent.messages import Message
 from catagent.providers.parts import Part, Writer, binaries_in, items, text_in, tool_name
 from catagent.providers.schemas import openai_format
+from catagent.types.history import Step
+from catagent.types.messages import Message
 
 
 class ResponsesWriter(Writer):

@@ -1,0 +1,106 @@
+"""Runs the tool calls of one round: together where they are independent, and stored in their order."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable
+
+from catagent.agent.media import MediaLoader
+from catagent.agent.tools import Lane, Pinned, Result, Toolset, failed_call
+from catagent.errors import HostError, ToolTimeoutError
+from catagent.log import explain
+from catagent.types.events import Emit, ToolUpdate
+from catagent.types.messages import Message, Private, ToolCall
+
+TOLD_AT = 2
+STOPPED_AT = 4
+
+Store = Callable[[int, ToolCall, Message], None]
+
+
+class ToolRunner:
+    def __init__(self, tools: Toolset, media_loader: MediaLoader, emit: Emit, store: Store) -> None:
+        self._tools = tools
+        self._media = media_loader
+        self._emit = emit
+        self._store = store
+        self._failures: Counter[tuple[str, str]] = Counter()
+
+    async def run(self, calls: list[ToolCall]) -> None:
+        """If this raises, the calls that had no result by then are the caller's to answer."""
+        before = self._failures.copy()
+        if len(calls) == 1:
+            self._answer(0, calls[0], await self._run(0, calls[0], []))
+        else:
+            await self._run_together(calls)
+        for key in self._failures:  # Only a repeat after the model has seen the failure counts.
+            self._failures[key] = min(self._failures[key], before[key] + 1)
+        for (name, _), count in self._failures.most_common(1):
+            if count >= STOPPED_AT:
+                raise HostError(
+                    "max_iterations",
+                    f'The model was stopped: it made the same failing call to "{name}" {count} times.',
+                )
+
+    async def _run_together(self, calls: list[ToolCall]) -> None:
+        started: list[tuple[Lane, asyncio.Task[Result | HostError]]] = []
+        for index, call in enumerate(calls):
+            lane = self._tools.lane(call)
+            earlier = [
+                task for other, task in started if all(a == b for a, b in zip(lane, other, strict=False))
+            ]
+            started.append((lane, asyncio.create_task(self._run(index, call, earlier))))
+        tasks, stored = [task for _, task in started], 0
+        try:
+            while stored < len(tasks):
+                for task in (
+                    await asyncio.wait(
+                        {t for t in tasks if not t.done()} or tasks, return_when=asyncio.FIRST_COMPLETED
+                    )
+                )[0]:
+                    task.result()
+                while stored < len(tasks) and tasks[stored].done():
+                    self._answer(stored, calls[stored], tasks[stored].result())
+                    stored += 1
+        except BaseException as cause:
+            failure = explain(cause)
+            for task in tasks:
+                task.cancel()
+            for index, task in enumerate(tasks[stored:], stored):  # What a tool has done is not forgotten.
+                finished = task.done() and not task.cancelled() and not task.exception()
+                self._answer(index, calls[index], task.result() if finished else failure)
+            raise
+
+    async def _run(
+        self, index: int, call: ToolCall, earlier: list[asyncio.Task[Result | HostError]]
+    ) -> Result | HostError:
+        for task in earlier:
+            await task
+        self._emit(ToolUpdate(index, "running"))
+        try:
+            return await self._tools.run(call)
+        except ToolTimeoutError:
+            raise
+        except HostError as error:
+            return error
+
+    def _answer(self, index: int, call: ToolCall, outcome: Result | HostError) -> None:
+        key = (call.name, call.arguments)
+        try:
+            if isinstance(outcome, HostError):
+                raise outcome
+            answer = self._message(call, outcome)
+            del self._failures[key]
+        except HostError as error:
+            self._failures[key] += 1
+            again = " This same call has failed before. Do not repeat it." * (self._failures[key] >= TOLD_AT)
+            answer = failed_call(call, error.message + again)
+        self._store(index, call, answer)
+
+    def _message(self, call: ToolCall, result: Result) -> Message:
+        if isinstance(result, str):
+            return Message("tool", result, toolCallId=call.id)
+        if isinstance(result, Pinned):
+            private = Private(pinned=result.key)
+        else:
+            private = Private(tuple(map(self._media.from_tool, result.attachments)))
+        return Message("tool", result.content, toolCallId=call.id, private=private)

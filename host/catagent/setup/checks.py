@@ -1,0 +1,41 @@
+"""What a check of the set-up comes to, and the checks that only a running host can make."""
+
+from msgspec import Struct
+
+from catagent.app import App
+from catagent.errors import HostError
+from catagent.providers.credentials import credentials_for
+from catagent.providers.profile import Profile
+from catagent.storage.models import Model
+from catagent.util.aio import load
+
+
+class CheckResult(Struct, frozen=True):
+    subject: str
+    ok: bool
+    detail: str
+    remedy: str = ""
+
+
+async def check_keyring(app: App) -> CheckResult:
+    try:
+        await app.secrets.remove(await app.secrets.add("check", "check"))
+    except HostError as error:
+        return CheckResult("Keyring", False, "API keys cannot be stored or read.", error.message)
+    return CheckResult("Keyring", True, "API keys can be stored.")
+
+
+async def check_model(app: App, model: Model) -> CheckResult:
+    """Asks only for the server's list of models, which costs nothing."""
+    subject = f"Model {model.id}"
+    await load("catagent.providers.configure")
+    from catagent.providers.configure import check_reachable
+
+    try:
+        await check_reachable(Profile(model), await credentials_for(model, app.secrets))
+    except HostError as error:
+        unset = " A browser started from the desktop has none of your shell's variables."
+        return CheckResult(
+            subject, False, "It cannot be used.", error.message + unset * (model.key_variable is not None)
+        )
+    return CheckResult(subject, True, "It is reachable.")

@@ -1,0 +1,1 @@
+"""The data types that all layers share: messages, histories and stream events."""

@@ -1,0 +1,120 @@
+"""Media types: by a file's name, by its bytes, and in data URLs."""
+
+import base64
+import codecs
+import io
+import re
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from catagent.errors import HostError, invalid
+
+MediaKind = Literal["image", "pdf", "audio", "text", "other"]
+
+UNKNOWN = "application/octet-stream"
+
+# Fixed, because scripts branch on these, and Python's own table differs from machine to machine.
+BY_EXTENSION = {
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".png": "image/png",
+    ".gif": "image/gif",
+    ".webp": "image/webp",
+    ".svg": "image/svg+xml",
+    ".mp3": "audio/mpeg",
+    ".wav": "audio/wav",
+    ".mp4": "video/mp4",
+    ".pdf": "application/pdf",
+    ".json": "application/json",
+    ".zip": "application/zip",
+    ".wasm": "application/wasm",
+    ".js": "application/javascript",
+    ".mjs": "application/javascript",
+    ".txt": "text/plain",
+    ".md": "text/markdown",
+    ".html": "text/html",
+    ".htm": "text/html",
+    ".css": "text/css",
+    ".csv": "text/csv",
+    ".xml": "text/xml",
+    ".yaml": "text/yaml",
+    ".yml": "text/yaml",
+}
+
+_SENDABLE: dict[str, MediaKind] = {
+    **dict.fromkeys(("image/jpeg", "image/png", "image/gif", "image/webp"), "image"),
+    **dict.fromkeys(
+        ("audio/mpeg", "audio/wav", "audio/ogg", "audio/flac", "audio/aac", "audio/aiff"), "audio"
+    ),
+    "application/pdf": "pdf",
+}
+_DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)?(?:;[\w-]+=[^;,]*)*;base64,", re.I)
+
+
+def type_by_name(name: str) -> str:
+    return BY_EXTENSION.get(PurePosixPath(name).suffix.lower(), UNKNOWN)
+
+
+def extension_for(mime_type: str, name: str) -> str:
+    own = re.search(r"\.[A-Za-z0-9]{1,8}$", name)
+    return next((ext for ext, known in BY_EXTENSION.items() if known == mime_type), own[0] if own else ".bin")
+
+
+def sniff(data: bytes) -> tuple[MediaKind, str | None]:
+    """What the bytes are, if they tell. Providers refuse a whole request for one wrongly labelled image."""
+    import filetype
+
+    mime_type = (filetype.guess_mime(data) or "").replace("/x-", "/")
+    return (_SENDABLE[mime_type], mime_type) if mime_type in _SENDABLE else ("other", None)
+
+
+def decode_text(data: bytes) -> str:
+    """UTF-8 text as people save it, without a BOM and with LF line ends. Raises UnicodeDecodeError."""
+    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+
+
+def read_text(data: bytes) -> str:
+    try:
+        return decode_text(data)
+    except UnicodeDecodeError:
+        raise invalid("It is not UTF-8 text. Save it with that encoding.") from None
+
+
+def decode_lossy(data: bytes | bytearray) -> str:
+    return data.decode("utf-8-sig", errors="replace")
+
+
+def is_binary(data: bytes) -> bool:
+    """Text in the wrong encoding is not."""
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return (b"\0" in data and not utf16) or data.startswith(b"%PDF-")
+
+
+def read_file(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise HostError("not_found", f"Cannot read it: {error.strerror}.") from error
+    if len(data) > limit:
+        raise invalid(f"It is over the limit of {limit // 2**20} MiB.")
+    return data
+
+
+def split_data_url(text: str) -> tuple[str, str] | None:
+    """The media type and the base64 of a data URL, or None for any other text."""
+    found = _DATA_URL.match(text)
+    return (found[1] or "", text[found.end() :]) if found else None
+
+
+def decode_base64(text: str) -> bytes:
+    try:
+        return base64.b64decode("".join(text.split()), validate=True)
+    except ValueError as error:
+        raise HostError("invalid_argument", f"The data is not valid base64: {error}.") from error
+
+
+def text_or_data(content: bytes | bytearray) -> bytes | bytearray:
+    """What a file should hold: the bytes of a data URL, or else the text itself."""
+    encoded = content[:5].lower() == b"data:" and split_data_url(decode_lossy(content))
+    return decode_base64(encoded[1]) if encoded else content

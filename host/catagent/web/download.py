@@ -1,0 +1,58 @@
+"""The way to the web client, which is loaded at its first use."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from catagent import limits
+from catagent.errors import HostError
+from catagent.storage.scripts import Resource
+from catagent.util.aio import Lazy
+from catagent.web.policy import Approved
+
+if TYPE_CHECKING:
+    from catagent.web.client import Client
+
+
+class Web:
+    def __init__(self) -> None:
+        self._client = Lazy(_load)
+
+    async def client(self) -> "Client":
+        return await self._client.get()
+
+    async def download(
+        self,
+        url: str,
+        limit: int = limits.SCRIPT_BYTES,
+        *,
+        headers: Mapping[str, str] = {},
+        seconds: float = limits.DOWNLOAD_SECONDS,
+    ) -> Resource:
+        """Fetch what the user has asked for. Headers may hold a key, so with them no redirect is followed."""
+        client = await self.client()
+        from catagent.web.client import pieces
+
+        try:
+            async with (
+                asyncio.timeout(seconds),
+                client.open(url, Approved(url), "GET", headers, follow=not headers) as answer,
+            ):
+                if not answer.is_success:
+                    raise HostError(
+                        "not_found", f"The server answered HTTP {answer.status_code}. Check the URL."
+                    )
+                data = b"".join([piece async for piece in pieces(answer, limit)])
+        except TimeoutError:
+            raise HostError("network_error", f"The download hit its timeout of {seconds} s.") from None
+        return Resource(answer.headers.get("content-type", "").partition(";")[0].strip().lower(), data)
+
+    async def close(self) -> None:
+        if self._client.wanted:
+            await (await self.client()).close()
+
+
+def _load() -> "Client":
+    from catagent.web.client import Client
+
+    return Client()
