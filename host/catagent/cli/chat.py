@@ -43,7 +43,7 @@ async def chat(
     as_json: bool,
 ) -> None:
     """Send a message and print the answer. With - as TEXT, read it from standard input."""
-    text = sys.stdin.buffer.read().decode("utf-8-sig") if words == ("-",) else " ".join(words)
+    text = sys.stdin.read() if words == ("-",) else " ".join(words)
     offered = "auto" if "auto" in skills else [app.skills.get(name).name for name in skills] or None
     conversation = app.conversations.create(USER, conversation_id, {"model": model, "skills": offered})
     content: Content = [TextBlock(text), *(_attach(app, file) for file in files)] if files else text

@@ -36,4 +36,4 @@ def read_secret(name: str) -> str:
     """From standard input, and unseen if that is a terminal."""
     if sys.stdin.isatty():
         return str(click.prompt(name, hide_input=True, err=True))
-    return sys.stdin.buffer.read().decode("utf-8-sig")
+    return sys.stdin.read()

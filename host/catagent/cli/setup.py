@@ -20,6 +20,7 @@ async def install(app: App, ids: tuple[str, ...]) -> None:
     """Register the host with every browser found."""
     from catagent.setup.browsers import known_browsers
     from catagent.setup.bundled import EXTENSION
+    from catagent.setup.doctor import confinement_problem
     from catagent.setup.packages import build_xpi
     from catagent.setup.registration import HostRegistration
 
@@ -27,14 +28,17 @@ async def install(app: App, ids: tuple[str, ...]) -> None:
         raise click.UsageError("An extension's id is 32 letters from a to p.")
     known: list[str] = [*dict.fromkeys([*app.preferences.get("extension ids", []), *ids])]
     app.preferences.put("extension ids", known)
-    browsers = [browser for browser in known_browsers() if browser.installed]
+    everything = known_browsers()
+    browsers = [browser for browser in everything if browser.installed]
     for path in HostRegistration(app.folder).add(
         (place for browser in browsers for place in browser.hosts), known
     ):
         show(f"Wrote {path}")
     show(f"Data is kept in {app.folder}")
+    for problem in (confinement_problem(browser) for browser in everything if browser.confined):
+        show(f"\nWarning: {problem.subject}: {problem.detail}\n  {problem.remedy}")
     if not browsers:
-        show("\nNo browser was found. Install Chromium, Chrome or Firefox, then run this again.")
+        show("\nNo usable browser was found. Install Chromium, Chrome or Firefox, then run this again.")
         return
     if names := [browser.name for browser in browsers if browser.family == "chromium"]:
         show(
@@ -58,7 +62,7 @@ async def install(app: App, ids: tuple[str, ...]) -> None:
 @json_option
 @run
 async def doctor(as_json: bool) -> None:
-    """Check the way from each browser to the host and its models.
+    """Check that each browser can reach the host, and that the host can reach its models.
 
     The exit status is 0 only if a browser can reach the host.
     """

@@ -39,12 +39,16 @@ def known_browsers(system: str = sys.platform) -> list[KnownBrowser]:
         entry, family = row[system], row.get("family", "chromium")
         candidates = (program.format(apps=folder) for program in entry["programs"] for folder in apps)
         program = next(filter(None, map(shutil.which, candidates)), None)
-        data, *hosts = (
-            p.format(config=config, home=Path.home()) for p in (entry["data"], *entry.get("hosts", ()))
+        data, hosts = (
+            [path.format(config=config, home=Path.home()) for path in paths]
+            for paths in (entry["data"], entry.get("hosts", entry["data"]))
         )
         # A folder that holds nothing but native hosts may have been made for another browser.
-        used = Path(data, "profiles.ini" if family == "firefox" else "Local State").exists()
-        places = [ManifestLocation(where, family) for where in hosts or [data]]
+        mark = "profiles.ini" if family == "firefox" else "Local State"
+        used = any(Path(folder, mark).exists() for folder in data)
+        if family == "firefox":  # Creating one of its data folders would change which profiles it opens.
+            hosts = [where for where in hosts if where not in data or Path(where).is_dir()]
+        places = [ManifestLocation(where, family) for where in hosts]
         browsers.append(
             KnownBrowser(name, family, program, bool(program) or used, places, _confinement(entry, program))
         )

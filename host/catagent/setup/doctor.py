@@ -1,4 +1,4 @@
-"""Follows the way from each browser to the host, and says where it breaks."""
+"""Checks each step from a browser to the host, and reports the one that fails."""
 
 import json
 import os
@@ -12,10 +12,16 @@ from catagent.setup.probe import REINSTALL, probe
 from catagent.setup.registration import HostRegistration
 
 CONFINED = {
-    "Snap": "Use a build from its makers or your distribution. If yours has the WebExtensions portal, allow "
-    f"the host when asked; `flatpak permission-set webextensions {HOST_NAME} snap.firefox yes` undoes a no.",
-    "Flatpak": "Use a build from its makers or your distribution.",
+    "Snap": "Install the browser from its maker or as an ordinary package. If your system has the "
+    "WebExtensions portal, you can instead allow the host when the browser asks. If you have already "
+    f"refused, run `flatpak permission-set webextensions {HOST_NAME} snap.firefox yes`.",
+    "Flatpak": "Install the browser from its maker or as an ordinary package.",
 }
+
+
+def confinement_problem(browser: KnownBrowser) -> CheckResult:
+    detail = f"A {browser.confined} build cannot start the host, which is outside its sandbox."
+    return CheckResult(browser.name, False, detail, CONFINED[browser.confined])
 
 
 async def examine(data: Path) -> tuple[bool, list[CheckResult]]:
@@ -27,8 +33,7 @@ async def examine(data: Path) -> tuple[bool, list[CheckResult]]:
     findings, launchers = [], {}
     for browser in browsers:
         if browser.confined:
-            detail = f"A {browser.confined} build cannot start a program outside its sandbox."
-            findings.append(CheckResult(browser.name, False, detail, CONFINED[browser.confined]))
+            findings.append(confinement_problem(browser))
         if browser.installed and browser.confined != "Snap":
             files = filter(None, map(registration.manifest_of, browser.hosts))
             outcome = _launcher_in(next(files, None), browser)
