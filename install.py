@@ -6,6 +6,7 @@ from __future__ import annotations
 import argparse
 import hashlib
 import importlib.util
+import io
 import json
 import os
 import shutil
@@ -15,6 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
+LOCK_FILE = ROOT / "requirements.lock"
 WINDOWS = sys.platform == "win32"
 PROGRAMS = ENVIRONMENT / ("Scripts" if WINDOWS else "bin")
 PYTHON = PROGRAMS / ("python.exe" if WINDOWS else "python")
@@ -54,7 +56,7 @@ def prepare_environment(extras: list[str]) -> None:
     stamp = ENVIRONMENT / "catagent.json"
     known = json.loads(stamp.read_bytes()) if stamp.exists() else {}
     extras = sorted({*extras, *known.get("extras", [])})
-    project = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    project = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + LOCK_FILE.read_bytes()).hexdigest()
     wanted = {"root": str(ROOT), "project": project, "extras": extras}
     if known.get("root") != str(ROOT) or not succeeds("import pip"):
         if not importlib.util.find_spec("ensurepip"):  # Debian ships it apart.
@@ -65,17 +67,8 @@ def prepare_environment(extras: list[str]) -> None:
         return
     print("Installing Python packages")
     target = f".[{','.join(extras)}]" if extras else "."
-    run(
-        PYTHON,
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        "--disable-pip-version-check",
-        "--editable",
-        target,
-        cwd=ROOT,
-    )
+    pip: list[str | Path] = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    run(*pip, "--constraint", LOCK_FILE.name, "--editable", target, cwd=ROOT)
     stamp.write_text(json.dumps(wanted))
 
 
@@ -109,6 +102,8 @@ def link_command() -> None:
 
 def install(*, local: bool, trial: bool) -> None:
     prepare_environment(["local"] if local else [])
+    if local and not succeeds("import mistralrs"):
+        print("The engine for local models is not available for this computer. Use Ollama instead.")
     link_command()
     if trial:
         need_system_packages(missing_browser())
@@ -132,6 +127,9 @@ def uninstall(*, purge: bool) -> None:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):  # On Windows, files and pipes would get a legacy code page.
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors="replace")
     parser = argparse.ArgumentParser(description=__doc__)
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--try", dest="trial", action="store_true", help="then show an example at work")

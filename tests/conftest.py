@@ -1,15 +1,19 @@
 import random
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support.home import Home
+from support.home import ROOT, Home
 from support.keyring import gnome_keyring
 from support.provider import Provider
 
 
 def pytest_addoption(parser):
     parser.addoption("--thorough", action="store_true", help="the long form of the fault and fuzz tests")
+    parser.addoption(
+        "--windows", action="store_true", help="also tests/windows, which uses the real registry"
+    )
     parser.addoption("--seed", type=int, default=0, help="for the moments and places of faults")
 
 
@@ -24,6 +28,12 @@ def pytest_configure(config):
         suppress_health_check=list(HealthCheck),
     )
     settings.load_profile("ours")
+
+
+def pytest_ignore_collect(collection_path, config):
+    if collection_path == ROOT / "tests" / "windows" and not config.getoption("--windows"):
+        return True
+    return None
 
 
 def pytest_collection_modifyitems(config, items):
@@ -62,5 +72,7 @@ def home(tmp_path):
 
 @pytest.fixture
 def keyring(home):
+    if sys.platform != "linux":
+        pytest.skip("It needs a private gnome-keyring, and the user's own keyring must stay untouched")
     with gnome_keyring(home) as running:
         yield running

@@ -9,6 +9,8 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
 CATAGENT = [sys.executable, "-m", "catagent"]
@@ -22,6 +24,11 @@ ALL_GRANTS = (
     "CAT.agent.task",
 )
 TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+linux_only = pytest.mark.skipif(
+    sys.platform != "linux", reason="It uses folders or tools that only Linux has"
+)
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="It needs sh, signals or Unix file modes")
 
 
 def userscript(name, body="", *, grants=(CONVERSATION,), match="http://127.0.0.1/*", more=()):
@@ -65,6 +72,15 @@ class Home:
             # Never the keyring of whoever runs the tests.
             "DBUS_SESSION_BUS_ADDRESS": f"unix:path={folder}/no-bus",
         }
+        if sys.platform != "linux":
+            self.env["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
+        if sys.platform == "win32":
+            self.env |= {
+                "USERPROFILE": str(folder),
+                "LOCALAPPDATA": str(folder / "AppData" / "Local"),
+                # With no browser to find, nothing is written to the user's registry.
+                **dict.fromkeys(("PROGRAMFILES", "PROGRAMFILES(X86)", "PROGRAMW6432"), str(folder)),
+            }
 
     def run(self, *arguments, stdin="", ok=True):
         done = subprocess.run(
@@ -103,7 +119,7 @@ class Home:
 
     def log(self):
         file = self.data / "host.log"
-        return file.read_text() if file.exists() else ""
+        return file.read_text("utf-8") if file.exists() else ""
 
     def host_pids(self):
         """The hosts that have started on this folder, oldest first."""

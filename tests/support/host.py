@@ -38,8 +38,11 @@ class Host:
 
     def write(self, frame):
         data = frame if isinstance(frame, bytes) else json.dumps(frame).encode()
-        self.process.stdin.write(struct.pack("=I", len(data)) + data)
-        self.process.stdin.flush()
+        try:
+            self.process.stdin.write(struct.pack("=I", len(data)) + data)
+            self.process.stdin.flush()
+        except OSError as error:  # Windows reports a closed pipe as an invalid argument.
+            raise BrokenPipeError("The host has gone.") from error
 
     def read(self):
         (size,) = struct.unpack("=I", self._exactly(4))

@@ -1,6 +1,7 @@
 """The first run: an example script answers on a sample page, in a throwaway data folder and profile."""
 
 import asyncio
+import importlib.util
 import json
 import tempfile
 import threading
@@ -21,12 +22,21 @@ from catagent.storage.models import Model
 ANSWER_SECONDS = 600
 SAMPLE_PATH = "/catagent-sample"
 """On loopback, the summariser starts here without a click."""
+NO_ENGINE = """No model is set up, and the embedded model's engine is not installed. \
+It is not available for Intel Macs or for Windows on ARM.
+Use a model from Ollama (free, runs on this computer) or from a provider instead. For example:
+  ollama pull qwen3
+  catagent model add ollama --provider ollama --model qwen3
+  catagent try
+On other systems, `python3 install.py --local` installs the engine."""
 
 
 def choose_model(app: App, say: Callable[[str], None]) -> Model:
     if models := app.models.all():
         say(f'Using your default model, "{models[0].id}".')
         return models[0]
+    if not importlib.util.find_spec("mistralrs"):
+        raise HostError("setup_error", NO_ENGINE)
     say(f"No model is set up, so this uses {files.TINY}. It is only big enough to show the path.")
     folder = files.fetch(files.TINY)
     return Model("tiny", "local", files.TINY, folder=str(folder), max_tokens=120, found=files.facts(folder))

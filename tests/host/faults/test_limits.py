@@ -17,8 +17,6 @@ from support.home import ALL_GRANTS, userscript
 from support.host import FRAME_LIMIT, CallError
 from support.provider import HANG, Answer, calls
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It caps memory as only Linux can")
-
 MEMORY_CAP = 2**30
 MIB = 2**20
 
@@ -28,7 +26,8 @@ def script_id(home, provider):
     home.add_model("m", provider.url)
     grants = [*ALL_GRANTS, "GM_getValue", "GM_setValue", "GM_registerMenuCommand"]
     script_id = home.add_script("s", userscript("s", grants=grants), "--trust", "--budget", "none")
-    home.prefix = ["prlimit", f"--data={MEMORY_CAP}"]
+    if sys.platform == "linux":  # Elsewhere the limits are checked without the cap.
+        home.prefix = ["prlimit", f"--data={MEMORY_CAP}"]
     return script_id
 
 

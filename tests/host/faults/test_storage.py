@@ -1,9 +1,7 @@
 """A disk that is full or read-only, and a database that is damaged or newer."""
 
 import os
-import resource
 import sqlite3
-import sys
 import time
 from contextlib import closing
 
@@ -12,11 +10,9 @@ import pytest
 from catagent.errors import HostError
 from catagent.storage.database import Database
 from catagent.storage.folder import SCRATCH_NAME, SCRATCH_SECONDS, sweep_scratch
-from support.home import ALL_GRANTS, userscript
+from support.home import ALL_GRANTS, linux_only, posix_only, userscript
 from support.host import CallError
 from support.skills import entry
-
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It limits a running process")
 
 
 @pytest.fixture
@@ -65,7 +61,10 @@ def contents(folder):
     return {file: data for file in files if (data := file.read_bytes())}
 
 
+@linux_only
 def test_on_a_full_disk_each_write_fails_alone_and_works_again_once_there_is_room(home, port):
+    import resource
+
     for write in writes(port, "old"):
         write()
     before = stored(port)
@@ -80,6 +79,7 @@ def test_on_a_full_disk_each_write_fails_alone_and_works_again_once_there_is_roo
     assert [message["content"] for message in port.messages("c")] == ["old", "ok", "new", "ok"]
 
 
+@linux_only
 def test_an_export_that_does_not_fit_leaves_no_file(home, port):
     port.call("opfs.write", os.urandom(500_000).hex(), path="a.txt")
     port.host.close()
@@ -89,6 +89,7 @@ def test_an_export_that_does_not_fit_leaves_no_file(home, port):
         assert not (home.folder / "b.zip").exists()
 
 
+@posix_only
 @pytest.mark.parametrize("files_too", [False, True])
 def test_a_read_only_folder_is_named_and_left_alone(home, port, script_id, start_host, files_too):
     port.chat("c", "old")

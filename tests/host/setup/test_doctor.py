@@ -6,8 +6,10 @@ import sys
 
 import pytest
 
-from support.home import CATAGENT, closed_port_url
+from support.home import CATAGENT, closed_port_url, linux_only
 from support.provider import failure
+
+pytestmark = linux_only
 
 
 @pytest.fixture

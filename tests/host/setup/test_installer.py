@@ -10,10 +10,12 @@ import pytest
 
 from catagent.setup.launch import find_program
 from support.browser import LOOPBACK_ONLY
-from support.home import ROOT
+from support.home import ROOT, linux_only
 from support.provider import failure, text
 
 
+@linux_only
+@pytest.mark.browser
 @pytest.mark.timeout(900)
 def test_try_on_a_fresh_checkout_prints_a_real_answer_and_uninstall_undoes_it(home):
     checkout = home.folder / "check out é"
@@ -41,6 +43,8 @@ def test_try_on_a_fresh_checkout_prints_a_real_answer_and_uninstall_undoes_it(ho
     assert (home.data / "catagent.db").exists()
 
 
+@linux_only
+@pytest.mark.browser
 def test_try_uses_the_configured_model_and_reports_its_failure(home, provider):
     home.add_model("m", provider.url)
     provider.will(text("Bees ", "dance."), failure(401))
@@ -48,6 +52,14 @@ def test_try_uses_the_configured_model_and_reports_its_failure(home, provider):
     assert "Check the API key" in home.run("try", ok=False).stderr
 
 
+def test_try_says_what_to_use_where_the_embedded_engine_is_not_available(home):
+    without_engine = "import sys; sys.modules['mistralrs'] = None; from catagent.cli.main import main; main()"
+    done = subprocess.run([sys.executable, "-c", without_engine, "try"], env=home.env, capture_output=True)
+    assert done.returncode == 1
+    assert b"catagent model add ollama --provider ollama" in done.stderr
+
+
+@linux_only
 def test_without_root_a_missing_venv_module_is_one_named_package(tmp_path, monkeypatch):
     monkeypatch.setattr(install, "ENVIRONMENT", tmp_path / ".venv")
     monkeypatch.setitem(sys.modules, "ensurepip", None)
@@ -64,12 +76,15 @@ def browser_program(home, script):
     home.env["CATAGENT_BROWSER"] = str(program)
 
 
+@linux_only
 def test_browser_says_why_it_cannot_start(home):
     assert "Add --headless" in home.run("browser", ok=False).stderr
     browser_program(home, "echo No luck; exit 1")
     assert "No luck" in home.run("browser", "--headless", ok=False).stderr
 
 
+@linux_only
+@pytest.mark.browser
 def test_a_browser_that_ignores_the_extension_flag_is_recognised(home):
     drop_flag = (
         'for flag; do shift; case "$flag" in --load-extension=*) ;; *) set -- "$@" "$flag";; esac; done'

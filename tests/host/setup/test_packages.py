@@ -10,7 +10,7 @@ import zipfile
 import pytest
 
 from catagent.setup.bundled import EXTENSION
-from support.home import ROOT
+from support.home import ROOT, linux_only
 from support.provider import text
 
 
@@ -23,7 +23,10 @@ def test_the_packages_hold_the_same_files_and_a_manifest_for_each(home):
     assert "debugger" not in json.loads(firefox.read("manifest.json"))["permissions"]
 
 
+@linux_only
 def test_a_stores_id_stays_allowed(home):
+    (home.folder / ".config/chromium").mkdir(parents=True)
+    (home.folder / ".config/chromium/Local State").touch()
     home.run("install", "--extension-id", "a" * 32)
     home.run("install")
     manifest = json.loads(
@@ -32,6 +35,8 @@ def test_a_stores_id_stays_allowed(home):
     assert manifest["allowed_origins"][1:] == [f"chrome-extension://{'a' * 32}/"]
 
 
+@linux_only
+@pytest.mark.browser
 @pytest.mark.timeout(300)
 def test_installed_from_git_it_works_outside_the_checkout_and_survives_an_upgrade(home, provider):
     source, environment = home.folder / "source", home.folder / "my tööls"

@@ -1,4 +1,4 @@
-"""Registration on all three systems, as far as Linux can show."""
+"""Registration on all three systems. tests/windows checks the real registry."""
 
 import base64
 import hashlib
@@ -13,7 +13,7 @@ import pytest
 from catagent.setup.browsers import known_browsers
 from catagent.setup.bundled import EXTENSION, EXTENSION_ID
 from catagent.setup.registration import HostRegistration
-from support.home import ROOT, closed_port_url
+from support.home import ROOT, closed_port_url, linux_only
 
 
 def mark_used(folder):
@@ -36,6 +36,7 @@ def test_the_host_manifest_allows_the_id_that_the_extensions_key_gives():
     )
 
 
+@linux_only
 def test_install_registers_every_browser_found_and_uninstall_keeps_data(home, provider):
     home.env |= {"PATH": "", "CATAGENT_HOME": str(home.folder / "it's $odd é")}
     for name in ("microsoft-edge", "BraveSoftware/Brave-Browser"):
@@ -57,6 +58,41 @@ def test_install_registers_every_browser_found_and_uninstall_keeps_data(home, pr
     assert len(home.json("model", "list")) == 1
 
 
+@linux_only
+@pytest.mark.parametrize("profiles", [[], [".config/librewolf/librewolf", ".config/mozilla/firefox"]])
+def test_install_creates_no_folder_that_would_hide_a_browsers_profiles(home, profiles):
+    home.env["PATH"] = str(programs := home.folder / "bin")
+    programs.mkdir()
+    for name in () if profiles else ("librewolf", "firefox"):
+        (programs / name).touch(0o700)
+    for folder in profiles:
+        mark_used(home.folder / folder)
+    assert "Left to do in Firefox, LibreWolf" in home.run("install").stdout
+    assert [file.relative_to(home.folder).as_posix() for file in home.folder.rglob("catagent.host.json")] == [
+        ".mozilla/native-messaging-hosts/catagent.host.json"
+    ]
+    assert not any((home.folder / old).exists() for old in (".librewolf", ".mozilla/firefox"))
+
+
+@linux_only
+def test_an_older_librewolf_gets_the_manifest_in_the_folder_that_it_already_has(home):
+    mark_used(home.folder / ".librewolf")
+    home.run("install")
+    assert (home.folder / ".librewolf/native-messaging-hosts/catagent.host.json").exists()
+    home.run("uninstall")
+    assert not any(home.folder.rglob("catagent.host.json"))
+
+
+@linux_only
+def test_install_warns_about_snap_and_flatpak_browsers(home):
+    home.env["PATH"] = ""
+    for folder in ("snap/firefox", ".var/app/com.google.Chrome"):
+        (home.folder / folder).mkdir(parents=True)
+    printed = home.run("install").stdout
+    assert "Warning: Firefox: A Snap build" in printed
+    assert "Warning: Chrome: A Flatpak build" in printed
+
+
 def test_purge_deletes_our_data_and_keys_and_nothing_else(home, keyring, provider):
     home.add_model("m", provider.url, "--key-stdin", stdin="hunter2")
     home.run("chat", "hi")
@@ -71,12 +107,12 @@ def test_purge_deletes_our_data_and_keys_and_nothing_else(home, keyring, provide
 
 
 def test_macos_uses_application_support(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr(Path, "home", lambda: tmp_path)
     support = tmp_path / "Library" / "Application Support"
     mark_used(support / "BraveSoftware" / "Brave-Browser")
     mark_used(support / "Firefox")
     HostRegistration(tmp_path, "darwin").add(hosts_of("darwin", "Brave") + hosts_of("darwin", "Firefox"))
-    assert sorted(str(file.relative_to(support)) for file in support.rglob("*.json")) == [
+    assert sorted(file.relative_to(support).as_posix() for file in support.rglob("*.json")) == [
         "BraveSoftware/Brave-Browser/NativeMessagingHosts/catagent.host.json",
         "Google/Chrome/NativeMessagingHosts/catagent.host.json",
         "Mozilla/NativeMessagingHosts/catagent.host.json",
@@ -103,7 +139,7 @@ def test_windows_uses_the_users_registry_and_a_batch_file(tmp_path, monkeypatch,
     mark_used(tmp_path / "Microsoft" / "Edge" / "User Data")
     data = tmp_path / "100% é"
     registration = HostRegistration(data, "win32")
-    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr(Path, "home", lambda: tmp_path)
     mark_used(tmp_path / "AppData" / "Roaming" / "Mozilla" / "Firefox")
     places = hosts_of("win32", "Edge") + hosts_of("win32", "Firefox")
     registration.add(places)
