@@ -53,6 +53,8 @@ RESULT_CHARACTERS = 40_000
 WORKER_BYTES = 2 * 2**30
 PATTERN_REPEATS = 100_000
 REDIRECTS = 20
+LINKS_PER_PAGE = 10_000
+"""How many of a page's links a conversation remembers as safe to follow."""
 SKILL_DEPTH = 8
 SANDBOXES = 64
 TASKS = 5000

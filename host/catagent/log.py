@@ -29,7 +29,7 @@ def explain(error: BaseException) -> HostError:
     if isinstance(error, HostError):
         return error
     if isinstance(error, asyncio.CancelledError):
-        return HostError("cancelled", "The call was cancelled.")
+        return HostError("cancelled", str(error) or "The call was cancelled.")
     if isinstance(error, RecursionError):
         return invalid("A value is nested too deeply.")
     if isinstance(error, MemoryError):

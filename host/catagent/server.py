@@ -15,10 +15,11 @@ from catagent.errors import HostError
 from catagent.log import explain, logger, start_logging
 from catagent.messaging.frames import Frames
 from catagent.messaging.router import Router
-from catagent.storage import servers, skills
+from catagent.storage import scripts, servers, skills
 from catagent.storage.folder import data_folder, sweep_scratch
 from catagent.storage.vacuum import vacuum
-from catagent.tools import builtin
+from catagent.tasks.scheduler import Scheduler
+from catagent.tools.builtin import built_in_tools
 
 if sys.platform == "win32":
     from asyncio import run
@@ -48,16 +49,19 @@ async def _serve(frames: Frames) -> None:
             pass
         return
 
+    scheduler = Scheduler(app)
     duties = [
-        asyncio.create_task(duty) for duty in (_keep_house(app), _keep_scrubbed(app), app.scheduler.serve())
+        asyncio.create_task(duty) for duty in (_keep_house(app), _keep_scrubbed(app), scheduler.serve())
     ]
     with (
+        app.supervisor.following(app.changes),
+        app.changes.listening(scripts.TOPIC, app.runner.stop_outdated),
         app.changes.listening(skills.TOPIC, app.runner.stop_outdated),
         app.changes.listening(servers.TOPIC, app.servers.drop_outdated),
     ):
-        await Router(frames, partial(accept, app)).run()
+        await Router(frames, partial(accept, app, scheduler)).run()
     await asyncio.sleep(0)
-    ending = [*duties, *(turn.task for turn in app.turns.by_id.values())]
+    ending = [*duties, *(turn.task for turn in app.turns.all())]
     for task in ending:
         task.cancel()
     await asyncio.wait(ending, timeout=SHUTDOWN_SECONDS)  # Cancelled turns write down how they ended.
@@ -67,13 +71,14 @@ async def _serve(frames: Frames) -> None:
 
 async def _keep_house(app: App) -> None:
     with suppress(Exception):  # The first call will meet it again, and report it.
-        await app.gateway.warm_up(builtin.describe_all())
+        await app.gateway.warm_up([tool.spec for tool in built_in_tools(app)])
     # What is loaded by now stays, so spare later collections from walking it.
     gc.freeze()
     while True:
         try:
             app.attachments.sweep()
             app.values.sweep()
+            app.file_sources.sweep()
             sweep_scratch(app.folder)
             app.servers.refresh_due()
             await app.updater.update_due()
@@ -86,6 +91,6 @@ async def _keep_scrubbed(app: App) -> None:
     """A script may clear a conversation after every turn, so that does not scrub by itself."""
     while True:
         await asyncio.sleep(SCRUBBING_SECONDS)
-        if not app.turns.by_id:
+        if not app.turns.all():
             with suppress(HostError):
                 await vacuum(app.folder)

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from bench.stage import row, run_once
 from catagent.app import App
+from catagent.permissions.actor import Actor
+from catagent.tasks.editing import create_task
 from support import mcp_server
 from support.home import closed_port_url, userscript
 from support.skills import LIBRARIES
@@ -67,9 +69,11 @@ def time_busy_turn():
             "dead": ["--url", closed_port_url()],
         }.items():
             home.run("mcp", "add", name, *where)
-        tasks = App(home.data).tasks
+        app = App(home.data)
         for i in range(1000):
-            tasks.create("user", {"name": f"Task {i}", "crontab": f"{i % 60} 0 29 2 *", "mode": "internal"})
+            create_task(
+                app, Actor(), {"name": f"Task {i}", "crontab": f"{i % 60} 0 29 2 *", "mode": "internal"}
+            )
 
     runs = [
         run_once("provider.mjs", ["workloads.user.js"], ["openai"], "?wait=5&run=turn", furnish)["turn"]

@@ -13,7 +13,7 @@ class Refusing:
 
     async def require(self, actor, question):
         if question.kind != "site":
-            raise HostError("permission_denied", question.wish)
+            raise HostError("permission_denied", question.action)
 
 
 class Locating:

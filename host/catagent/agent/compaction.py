@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from catagent.agent.conversation import Conversation
 from catagent.agent.model_client import ModelClient
 from catagent.agent.tokens import BYTES_PER_TOKEN, fixed_tokens, request_tokens, step_tokens, text_tokens
+from catagent.conversations.conversation import Conversation
 from catagent.errors import HostError
 from catagent.providers.parts import note
 from catagent.providers.profile import SELF_HOSTED_WINDOW, Profile
@@ -32,7 +32,7 @@ class Compactor:
         self._client = client
         self._failed = False
 
-    async def make_room(self, profile: Profile, request: Request) -> None:
+    async def compact_if_needed(self, profile: Profile, request: Request) -> None:
         """Compact if the request would fill most of the window."""
         tokens = request_tokens(request)
         if tokens <= THRESHOLD * min(profile.window, SELF_HOSTED_WINDOW):
@@ -59,6 +59,8 @@ class Compactor:
         try:
             summary = await self._summarise(profile, window, "\n\n".join(self._transcript(older)).encode())
         except HostError as error:
+            if error.code in ("budget_exceeded", "permission_denied"):
+                raise
             self._failed = True
             self._client.warn(f"The conversation is long, and could not be summarised. {error.message}")
             return False

@@ -2,8 +2,6 @@
 
 import re
 
-import msgspec
-
 from catagent import limits
 from catagent.errors import HostError
 from catagent.providers.profile import Profile
@@ -19,30 +17,12 @@ from catagent.types.messages import (
     MediaBlock,
     TextBlock,
 )
+from catagent.types.results import GeneratedFile, ResultFile, Screenshot
 from catagent.util import filetypes, new_id
 from catagent.util.filetypes import MediaKind
 
 _MARKDOWN_IMAGE = re.compile(r"!\[[^\]\n]{0,200}\]\(data:image/[\w.+-]+;base64,([\w+/=\s]+)\)")
 _NOUNS = {"image": "images", "pdf": "PDFs", "audio": "this audio"}
-
-
-class Screenshot(msgspec.Struct):
-    dataUrl: str
-
-
-class ResultFile(msgspec.Struct):
-    """An entry of a tool result's `attachments`: new data, or the id of an attachment."""
-
-    type: AttachmentType | None = None
-    name: str | None = None
-    mimeType: str | None = None
-    data: str | Screenshot | None = None
-    dataUrl: str | None = None
-    attachmentId: str | None = None
-
-
-class GeneratedFile(ResultFile):
-    """An attachment that the host has just generated. No script can send one."""
 
 
 class MediaLoader:

@@ -1,13 +1,11 @@
-"""A turn's requests to its model, and what they add up to."""
+"""Sends a turn's requests to a model, within the owner's budget, and records what they used."""
 
-from dataclasses import dataclass
+from msgspec.structs import replace
 
-from catagent.agent.budget import Budgets
-from catagent.agent.tokens import request_tokens, text_tokens
+from catagent.agent.context import RunContext
+from catagent.agent.tokens import BYTES_PER_TOKEN, request_tokens, text_tokens
 from catagent.errors import HostError
-from catagent.permissions.actor import Actor
-from catagent.providers.errors import RejectionError
-from catagent.providers.gateway import Gateway
+from catagent.providers.errors import ProviderError, RejectionError
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
 from catagent.providers.response import Response
@@ -15,24 +13,12 @@ from catagent.types.events import Emit, Notice, ignore
 from catagent.types.history import History
 from catagent.types.messages import Message, Usage
 
-NO_USAGE = Usage(0, 0)
-
-
-@dataclass(slots=True)
-class Account:
-    """Who pays for a turn, and what it has come to with its sub-agents and summaries."""
-
-    actor: Actor
-    gateway: Gateway
-    budgets: Budgets
-    usage: Usage = NO_USAGE
-
 
 class ModelClient:
-    def __init__(self, account: Account, emit: Emit) -> None:
-        self.gateway = account.gateway
+    def __init__(self, context: RunContext, emit: Emit = ignore) -> None:
+        self.gateway = context.app.gateway
         self.warnings: list[str] = []
-        self._account = account
+        self._context = context
         self._emit = emit
 
     def warn(self, warning: str) -> None:
@@ -41,12 +27,11 @@ class ModelClient:
             self._emit(Notice(warning))
 
     async def ask(self, profile: Profile, request: Request, emit: Emit) -> Response:
-        """Settings that the model refuses are dropped from `request`, so they stay out for later rounds."""
+        """Settings that the model refuses are removed from `request`, so later rounds leave them out too."""
         while True:
             response = Response(emit, request.tools)
             try:
-                async with self._account.budgets.place(self._account.actor, request_tokens(request)):
-                    await self.gateway.ask(profile, request, response)
+                await self._send(profile, request, response)
                 return response
             except RejectionError as error:
                 warning = None if response.has_output else request.give_up(error.message)
@@ -58,25 +43,41 @@ class ModelClient:
                     # Compacting and asking again would repeat what the script has already been sent.
                     raise HostError("api_error", error.message) from error
                 raise
-            finally:
-                self._count(profile, request, response)
 
     async def ask_once(self, profile: Profile, text: str) -> Response:
-        """One question, outside the conversation and its stream."""
+        """Ask a single question, outside the conversation and its stream."""
         return await self.ask(profile, Request("", History(Message("user", text))), ignore)
 
-    def _count(self, profile: Profile, request: Request, response: Response) -> None:
-        if response.usage:
-            self._account.usage += profile.priced(response.usage)
-        if response.accepted:
-            self._account.budgets.spend(
-                self._account.actor, profile.model.id, profile.priced(counted_or_estimated(request, response))
-            )
+    async def _send(self, profile: Profile, request: Request, response: Response) -> None:
+        async with self._context.app.budgets.request(
+            self._context.actor, request_tokens(request)
+        ) as add_output:
+            response.on_growth = lambda size: add_output(size // BYTES_PER_TOKEN)
+            try:
+                await self.gateway.ask(profile, request, response)
+            except BaseException as error:
+                # A provider charges for an answer that we abandon, but not for its own failure to give one.
+                if response.has_output or (response.accepted and not isinstance(error, ProviderError)):
+                    self._record(profile, usage_of(request, response, complete=False))
+                raise
+            self._record(profile, usage_of(request, response))
+
+    def _record(self, profile: Profile, usage: Usage) -> None:
+        """The reply, the stored message, the usage page and the budget all get this same figure."""
+        usage = profile.priced(usage)
+        self._context.add_usage(usage)
+        self._context.app.budgets.spend(self._context.actor, profile.model.id, usage)
 
 
-def counted_or_estimated(request: Request, response: Response) -> Usage:
-    """Budgets and compaction must work when a server reports no usage, or the stream is left early."""
-    if response.usage and response.usage.inputTokens:
-        return response.usage
+def usage_of(request: Request, response: Response, *, complete: bool = True) -> Usage:
+    """The usage that the provider reported, with an estimate for whatever it did not."""
+    reported = response.usage or Usage(0, 0)
+    if complete and reported.inputTokens:
+        return reported
     output = text_tokens(response.text, response.thinking, *(call.arguments for call in response.calls))
-    return Usage(request_tokens(request), output)
+    return replace(
+        reported,
+        inputTokens=reported.inputTokens or request_tokens(request),
+        outputTokens=max(reported.outputTokens, output),
+        estimated=True,
+    )

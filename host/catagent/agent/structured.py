@@ -23,32 +23,29 @@ def instruction(schema: dict[str, Any]) -> str:
     return f"Give your final answer as JSON alone, valid for this schema: {jsontext.encode(schema)}"
 
 
-class Validator:
-    """Validates in a worker, since a few lines of schema can take years."""
+async def check_schema(workers: WorkerPool, schema: dict[str, Any]) -> None:
+    await _problems(workers, schema, None)
 
-    def __init__(self, workers: WorkerPool) -> None:
-        self._workers = workers
 
-    async def check(self, schema: dict[str, Any]) -> None:
-        await self._problems(schema, None)
+async def read_answer(workers: WorkerPool, schema: dict[str, Any], answer: str) -> object:
+    value = _extract(answer)
+    if problems := await _problems(workers, schema, value):
+        raise SchemaMismatchError("; ".join(problems))
+    return value
 
-    async def read(self, schema: dict[str, Any], answer: str) -> object:
-        value = _extract(answer)
-        if problems := await self._problems(schema, value):
-            raise SchemaMismatchError("; ".join(problems))
-        return value
 
-    async def _problems(self, schema: dict[str, Any], value: object) -> list[str]:
-        try:
-            both = msgspec.json.encode([schema, value])
-            verdict = await self._workers.run(
-                "catagent.agent.schema_check:judge", both, seconds=limits.SCHEMA_SECONDS
-            )
-        except WorkerEndedError:
-            verdict = f"checking it takes over {limits.SCHEMA_SECONDS} s"
-        if isinstance(verdict, str):
-            raise HostError("invalid_argument", f"`schema` is not a usable JSON Schema: {verdict}")
-        return list(verdict)
+async def _problems(workers: WorkerPool, schema: dict[str, Any], value: object) -> list[str]:
+    """This validates in a worker process, since a schema of a few lines can take years to check."""
+    try:
+        both = msgspec.json.encode([schema, value])
+        verdict = await workers.run("catagent.agent.schema_check:judge", both, seconds=limits.SCHEMA_SECONDS)
+    except WorkerEndedError as error:
+        verdict = (
+            f"checking it takes over {limits.SCHEMA_SECONDS} s" if error.timed_out else f"its check {error}"
+        )
+    if isinstance(verdict, str):
+        raise HostError("invalid_argument", f"`schema` is not a usable JSON Schema: {verdict}")
+    return list(verdict)
 
 
 def _extract(answer: str) -> object:

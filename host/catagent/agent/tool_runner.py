@@ -4,12 +4,14 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable
 
+from catagent.agent.context import RunContext
 from catagent.agent.media import MediaLoader
-from catagent.agent.tools import Lane, Pinned, Result, Toolset, failed_call
+from catagent.agent.tools import OrderKey, failed_call
 from catagent.errors import HostError, ToolTimeoutError
 from catagent.log import explain
-from catagent.types.events import Emit, ToolUpdate
+from catagent.types.events import ToolUpdate
 from catagent.types.messages import Message, Private, ToolCall
+from catagent.types.results import Pinned, Result
 
 TOLD_AT = 2
 STOPPED_AT = 4
@@ -18,10 +20,9 @@ Store = Callable[[int, ToolCall, Message], None]
 
 
 class ToolRunner:
-    def __init__(self, tools: Toolset, media_loader: MediaLoader, emit: Emit, store: Store) -> None:
-        self._tools = tools
-        self._media = media_loader
-        self._emit = emit
+    def __init__(self, context: RunContext, media: MediaLoader, store: Store) -> None:
+        self._context = context
+        self._media = media
         self._store = store
         self._failures: Counter[tuple[str, str]] = Counter()
 
@@ -42,13 +43,13 @@ class ToolRunner:
                 )
 
     async def _run_together(self, calls: list[ToolCall]) -> None:
-        started: list[tuple[Lane, asyncio.Task[Result | HostError]]] = []
+        started: list[tuple[OrderKey, asyncio.Task[Result | HostError]]] = []
         for index, call in enumerate(calls):
-            lane = self._tools.lane(call)
+            order_key = self._context.tools.order_key(self._context, call)
             earlier = [
-                task for other, task in started if all(a == b for a, b in zip(lane, other, strict=False))
+                task for other, task in started if all(a == b for a, b in zip(order_key, other, strict=False))
             ]
-            started.append((lane, asyncio.create_task(self._run(index, call, earlier))))
+            started.append((order_key, asyncio.create_task(self._run(index, call, earlier))))
         tasks, stored = [task for _, task in started], 0
         try:
             while stored < len(tasks):
@@ -75,9 +76,9 @@ class ToolRunner:
     ) -> Result | HostError:
         for task in earlier:
             await task
-        self._emit(ToolUpdate(index, "running"))
+        self._context.turn.emit(ToolUpdate(index, "running"))
         try:
-            return await self._tools.run(call)
+            return await self._context.tools.run(self._context, call)
         except ToolTimeoutError:
             raise
         except HostError as error:

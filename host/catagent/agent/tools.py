@@ -1,157 +1,113 @@
-"""The tools that a turn offers, and running one."""
+"""Tools: how one is defined, and the set of them that a turn gives its model."""
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from catagent.agent.media import ResultFile
+from catagent.agent.context import RunContext
 from catagent.errors import HostError, invalid
 from catagent.types.messages import Message, Private, ToolCall, ToolSpec
+from catagent.types.results import Result
 from catagent.util import jsontext
 
 P = TypeVar("P", bound=Struct)
 
-
-class ResultWithFiles(Struct):
-    """A result that comes with files."""
-
-    content: str
-    attachments: list[ResultFile]
+Arguments = dict[str, Any]
+OrderKey = tuple[str, ...]
+"""What a call touches. Two calls of a round run in order if one's key starts with the other's."""
 
 
-class Pinned(NamedTuple):
-    """A result that the model must keep seeing after the conversation is summarised."""
-
-    content: str
-    key: str
-
-
-Result = str | ResultWithFiles | Pinned
-
-Lane = tuple[str, ...]
-"""Two calls of a round keep their order if the lane of one starts with that of the other."""
-
-
-def alone(arguments: dict[str, Any]) -> Lane:
-    """For code that may touch anything."""
+def in_order(arguments: Arguments) -> OrderKey:
+    """The order key for code that may touch anything."""
     return ()
-
-
-class _Packed(Struct):
-    value: msgspec.Raw = msgspec.Raw(b"null")
-    enclosed: bool = False
-
-
-_packed = msgspec.json.Decoder(_Packed)
-_value: msgspec.json.Decoder[str | ResultWithFiles] = msgspec.json.Decoder(str | ResultWithFiles)
-
-
-def unpack(answer: str) -> str | ResultWithFiles:
-    """What a handler or SkillScript returned: text as it is, and anything else but files as JSON."""
-    try:
-        packed = jsontext.decode(_packed, answer)
-        text = bytes(packed.value).decode()
-        return jsontext.decode(_value, text) if packed.enclosed or text.startswith('"') else text
-    except ValueError as error:
-        raise HostError("tool_error", f"The result is invalid: {error}") from error
 
 
 @dataclass(frozen=True, slots=True)
 class Tool:
     spec: ToolSpec
-    run: Callable[[dict[str, Any]], Awaitable[Result]]
-    """Takes the parsed arguments, and keeps its own time limit. The model reads its HostError."""
-    lane: Callable[[dict[str, Any]], Lane] = alone
+    run: Callable[[RunContext, Arguments], Awaitable[Result]]
+    """Enforces its own time limit. If it raises a HostError, the model is given the message."""
+    order_key: Callable[[Arguments], OrderKey] = in_order
 
 
-@dataclass(frozen=True)
-class ToolDefinition(Generic[P]):
-    """A tool of our own. One struct both describes its parameters and checks them."""
+def define_tool(
+    name: str,
+    description: str,
+    params: type[P],
+    run: Callable[[RunContext, P], Awaitable[Result]],
+    order_key: Callable[[Arguments], OrderKey] = in_order,
+) -> Tool:
+    """A tool of our own. The struct `params` both describes its parameters and validates them."""
+    (described,) = msgspec.json.schema(params)["$defs"].values()
+    properties = {key: _without_null(schema) for key, schema in described["properties"].items()}
+    required = {"required": described["required"]} if described["required"] else {}
+    schema = msgspec.json.encode({"type": "object", "properties": properties, **required})
 
-    name: str
-    description: str
-    params: type[P]
-    lane: Callable[[dict[str, Any]], Lane] = alone
-
-    @cached_property
-    def spec(self) -> ToolSpec:
-        (described,) = msgspec.json.schema(self.params)["$defs"].values()
-        properties = {name: _plain(schema) for name, schema in described["properties"].items()}
-        required = {"required": described["required"]} if described["required"] else {}
-        schema = {"type": "object", "properties": properties, **required}
-        return ToolSpec(self.name, self.description, msgspec.Raw(msgspec.json.encode(schema)))
-
-    def bind(self, run: Callable[[P], Awaitable[Result]]) -> Tool:
-        return Tool(self.spec, lambda arguments: run(self._read(arguments)), self.lane)
-
-    def _read(self, arguments: dict[str, Any]) -> P:
-        try:  # Models write "3" for 3, and null for what they leave out.
-            given = {name: value for name, value in arguments.items() if value is not None}
-            return msgspec.convert(given, self.params, strict=False)
+    def validate_and_run(context: RunContext, arguments: Arguments) -> Awaitable[Result]:
+        try:  # Models write "3" for 3, and null for a parameter that they leave out.
+            given = {key: value for key, value in arguments.items() if value is not None}
+            return run(context, msgspec.convert(given, params, strict=False))
         except msgspec.ValidationError as error:
             raise invalid(f"Invalid arguments: {error}.") from error
 
+    return Tool(ToolSpec(name, description, msgspec.Raw(schema)), validate_and_run, order_key)
 
-def _plain(schema: dict[str, Any]) -> dict[str, Any]:
-    """Without the `null` of an optional parameter, which costs tokens and which some providers refuse."""
+
+def _without_null(schema: dict[str, Any]) -> dict[str, Any]:
+    """Remove the `null` of an optional parameter, which costs tokens and which some providers refuse."""
     merged = schema.get("anyOf", [{}])[0] | schema
     kept = {key: value for key, value in merged.items() if key != "anyOf" and value is not None}
-    return {"type": "string", **kept}  # Some providers want an enum's type stated too.
+    return {"type": "string", **kept}  # Some providers require a type even for an enum.
 
 
 @dataclass(frozen=True, slots=True)
 class ToolGroup:
-    """Tools from one source, and what comes with them."""
+    """The tools from one source."""
 
+    source: Literal["built-in", "mcp", "skills", "script"]
     tools: Sequence[Tool] = ()
     prompt: str = ""
-    """For the system prompt."""
-    unlisted: Callable[[str], Tool | None] = lambda name: None
-    """Finds a tool that the model may call although it was not offered."""
-    reads_files: bool = False
-    """One of them may make sense of a file that the model cannot take."""
+    """Text for the system prompt."""
+    find_unlisted: Callable[[RunContext, str], Tool | None] = lambda context, name: None
+    """Finds a tool that the model may call although it was not told about it."""
     warning: str = ""
-    unasked: bool = False
-    """Nobody asked for them, so a model that cannot call tools goes without and nobody is warned."""
+    by_default: bool = False
+    """The caller did not ask for these tools, so they are dropped silently if the model cannot use them."""
 
 
 class Toolset:
-    def __init__(self, kits: Iterable[ToolGroup] = ()) -> None:
-        """Of two tools with one name, the later counts."""
-        self._kits = list(kits)
-        self._tools = {tool.spec.name: tool for kit in self._kits for tool in kit.tools}
-        # Sorted, so that a provider's cache hits whatever order a script lists them in.
+    def __init__(self, groups: Iterable[ToolGroup] = ()) -> None:
+        """If two tools have the same name, the later one is used."""
+        self.groups = list(groups)
+        self._tools = {tool.spec.name: tool for group in self.groups for tool in group.tools}
+        # Sorted, so that the provider's cache hits in whatever order a script lists them.
         self.specs = [tool.spec for _, tool in sorted(self._tools.items())]
-        self.asked_for = any(kit.tools and not kit.unasked for kit in self._kits)
-        self.warnings = [kit.warning for kit in self._kits]
-        self.prompts = [kit.prompt for kit in self._kits]
-        self.reads_files = any(kit.reads_files for kit in self._kits)
+        self.requested = any(group.tools and not group.by_default for group in self.groups)
+        self.has_skills = any(group.tools and group.source == "skills" for group in self.groups)
 
-    def find(self, name: str) -> Tool | None:
-        return self._tools.get(name) or next(filter(None, (kit.unlisted(name) for kit in self._kits)), None)
+    def order_key(self, context: RunContext, call: ToolCall) -> OrderKey:
+        tool = self._find(context, call.name)
+        return tool.order_key(call.arguments_object()) if tool else ()
 
-    def lane(self, call: ToolCall) -> Lane:
-        tool = self.find(call.name)
-        return tool.lane(call.arguments_object()) if tool else ()
-
-    async def run(self, call: ToolCall) -> Result:
-        tool = self.find(call.name)
+    async def run(self, context: RunContext, call: ToolCall) -> Result:
+        tool = self._find(context, call.name)
         if tool is None:
-            raise HostError(
-                "not_found", f'Tool "{call.name}" not found. Tools: {", ".join(self._tools) or "none"}.'
-            )
+            known = ", ".join(self._tools) or "none"
+            raise HostError("not_found", f'Tool "{call.name}" not found. Tools: {known}.')
         try:
             arguments = call.parse_arguments()
         except ValueError as error:
             raise invalid(f"The arguments are not a valid JSON object: {error}") from error
-        return await tool.run(arguments)
+        return await tool.run(context, arguments)
+
+    def _find(self, context: RunContext, name: str) -> Tool | None:
+        unlisted = (group.find_unlisted(context, name) for group in self.groups)
+        return self._tools.get(name) or next(filter(None, unlisted), None)
 
 
 def failed_call(call: ToolCall, reason: str) -> Message:
-    return Message(
-        "tool", jsontext.encode({"error": reason}), toolCallId=call.id, private=Private(failed=True)
-    )
+    content = jsontext.encode({"error": reason})
+    return Message("tool", content, toolCallId=call.id, private=Private(failed=True))

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from catagent import limits
-from catagent.agent.conversation import Conversation, missing
-from catagent.agent.exchange import Reply
+from catagent.agent.turn import Reply
 from catagent.api.session import Context
+from catagent.conversations.conversation import Conversation, missing
 from catagent.errors import HostError
 from catagent.types.messages import Message, Settings, ToolSpec
 from catagent.util import new_id
@@ -70,11 +70,14 @@ async def get(context: Context, params: Target) -> Info | None:
 
 async def get_messages(context: Context, params: Target) -> ConversationResult:
     conversation = find(context, params)
+    if context.actor.flow:
+        context.actor.flow.add_sources(conversation.notes().sources)
     return ConversationResult(info_of(conversation), conversation.messages())
 
 
 async def clear(context: Context, params: Target) -> ConversationResult:
     conversation = find(context, params)
+    context.app.turns.refuse_if_busy(conversation)
     await conversation.clear()
     return ConversationResult(info_of(conversation))
 

@@ -10,6 +10,7 @@ from catagent.api.session import Context
 from catagent.errors import HostError
 from catagent.net.addresses import is_url, origin_of
 from catagent.permissions import questions
+from catagent.permissions.data_flow import Outgoing
 
 PROGRESS_SECONDS = 0.1
 
@@ -56,7 +57,7 @@ async def write_clipboard(context: Context, params: Clip) -> None:
 
 async def notify(context: Context, params: Notice) -> bool:
     """Ends when the notification does, with whether it was clicked."""
-    source = context.skill or (context.actor.script.name if context.actor.script else "catagent")
+    source = script.name if (script := context.script) else context.skill or "catagent"
     # The browser would fetch any other image itself, which a SkillScript may not do unasked.
     fetchable = is_url(params.image) and not context.skill
     return await context.app.browser.get(
@@ -75,7 +76,7 @@ async def download(context: Context, params: Download) -> None:
     if not params.url.startswith("data:"):
         await _admit_visit(context, params.url)
         if params.headers:  # Without them, the page could make the same request by a link.
-            await policy_for(context, anonymous=True).admit(params.url)
+            await policy_for(context, params.url, params.headers, anonymous=True).admit(params.url)
     started = await browser.get(int, "download.start", download=params)
     while not (progress := await browser.get(Progress, "download.progress", id=started)).done:
         context.call.emit(progress)
@@ -113,4 +114,6 @@ def _own(context: Context, params: Opened) -> int:
 async def _admit_visit(context: Context, url: str) -> None:
     origin = origin_of(url)
     if context.skill:
-        await context.app.guard.require(context.actor, questions.site(origin, questions.Level.ACT))
+        await context.app.guard.require_site(
+            context.actor, origin, questions.Level.ACT, Outgoing(url, is_url=True)
+        )

@@ -5,14 +5,17 @@ import time
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Raw, Struct
+from msgspec.json import Decoder
+from msgspec.structs import astuple
 
 from catagent.api.session import Context
 from catagent.browser.tabs import TabAccess
 from catagent.permissions import questions
+from catagent.permissions.data_flow import Outgoing
 from catagent.permissions.questions import Level
 from catagent.storage.workspace import clean_path
 from catagent.userscripts.header import stored_header
-from catagent.util import filetypes
+from catagent.util import filetypes, jsontext
 
 POLL_SECONDS = 0.1
 
@@ -71,6 +74,14 @@ class Monitored(Struct):
     tabId: int
 
 
+class _Page(Struct):
+    html: str = ""
+    url: str = ""
+
+
+_page = Decoder(_Page)
+
+
 async def list_tabs(context: Context, params: Struct) -> object:
     if context.skill:
         await context.app.guard.require(context.actor, questions.TAB_LIST)
@@ -85,7 +96,10 @@ async def navigate(context: Context, params: Navigate) -> object:
 
 
 async def read_page(context: Context, params: Read) -> Raw:
-    return await _act(context, params, Level.READ, "read")
+    page = await _act(context, params, Level.READ, "read")
+    if context.actor.flow:
+        context.actor.flow.add_links_of_html(*astuple(jsontext.decode(_page, bytes(page))))
+    return page
 
 
 async def screenshot(context: Context, params: Screenshot) -> object:
@@ -106,7 +120,7 @@ async def click(context: Context, params: Click) -> Raw:
 
 
 async def fill(context: Context, params: Fill) -> Raw:
-    return await _act(context, params, Level.ACT, "fill")
+    return await _act(context, params, Level.ACT, "fill", Outgoing(str(params.value)))
 
 
 async def scroll(context: Context, params: Scroll) -> Raw:
@@ -130,7 +144,13 @@ async def wait_for(context: Context, params: Wait) -> object:
 
 async def execute_script(context: Context, params: Execute) -> object:
     tab, outcome = await context.app.tabs.act(
-        dict[str, Any], _visitor(context), params.tabId, Level.ACT, "execute", code=params.code
+        dict[str, Any],
+        _visitor(context),
+        params.tabId,
+        Level.ACT,
+        "execute",
+        outgoing=Outgoing(params.code),
+        code=params.code,
     )
     return {**outcome, "tabId": tab.id}
 
@@ -154,10 +174,16 @@ async def stop_monitor(context: Context, params: Monitored) -> Raw:
     return Raw(await context.app.browser.do("monitors.stop", holder=context.session.id, tab=params.tabId))
 
 
-async def _act(context: Context, params: In, level: Level, action: str) -> Raw:
-    return (await context.app.tabs.act(Raw, _visitor(context), params.tabId, level, action, given=params))[1]
+async def _act(
+    context: Context, params: In, level: Level, action: str, outgoing: Outgoing | None = None
+) -> Raw:
+    return (
+        await context.app.tabs.act(
+            Raw, _visitor(context), params.tabId, level, action, outgoing=outgoing, given=params
+        )
+    )[1]
 
 
 def _visitor(context: Context) -> TabAccess:
-    script = None if context.skill else context.actor.script
+    script = context.script
     return TabAccess(context.actor, stored_header(script.header).url_rules if script else None)

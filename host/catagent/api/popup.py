@@ -45,7 +45,9 @@ async def run_command(context: Context, params: Named) -> None:
 
 
 async def stop_turn(context: Context, params: Named) -> None:
-    context.app.turns.stop(params.id)
+    for turn in context.app.turns.all():
+        if turn.id == params.id:
+            turn.task.cancel()
 
 
 async def describe(context: Context, params: Tab) -> object:
@@ -71,11 +73,11 @@ async def describe(context: Context, params: Tab) -> object:
             here.append(entry)
     turns = [
         {
-            "id": key,
-            "title": conversation.label or conversation.title,
-            "owner": names.get(conversation.owner, "You"),
+            "id": turn.id,
+            "title": turn.label or turn.conversation.title,
+            "owner": names.get(turn.conversation.owner, "You"),
         }
-        for key, (conversation, _) in app.turns.by_id.items()
+        for turn in app.turns.all()
     ]
     today = app.usage.recent(days=1)
     usage = {"tokens": sum(r.inputTokens + r.outputTokens for r in today), "cost": sum(r.cost for r in today)}

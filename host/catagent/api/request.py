@@ -11,7 +11,8 @@ from catagent.api.session import Context
 from catagent.errors import HostError
 from catagent.messaging.packets import WithPayload
 from catagent.messaging.port import Call
-from catagent.tools import links
+from catagent.permissions.data_flow import Outgoing
+from catagent.storage import file_links
 from catagent.userscripts.header import stored_header
 from catagent.util import filetypes
 from catagent.util.aio import deadline
@@ -36,7 +37,7 @@ async def send(context: Context, params: Request) -> None:
     client = await context.app.web.client()
     from catagent.web.client import pieces
 
-    policy = policy_for(context, anonymous=params.anonymous)
+    policy = policy_for(context, params.url, params.headers, anonymous=params.anonymous)
     opening = client.open(
         params.url,
         policy,
@@ -80,7 +81,7 @@ async def _relay(pieces: AsyncIterator[bytes], call: Call) -> None:
 
 
 async def fetch(context: Context, params: Request) -> None:
-    if params.url.startswith(links.SCHEME):
+    if params.url.startswith(file_links.SCHEME):
         path = context.app.links.path(context.owner, params.url)
         data = context.app.workspace(context.actor).read(path)
         headers = [("content-type", filetypes.type_by_name(path))]
@@ -91,10 +92,12 @@ async def fetch(context: Context, params: Request) -> None:
         await send(context, params)
 
 
-def policy_for(context: Context, *, anonymous: bool) -> Policy:
+def policy_for(context: Context, url: str, headers: Headers, *, anonymous: bool) -> Policy:
     app, actor = context.app, context.actor
     cookies = None if anonymous else Cookies(app.browser, actor.tab)
-    if context.skill or not actor.script:
-        return SiteConsent(app.guard, actor, cookies)
-    hosts = stored_header(actor.script.header).connects
+    if not (script := context.script):
+        arguments = (actor.flow and actor.flow.skill_arguments) or ""
+        only_url = not context.call.payload and not any(value in arguments for value in headers.values())
+        return SiteConsent(app.guard, actor, cookies, Outgoing(url, is_url=only_url))
+    hosts = stored_header(script.header).connects
     return Connect(app.guard, actor, cookies, hosts, context.session.caller.origin)

@@ -3,17 +3,20 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from catagent.agent.conversation import Conversation
 from catagent.app import App
+from catagent.conversations.conversation import Conversation
 from catagent.messaging.port import Call
 from catagent.messaging.router import Caller
 from catagent.permissions.actor import Actor
+from catagent.storage.scripts import Script
+from catagent.tasks.scheduler import Scheduler
 from catagent.util import new_id
 
 
 @dataclass(slots=True)
 class Session:
     app: App
+    scheduler: Scheduler
     caller: Caller
     ephemeral: dict[str, Conversation] = field(default_factory=dict)
     """By handle. They end with the port, and no other port can name them."""
@@ -30,8 +33,16 @@ class Context:
     session: Session
     call: Call
     actor: Actor
-    skill: str = ""
-    """The skill whose script is calling, if it is one."""
+
+    @property
+    def skill(self) -> str:
+        """The skill whose script is calling, if it is one."""
+        return self.actor.skills[-1] if self.actor.skills else ""
+
+    @property
+    def script(self) -> Script | None:
+        """The userscript that is calling, as it is now. None if a SkillScript or the user is calling."""
+        return None if self.actor.skills else self.app.supervisor.check(self.actor)
 
     @property
     def app(self) -> App:
@@ -48,4 +59,4 @@ class Context:
 
     def actor_for(self, owner: str) -> Actor:
         """The user may go on with a script's conversation, which then still has only what that script has."""
-        return self.actor if owner == self.owner else Actor(self.app.scripts.get(owner))
+        return self.actor if owner == self.owner else Actor(owner)

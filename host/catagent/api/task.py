@@ -1,14 +1,16 @@
 """CAT.agent.task."""
 
 import asyncio
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
 
 from catagent.api.session import Context
+from catagent.errors import HostError
 from catagent.permissions import questions
 from catagent.storage.tasks import Owned, Task
-from catagent.tasks.tasks import missing
+from catagent.tasks.editing import create_task, missing, update_task
 
 
 class Named(Struct):
@@ -24,11 +26,11 @@ class Update(Named):
 
 
 async def create(context: Context, params: Create) -> Task:
-    return context.app.tasks.create(context.owner, params.options)
+    return create_task(context.app, context.actor, params.options)
 
 
 async def list_tasks(context: Context, params: Struct) -> list[Task]:
-    return [entry.task for entry in context.app.tasks.store.all(context.owner)]
+    return [entry.task for entry in context.app.tasks.all(context.owner)]
 
 
 async def get(context: Context, params: Named) -> Task | None:
@@ -36,32 +38,39 @@ async def get(context: Context, params: Named) -> Task | None:
 
 
 async def update(context: Context, params: Update) -> Task:
-    return context.app.tasks.update(_need(context, params.id).task.id, params.patch)
+    return update_task(context.app, context.actor, _need(context, params.id).task.id, params.patch)
 
 
 async def remove(context: Context, params: Named) -> bool:
     if entry := _find(context, params.id):
-        context.app.tasks.store.remove(params.id)
+        context.app.tasks.remove(params.id)
     return entry is not None
 
 
 async def run_now(context: Context, params: Named) -> None:
-    context.app.scheduler.run_now(_need(context, params.id))
+    context.session.scheduler.run_now(_need(context, params.id))
 
 
 async def listen(context: Context, params: Named) -> None:
-    """Each event is a trigger. It never ends."""
-    entry = context.app.tasks.store.find(params.id)
-    if entry and entry.owner != context.owner:
-        await context.app.guard.require(context.actor, questions.others_task(params.id, entry.task.name))
+    """Each event is one firing of the task. The call runs until it is cancelled."""
+    guard, entry = context.app.guard, context.app.tasks.find(params.id)
     if entry is None:
         raise missing(params.id)
-    with context.app.listeners.listening(params.id, context.call.emit):
+    question = None if entry.owner == context.owner else questions.others_task(params.id, entry.task.name)
+    if question:
+        await guard.require(context.actor, question)
+
+    def on_trigger(trigger: object) -> None:
+        with suppress(HostError):  # The script has just been switched off, which is about to end this call.
+            if question is None or guard.verdict(context.actor, question):
+                context.call.emit(trigger)
+
+    with context.session.scheduler.listeners.listening(params.id, on_trigger):
         await asyncio.Future()
 
 
 def _find(context: Context, task_id: str) -> Owned | None:
-    entry = context.app.tasks.store.find(task_id)
+    entry = context.app.tasks.find(task_id)
     return entry if entry and (entry.owner == context.owner or context.sees_all) else None
 
 

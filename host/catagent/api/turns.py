@@ -1,23 +1,21 @@
-"""Starting a turn and watching one, and running the script's tool handlers for it."""
+"""Starting a turn, following a running one, and calling the script's tool handlers for it."""
 
 import asyncio
-import contextvars
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
-from typing import Any
 
 from catagent import limits
-from catagent.agent.conversation import Conversation
-from catagent.agent.exchange import Prompt, Reply
-from catagent.agent.tools import ResultWithFiles, Tool, unpack
-from catagent.agent.turn import Turn
+from catagent.agent.context import RunContext
+from catagent.agent.tools import Arguments, Tool
+from catagent.agent.turn import Prompt, Reply, Turn
 from catagent.api.batching import Batcher
 from catagent.api.conversation import ConversationResult, Target, find, info_of
 from catagent.api.session import Context
+from catagent.conversations.active_turns import Handlers
 from catagent.errors import HostError, ToolTimeoutError
+from catagent.tools.toolset import build_toolset
 from catagent.types.events import ignore
 from catagent.types.messages import ToolSpec
+from catagent.types.results import Result, read_result
 from catagent.util.aio import deadline
 
 
@@ -32,62 +30,52 @@ class Chat(Attach, kw_only=True):
 
 async def chat(context: Context, params: Chat) -> ConversationResult:
     conversation = find(context, params)
-    tools = [Tool(spec, partial(_run_handler, conversation, context, spec.name)) for spec in params.tools]
-    means = context.app.means(context.actor_for(conversation.owner), conversation, tools)
-    await means.account.budgets.check(means.account.actor)  # Before anything is stored.
-    batcher = Batcher(context.call.emit)
-    turn = Turn(conversation, params.prompt, means)
+    run = RunContext(context.app, context.actor_for(conversation.owner), conversation)
+    tools = build_toolset(run, [Tool(spec, partial(_run_handler, spec.name)) for spec in params.tools])
+    await context.app.budgets.check(run.actor)  # Before anything is stored.
+    turn, batcher = Turn(run, params.prompt, tools), Batcher(context.call.emit)
     if params.stream:
-        context.call.emit([])  # Accepted: from here on, a failure belongs in the stream.
+        context.call.emit([])  # The turn is accepted. From here on, a failure is reported in the stream.
     try:
-        with (
-            turn.live.reading(batcher.add if params.stream else ignore),
-            _serving(conversation, context, params),
-        ):
-            reply = await (
-                _in_background(context, conversation, turn) if conversation.in_background else turn.run()
-            )
+        with turn.active.following(batcher.add if params.stream else ignore, _handlers(context, params)):
+            reply = await (_run_in_background(context, turn) if conversation.in_background else turn.run())
     except HostError as error:
         error.details["info"] = info_of(conversation)
         raise
     finally:
         batcher.flush()
-    return ConversationResult(info_of(conversation), _summary(reply) if params.stream else reply)
+    return ConversationResult(info_of(conversation), _without_streamed(reply) if params.stream else reply)
 
 
 async def attach(context: Context, params: Attach) -> ConversationResult:
     """The first event is the `sync` chunk. If a turn is running, its events follow as in `chat`."""
     conversation = find(context, params)
-    live = conversation.live
-    sync: dict[str, object] = {"type": "sync", "status": "done", "tasks": []}
-    if live and not live.forgotten:
-        sync |= {"status": live.status, "tasks": conversation.notes().todos}
-    if not live or live.status != "running":
+    turn = context.app.turns.running(conversation)
+    status = "running" if turn else context.app.turns.recent_status(conversation)
+    sync = {"type": "sync", "status": status or "done", "tasks": conversation.notes().todos if status else []}
+    if turn is None:
         context.call.emit([sync])
         return ConversationResult(info_of(conversation))
-    asking = {"pendingAskUser": conversation.asking} if conversation.asking else {}
-    context.call.emit([sync | {"streamingMessage": live.so_far(), **asking}])
+
+    thinking = {"thinking": turn.thinking} if turn.thinking else {}
+    question = {"pendingAskUser": turn.question} if turn.question else {}
+    so_far = {"content": turn.text, "toolCalls": turn.tool_calls, **thinking}
+    context.call.emit([{**sync, "streamingMessage": so_far, **question}])
     batcher = Batcher(context.call.emit)
-    with live.reading(batcher.add), _serving(conversation, context, params):
-        outcome = await asyncio.shield(live.outcome)
+    with turn.following(batcher.add, _handlers(context, params)):
+        outcome = await asyncio.shield(turn.outcome)
     batcher.flush()
+    if context.actor.flow:
+        context.actor.flow.add_sources(conversation.notes().sources)
     if isinstance(outcome, HostError):
         raise HostError(outcome.code, outcome.message)
     assert isinstance(outcome, Reply)
-    return ConversationResult(info_of(conversation), _summary(outcome))
+    return ConversationResult(info_of(conversation), _without_streamed(outcome))
 
 
-async def _in_background(context: Context, conversation: Conversation, turn: Turn) -> Reply:
-    """The turn outlasts this call, unless the caller itself withdraws it."""
-
-    def ended(task: asyncio.Task[Reply]) -> None:
-        conversation.detached = None
-        if not task.cancelled():
-            task.exception()  # It is stored with the conversation, and nobody may be left to ask.
-
-    task = asyncio.create_task(turn.run(), context=contextvars.Context())
-    conversation.detached = task
-    task.add_done_callback(ended)
+async def _run_in_background(context: Context, turn: Turn) -> Reply:
+    """The turn goes on if the page goes away, but not if the caller cancels the call."""
+    task = turn.run_in_background()
     try:
         return await asyncio.shield(task)
     except asyncio.CancelledError:
@@ -97,40 +85,29 @@ async def _in_background(context: Context, conversation: Conversation, turn: Tur
         return await task
 
 
-def _summary(reply: Reply) -> Reply:
-    """Without what a stream has had already."""
+def _without_streamed(reply: Reply) -> Reply:
     return Reply("", reply.usage, reply.durationMs, warning=reply.warning, data=reply.data)
 
 
-@contextmanager
-def _serving(conversation: Conversation, context: Context, params: Attach) -> Iterator[None]:
-    """While its call lasts, a caller serves the tools that it has handlers for."""
-    key = id(context)
-    conversation.handlers[key] = {spec.name: partial(_ask, context, spec.name) for spec in params.tools}
-    try:
-        yield
-    finally:
-        del conversation.handlers[key]
+def _handlers(context: Context, params: Attach) -> Handlers:
+    async def call_page(name: str, arguments: Arguments) -> str:
+        return await context.call.ask("tool.run", {"name": name, "arguments": arguments})
+
+    return {spec.name: partial(call_page, spec.name) for spec in params.tools}
 
 
-async def _ask(context: Context, name: str, arguments: dict[str, Any]) -> str:
-    return await context.call.ask("tool.run", {"name": name, "arguments": arguments})
-
-
-async def _run_handler(
-    conversation: Conversation, starter: Context, name: str, arguments: dict[str, Any]
-) -> str | ResultWithFiles:
-    offers = [conversation.handlers.get(id(starter), {}), *conversation.handlers.values()]
-    handler = next((offer[name] for offer in offers if name in offer), None)
+async def _run_handler(name: str, run: RunContext, arguments: Arguments) -> Result:
+    handler = next((page[name] for page in run.turn.pages if name in page), None)
     if handler is None:
         raise HostError("tool_error", f'No open page can run the tool "{name}".')
-    conversation.awaits_script = True
+    run.turn.awaits_handler = True
     try:
         async with deadline(limits.TOOL_SECONDS):
-            return unpack(await handler(arguments))
+            answer = await handler(arguments)
     except TimeoutError:
         raise ToolTimeoutError(
             f'Tool "{name}" hit its timeout of {limits.TOOL_SECONDS:g} s. Make its handler return sooner.'
         ) from None
     finally:
-        conversation.awaits_script = False
+        run.turn.awaits_handler = False
+    return read_result(answer)

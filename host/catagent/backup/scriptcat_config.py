@@ -10,9 +10,10 @@ from catagent.app import App
 from catagent.backup.plan import Plan
 from catagent.errors import HostError
 from catagent.mcp import config as server_form
-from catagent.permissions.actor import USER
+from catagent.permissions.actor import USER, Actor
 from catagent.providers import config as model_form
 from catagent.providers.configure import put_model
+from catagent.tasks.editing import create_task
 from catagent.tasks.schedule import next_time
 
 Step = tuple[str, Callable[[], Awaitable[object]]]
@@ -129,6 +130,6 @@ def _task(app: App, entry: _Task, owners: dict[str, str]) -> Step:
         options = entry.model_dump(exclude={"conversationId"}) | {
             "enabled": entry.enabled and owner is not None
         }
-        app.tasks.create(owner or USER, options, entry.id)
+        create_task(app, Actor(owner or USER), options, entry.id)
 
     return f'"{entry.name}"', add

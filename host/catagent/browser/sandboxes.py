@@ -110,7 +110,10 @@ class Sandboxes:
             if sandbox.id == sandbox_id and not sandbox.peer.done():
                 sandbox.peer.set_result(peer)
 
-    def end_outdated(self, version_of: Callable[[str], object]) -> None:
-        for (_, name), sandbox in self._open.items():
+    def end_outdated(self, version_of: Callable[[str], object], may_run: Callable[[str], bool]) -> None:
+        """`version_of` takes a skill's name, and `may_run` an owner."""
+        for (owner, name), sandbox in self._open.items():
             if sandbox.version is not None and sandbox.version != version_of(name):
                 sandbox.end("its skill was updated or removed")
+            elif not may_run(owner):
+                sandbox.end("its script was switched off or removed")

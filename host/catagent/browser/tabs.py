@@ -14,6 +14,7 @@ from catagent.net.addresses import host_of, is_private_host, is_public_address, 
 from catagent.net.browser import Browser
 from catagent.permissions import questions
 from catagent.permissions.actor import Actor
+from catagent.permissions.data_flow import Outgoing
 from catagent.permissions.guard import Guard
 from catagent.permissions.questions import Level
 from catagent.userscripts.matching import UrlRules
@@ -24,6 +25,8 @@ T = TypeVar("T")
 
 ATTEMPTS = 4
 RESOLVED_SECONDS = 60
+_RETURN_CONTENT = ("read", "outline", "describe", "screenshot", "execute", "monitor")
+"""The actions that show a page's content to the caller."""
 
 
 class TabAccess(NamedTuple):
@@ -78,6 +81,8 @@ class Tabs:
         level: Level,
         action: str,
         /,
+        *,
+        outgoing: Outgoing | None = None,
         **params: object,
     ) -> tuple[Tab, T]:
         """Run one of the actions in extension-stub/background/actions.js.
@@ -87,7 +92,9 @@ class Tabs:
         for _ in range(ATTEMPTS):
             tab = await self.find(tab_id)
             tab_id = tab.id
-            await self._admit(visitor, Location(tab.url, tab.site), level)
+            await self._admit(visitor, Location(tab.url, tab.site), level, outgoing)
+            if visitor.actor.flow and tab.site and action in _RETURN_CONTENT:
+                visitor.actor.flow.add_sources([tab.site])
             async with tool_timeout(limits.PAGE_SECONDS, "The page"):
                 outcome = await self._browser.get(
                     _Outcome, "tabs.act", tab=tab.id, site=tab.site, action=action, params=params
@@ -101,7 +108,7 @@ class Tabs:
     ) -> Tab:
         """In a new tab, unless `tab_id` is given. With `seconds`, this waits for the page to load."""
         target = await self._browser.get(Location, "tabs.locate", url=url)
-        await self._admit(visitor, target, Level.ACT)
+        await self._admit(visitor, target, Level.ACT, Outgoing(url, is_url=True))
         if tab_id is None:
             tab = await self._browser.get(Tab, "tabs.create", url=target.url, **opening)
         else:
@@ -114,14 +121,16 @@ class Tabs:
             await self._admit(visitor, Location(tab.url, tab.site), Level.READ)
         return tab
 
-    async def _admit(self, visitor: TabAccess, place: Location, level: Level) -> None:
+    async def _admit(
+        self, visitor: TabAccess, place: Location, level: Level, outgoing: Outgoing | None = None
+    ) -> None:
         actor, home = visitor
         if not place.site:
             return
         if place.site.startswith("file:"):
-            await self._guard.require(actor, questions.site(place.site, level))
+            await self._guard.require_site(actor, place.site, level, outgoing)
         elif not (home and home.cover(place.url if place.url.startswith(place.site) else f"{place.site}/")):
-            await self._guard.require(actor, questions.site(origin_of(place.site), level))
+            await self._guard.require_site(actor, origin_of(place.site), level, outgoing)
             host = host_of(place.site)
             if not is_private_host(host) and await self._resolves_privately(host):
                 await self._guard.require(actor, questions.private_address(host))

@@ -8,14 +8,15 @@ import click
 import msgspec
 
 from catagent import limits
-from catagent.agent.exchange import Prompt
-from catagent.agent.turn import Turn
+from catagent.agent.context import RunContext
+from catagent.agent.turn import Prompt, Turn
 from catagent.app import App
 from catagent.cli.output import json_option, say, show, show_json
 from catagent.cli.runner import with_app
 from catagent.permissions.actor import USER, Actor
 from catagent.storage.attachments import attachment_path
 from catagent.storage.workspace import Workspace
+from catagent.tools.toolset import build_toolset
 from catagent.types.events import BlockReady, ContentDelta, Event, Notice
 from catagent.types.messages import Content, FileBlock, MediaBlock, TextBlock
 from catagent.util import filetypes
@@ -62,8 +63,9 @@ async def chat(
             mid_line = not event.content.endswith("\n")
 
     try:
-        turn = Turn(conversation, Prompt(content=content), app.means(Actor(), conversation))
-        with turn.live.reading(emit):
+        context = RunContext(app, Actor(), conversation)
+        turn = Turn(context, Prompt(content=content), build_toolset(context))
+        with turn.active.following(emit, {}):
             reply = await turn.run()
     finally:
         if mid_line:

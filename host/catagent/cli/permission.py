@@ -7,7 +7,8 @@ from catagent.app import App
 from catagent.cli.output import json_option, say, show, show_json, show_table
 from catagent.cli.runner import with_app
 from catagent.cli.script import find_script
-from catagent.permissions.actor import USER
+from catagent.permissions.actor import SKILL_PREFIX, USER
+from catagent.storage.usage import Record
 
 
 @click.group()
@@ -36,11 +37,27 @@ async def list_answers(app: App, as_json: bool) -> None:
 @permission.command()
 @click.argument("name", metavar="SCRIPT")
 @click.argument("subject", required=False)
+@click.option(
+    "--allowed/--denied", default=None, help="Forget only what you allowed, or only what you denied."
+)
 @with_app
-async def revoke(app: App, name: str, subject: str | None) -> None:
-    """Forget a script's answers, or those about one subject. Your own conversations are "user"."""
-    owner = USER if name == USER else find_script(app, name).id
-    show(f"Answers forgotten: {app.permissions.forget(owner, subject=subject)}.")
+async def revoke(app: App, name: str, subject: str | None, allowed: bool | None) -> None:
+    """Forget a script's answers, or only those about one subject.
+
+    For your own conversations, give "user" as SCRIPT. For a skill that runs in them, give "skill:NAME".
+    """
+    owner = name if name == USER or name.startswith(SKILL_PREFIX) else find_script(app, name).id
+    verdicts = {
+        answer.allowed
+        for answer in app.permissions.all()
+        if (answer.owner, answer.subject) == (owner, subject)
+    }
+    keeps_denial = allowed is None and len(verdicts) > 1
+    show(
+        f"Answers forgotten: {app.permissions.forget(owner, subject=subject, allowed=keeps_denial or allowed)}."
+    )
+    if keeps_denial:
+        say('Your "Always deny" for this subject stays. To forget it too, add --denied.')
 
 
 @click.command()
@@ -58,12 +75,24 @@ async def usage(app: App, days: int, as_json: bool) -> None:
                 r.day,
                 app.owner_name(r.owner),
                 r.model,
-                f"{r.inputTokens:,}",
-                f"{r.outputTokens:,}",
-                f"${r.cost:.4f}",
+                _tokens(r, r.inputTokens),
+                _tokens(r, r.outputTokens),
+                _cost(r),
             ]
             for r in records
         ]
         show_table([["DAY", "SCRIPT", "MODEL", "INPUT", "OUTPUT", "COST"], *rows])
+        if any(record.estimatedTokens for record in records):
+            say("~ marks an estimate: the provider did not report the usage of every request.")
     else:
         say("Nothing was used.")
+
+
+def _tokens(record: Record, count: int) -> str:
+    return f"~{count:,}" if record.estimatedTokens else f"{count:,}"
+
+
+def _cost(record: Record) -> str:
+    if record.unpricedTokens:
+        return f"at least ${record.cost:.4f}" if record.cost else "unknown"
+    return f"~${record.cost:.4f}" if record.estimatedTokens else f"${record.cost:.4f}"

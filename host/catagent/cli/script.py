@@ -44,7 +44,7 @@ async def add(
         raise click.UsageError("--watch takes a file, not a URL.")
     choices: dict[str, object] = {"trusted": trust}
     if budget is not None:
-        choices["budget"] = _tokens(budget)
+        choices["budget"] = parse_budget(budget)
     replacing = find_script(app, replace) if replace else None
     saved = _saved_at(source) if watch else None
     await _install(app, source, replacing, choices)
@@ -108,7 +108,7 @@ async def disable(app: App, name: str) -> None:
 @with_app
 async def budget(app: App, name: str, tokens: str) -> None:
     """Set how many tokens a script may use a day."""
-    app.scripts.change(find_script(app, name).id, budget=_tokens(tokens))
+    app.scripts.change(find_script(app, name).id, budget=parse_budget(tokens))
 
 
 @script.command()
@@ -164,7 +164,7 @@ def find_script(app: App, name: str) -> Script:
     return found[0]
 
 
-def _tokens(text: str) -> int | None:
+def parse_budget(text: str) -> int | None:
     if text.strip().lower() == "none":
         return None
     if not text.strip().isdecimal() or len(text) > 15:

@@ -8,10 +8,11 @@ import msgspec
 from catagent.app import App
 from catagent.cli.output import json_option, say, show, show_json, show_table
 from catagent.cli.runner import with_app
+from catagent.cli.script import parse_budget
 from catagent.errors import invalid
-from catagent.permissions.actor import USER
+from catagent.permissions.actor import USER, Actor
 from catagent.storage.tasks import Owned
-from catagent.tasks.tasks import missing
+from catagent.tasks.editing import create_task, missing, update_task
 
 
 @click.group()
@@ -29,7 +30,7 @@ def task() -> None:
 async def add(app: App, name: str, crontab: str, prompt: str, model: str | None, notify: bool) -> None:
     """Send PROMPT to a model at the times of CRONTAB, such as "15 7 * * 1-5"."""
     given = {"name": name, "crontab": crontab, "mode": "internal", "prompt": prompt, "modelId": model}
-    added = app.tasks.create(USER, {**given, "notify": notify})
+    added = create_task(app, Actor(), {**given, "notify": notify})
     show(f'Added "{name}" as {added.id}. It is next due {_when(added.nextruntime)}.')
 
 
@@ -38,13 +39,13 @@ async def add(app: App, name: str, crontab: str, prompt: str, model: str | None,
 @with_app
 async def list_tasks(app: App, as_json: bool) -> None:
     """List the tasks of every owner."""
-    entries = app.tasks.store.all()
+    entries = app.tasks.all()
     if as_json:
         show_json([{**msgspec.to_builtins(entry.task), "owner": entry.owner} for entry in entries])
     elif entries:
         rows = [
             [t.id, t.name, app.owner_name(owner), t.crontab, _when(t.nextruntime), t.lastRunStatus or ""]
-            for _, owner, t, _ in entries
+            for _, owner, t, *_ in entries
         ]
         show_table([["ID", "NAME", "OWNER", "CRONTAB", "NEXT", "LAST RUN"], *rows])
     else:
@@ -57,7 +58,7 @@ async def list_tasks(app: App, as_json: bool) -> None:
 @with_app
 async def history(app: App, name: str, as_json: bool) -> None:
     """Show a task's last runs."""
-    runs = app.tasks.store.runs(_find(app, name).task.id)
+    runs = app.tasks.runs(_find(app, name).task.id)
     if as_json:
         show_json(runs)
     else:
@@ -73,7 +74,7 @@ async def history(app: App, name: str, as_json: bool) -> None:
 @with_app
 async def enable(app: App, name: str) -> None:
     """Switch a task on."""
-    app.tasks.update(_find(app, name).task.id, {"enabled": True})
+    update_task(app, Actor(), _find(app, name).task.id, {"enabled": True})
 
 
 @task.command()
@@ -81,7 +82,7 @@ async def enable(app: App, name: str) -> None:
 @with_app
 async def disable(app: App, name: str) -> None:
     """Switch a task off."""
-    app.tasks.update(_find(app, name).task.id, {"enabled": False})
+    update_task(app, Actor(), _find(app, name).task.id, {"enabled": False})
 
 
 @task.command()
@@ -89,12 +90,26 @@ async def disable(app: App, name: str) -> None:
 @with_app
 async def remove(app: App, name: str) -> None:
     """Remove a task with its history. Its conversations stay."""
-    app.tasks.store.remove(_find(app, name).task.id)
+    app.tasks.remove(_find(app, name).task.id)
     show(f'Removed "{name}".')
 
 
+@task.command()
+@click.argument("tokens", metavar="[TOKENS|none]", required=False)
+@with_app
+async def budget(app: App, tokens: str | None) -> None:
+    """Show or set the daily budget that your own tasks share with the skills that run in your chats."""
+    if tokens is not None:
+        app.budgets.set_unattended(parse_budget(tokens))
+    limit, used = app.budgets.unattended, app.usage.today(USER, unattended=True)
+    show(
+        f"Used today: {used:,} tokens. "
+        + ("There is no budget." if limit is None else f"The budget is {limit:,}.")
+    )
+
+
 def _find(app: App, name: str) -> Owned:
-    found = [e for e in app.tasks.store.all() if name.casefold() in (e.task.id, e.task.name.casefold())]
+    found = [e for e in app.tasks.all() if name.casefold() in (e.task.id, e.task.name.casefold())]
     if len(found) > 1:
         raise invalid(
             f'Several tasks are called "{name}". Give one id: {", ".join(e.task.id for e in found)}.'

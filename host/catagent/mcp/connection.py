@@ -17,13 +17,12 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from catagent import __version__, limits
-from catagent.agent.media import ResultFile
-from catagent.agent.tools import ResultWithFiles
 from catagent.errors import HostError
 from catagent.mcp import commands, stderr
 from catagent.mcp.signin import http_client
 from catagent.providers.credentials import SHORTEST_SECRET
 from catagent.storage.servers import Server, ServerTool
+from catagent.types.results import ResultFile, ResultWithFiles
 from catagent.util import jsontext
 from catagent.util.aio import in_thread
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from catagent.agent.tools import ResultWithFiles
 from catagent.errors import HostError
 from catagent.mcp.stderr import log_file
 from catagent.net.browser import Browser
 from catagent.storage.secrets import Secrets
 from catagent.storage.servers import Server, ServerStore
+from catagent.types.results import ResultWithFiles
 from catagent.util import jsontext, new_id, now
 from catagent.util.aio import load
 

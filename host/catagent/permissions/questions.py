@@ -1,30 +1,33 @@
-"""Every question that the user can be asked about a permission."""
+"""Every permission question that the user can be asked."""
 
 from collections.abc import Sequence
 from datetime import date
 from enum import IntEnum
+from urllib.parse import unquote
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from catagent.net.addresses import host_of, is_private_host
 from catagent.permissions.dialogs import Section
 
-EVERYWHERE = "*"
-BUDGET = "budget"
+ALL_SITES = "*"
+CONFIRM = "confirm"
+TRANSFER = "transfer"
+SHOWN_CHARACTERS = 1500
 
-_STANDING = {"once": "Allow once", "always": "Always allow", "never": "Always deny", "no": "Not now"}
-_SITE = {"once": "Allow once", "always": "Always allow", "everywhere": "Allow on all sites"} | _STANDING
+_STANDARD = {"once": "Allow once", "always": "Always allow", "never": "Always deny", "no": "Not now"}
 
 
 class Level(IntEnum):
-    """Of site consent. Each includes those before it."""
+    """The levels of site consent. Each level includes the ones before it."""
 
     FETCH = 1
     READ = 2
     ACT = 3
 
 
-_SITE_WORDS = {
+_SITE_ACTIONS = {
     Level.FETCH: "send requests, without your cookies, to {}",
     Level.READ: "read your tabs on {}",
     Level.ACT: "act as you, signed in, on {}",
@@ -34,35 +37,78 @@ _SITE_WORDS = {
 class Question(Struct, frozen=True):
     kind: str
     subject: str
-    wish: str
-    """Completes "It wants to …"."""
+    """With `kind` and `level`, this is what a remembered answer is stored under."""
+    action: str
+    """Completes the sentence "It wants to …"."""
     level: int = 0
     sections: Sequence[Section] = ()
-    choices: dict[str, str] = {}
-    """Of the keys of `_SITE`. Default: `_STANDING`."""
-    wide_wish: str = ""
-    """The wish for all sites, if that can cover this one."""
+    choices: dict[str, str] = _STANDARD
+    """The buttons' labels, by the answer that each one gives."""
+    wider: "Question | None" = None
+    """A question whose answer also settles this one. The choice "wider" says yes to it."""
+    detail: str = ""
+    """If set, "Allow once" covers only requests with the same detail."""
+    ignores_trust: bool = False
+    """Even a trusted script is asked."""
+    per_skill: bool = False
+    """A skill that runs for the user does not share the user's answer, and is asked separately."""
 
-    @property
-    def offered(self) -> dict[str, str]:
-        return self.choices or (_SITE if self.wide_wish else _STANDING)
+
+def _with_choice(choice: str, label: str) -> dict[str, str]:
+    return {"once": _STANDARD["once"], "always": _STANDARD["always"], choice: label} | _STANDARD
+
+
+def _shown(heading: str, text: str) -> list[Section]:
+    """The start of the text, with the whole of a long one folded below it."""
+    if len(text) <= SHOWN_CHARACTERS:
+        return [Section(heading, [text])]
+    return [
+        Section(heading, [f"{text[:SHOWN_CHARACTERS]}…"]),
+        Section(f"All {len(text):,} characters", code=text),
+    ]
 
 
 def site(origin: str, level: Level) -> Question:
-    words = _SITE_WORDS[level]
-    private = is_private_host(host_of(origin)) or not origin.startswith("http")
-    notes = [Section("This address is on your computer or your private network.", warning=True)]
-    wide = "" if private else words.format("all public sites")
-    return Question("site", origin, words.format(origin), level, notes if private else (), wide_wish=wide)
+    action = _SITE_ACTIONS[level]
+    question = Question("site", origin, action.format(origin), level)
+    if is_private_host(host_of(origin)) or not origin.startswith("http"):
+        note = Section("This address is on your computer or your private network.", warning=True)
+        return replace(question, sections=[note])
+    all_sites = Question("site", ALL_SITES, action.format("all public sites"), level)
+    return replace(question, wider=all_sites, choices=_with_choice("wider", "Allow on all sites"))
+
+
+def transfer(source: str, destination: str, text: str) -> Question:
+    warning = Section(
+        "A web page can trick a model into giving your data away. Allow this only if you expect it.",
+        warning=True,
+    )
+    return Question(
+        TRANSFER,
+        f"{source} -> {destination}",
+        f"send data from {source} to {destination}",
+        sections=[warning, *_shown("What would be sent", unquote(text))],
+        choices=_with_choice("conversation", "Allow in this conversation"),
+        detail=text,
+    )
+
+
+def combined(questions: Sequence[Question]) -> Question:
+    """One window for a site's consent and the transfers to it. The last question supplies the buttons."""
+    sections: list[Section] = []
+    for section in (section for question in questions for section in question.sections):
+        if section not in sections:
+            sections.append(section)
+    action = ", and to ".join(question.action for question in questions)
+    return replace(questions[-1], action=action, sections=sections)
 
 
 def private_address(host: str) -> Question:
-    wish = f"reach {host}, which leads to your computer or your private network"
-    return Question("private", host, wish)
+    return Question("private", host, f"reach {host}, which leads to your computer or your private network")
 
 
 def connect(host: str) -> Question:
-    note = Section("Its header does not list this host under @connect.")
+    note = Section("The script's header does not list this host under @connect.")
     return Question("connect", host, f"send requests, with your cookies, to {host}", sections=[note])
 
 
@@ -71,34 +117,56 @@ SEARCH = Question("search", "web", "search the web with your search engine")
 
 
 def others_files(conversation: str, title: str, paths: Sequence[str]) -> Question:
-    wish = f"let the model in “{title}” overwrite or delete files that it did not create"
-    return Question("files", conversation, wish, sections=[Section("This time", paths[:20])])
+    action = f"let the model in “{title}” overwrite or delete files that it did not create"
+    return Question("files", conversation, action, sections=[Section("Files affected now", paths[:20])])
 
 
-def mcp_server(server_id: str, name: str) -> Question:
-    return Question("mcp", server_id, f"use the tools of your MCP server “{name}”")
-
-
-def others_task(task_id: str, name: str) -> Question:
-    choices = {"always": "Allow", "never": "Deny"}
+def mcp_reading(server_id: str, server: str) -> Question:
     return Question(
-        "task", task_id, f"be told when the task “{name}” fires, which is not its own", choices=choices
+        "mcp", server_id, f"use the read-only tools of your MCP server “{server}”", per_skill=True
     )
 
 
+def mcp_tool(server_id: str, server: str, tool: str, arguments: str) -> Question:
+    """For a tool that is not marked read-only."""
+    all_tools = Question("mcp", server_id, f"use all tools of your MCP server “{server}”", 1, per_skill=True)
+    return Question(
+        "mcp_tool",
+        f"{server_id} {tool}",
+        f"use the tool {tool} of your MCP server “{server}”",
+        sections=[Section("This tool may change or delete things."), *_shown("Arguments", arguments)],
+        choices=_with_choice("wider", "Allow all its tools"),
+        wider=all_tools,
+        per_skill=True,
+    )
+
+
+def mcp_call(call_id: str, server: str, tool: str, arguments: str) -> Question:
+    """For a tool that the user has set to "ask"."""
+    question = confirmation(call_id, f"run {tool} of “{server}”", "Run it", _shown("Arguments", arguments))
+    return replace(question, ignores_trust=True)
+
+
+def others_task(task_id: str, name: str) -> Question:
+    action = f"be told when the task “{name}” fires, which is not its own"
+    return Question("task", task_id, action, choices={"always": "Allow", "never": "Deny"})
+
+
 def skill_secrets(skill: str) -> Question:
-    return Question("skill", skill, f"use the skill “{skill}”, which works with secrets that you saved")
+    action = f"use the skill “{skill}”, which works with secrets that you saved"
+    return Question("skill", skill, action, per_skill=True)
 
 
-def confirmation(subject: str, wish: str, verb: str, sections: Sequence[Section] = ()) -> Question:
-    """Asked each time."""
-    return Question("confirm", subject, wish, sections=sections, choices={"once": verb, "no": "Cancel"})
+def confirmation(subject: str, action: str, verb: str, sections: Sequence[Section] = ()) -> Question:
+    """A question that is asked every time."""
+    return Question(CONFIRM, subject, action, sections=sections, choices={"once": verb, "no": "Cancel"})
 
 
 def more_tokens(budget: int, used: int) -> Question:
-    """Each yes is good for the next multiple of the budget, today."""
+    """Each yes raises today's allowance to the next multiple of the budget."""
     today, level = date.today().isoformat(), used // budget
     total = (level + 1) * budget
     note = Section(f"It has used {used:,} tokens today. Its daily budget is {budget:,}.", warning=True)
     choices = {"always": f"Allow up to {total:,} today", "never": "Stop it for today"}
-    return Question(BUDGET, f"{today} {budget}", f"go past its budget on {today}", level, [note], choices)
+    action = f"go past its budget on {today}"
+    return Question("budget", f"{today} {budget}", action, level, [note], choices, ignores_trust=True)

@@ -1,7 +1,7 @@
 """Collects one answer of a model while it streams, and reports its pieces."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -13,6 +13,8 @@ from catagent.providers.profile import Profile
 from catagent.types.events import ContentDelta, Emit, Notice, ThinkingDelta, ToolDelta
 from catagent.types.messages import ToolCall, ToolSpec, Usage
 from catagent.util import new_id
+
+GROWTH_STEP_BYTES = 1024
 
 Finish = Literal["stop", "length", "filter"]
 
@@ -34,6 +36,9 @@ class Response:
         self.replay: Any = None
         self.images: list[str] = []
         """As base64."""
+        self.on_growth: Callable[[int], None] = lambda size: None
+        """Called with each further kilobyte or so of output, in bytes. It may raise to end the answer."""
+        self._unreported_bytes = 0
         self._usage: Usage | None = None
         self._emit = emit
         self._tools = tools
@@ -71,14 +76,17 @@ class Response:
         if text:
             self._text.append(text)
             self._emit(ContentDelta(text))
+            self._grow(text)
 
     def add_thinking(self, text: str) -> None:
         if text:
             self._thinking.append(text)
             self._emit(ThinkingDelta(text))
+            self._grow(text)
 
     def extend_call(self, call: CallDraft, arguments: str) -> None:
         call.arguments.append(arguments)
+        self._grow(arguments or call.name)
         if call.index is not None:
             if arguments:
                 self._emit(ToolDelta(call.index, call.id, call.name, arguments))
@@ -94,6 +102,12 @@ class Response:
 
     def notify(self, warning: str) -> None:
         self._emit(Notice(warning))
+
+    def _grow(self, text: str) -> None:
+        self._unreported_bytes += len(text) if text.isascii() else len(text.encode(errors="replace"))
+        if self._unreported_bytes >= GROWTH_STEP_BYTES:
+            size, self._unreported_bytes = self._unreported_bytes, 0
+            self.on_growth(size)
 
 
 class Payload(msgspec.Struct, gc=False):

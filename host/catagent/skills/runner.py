@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from catagent import limits
@@ -13,11 +12,10 @@ from catagent.net.browser import Peer
 from catagent.permissions import questions
 from catagent.permissions.actor import Actor
 from catagent.permissions.guard import Guard
+from catagent.permissions.supervisor import Supervisor
 from catagent.skills.settings import Settings
 from catagent.storage.skills import FileKind, Param, Skill, SkillScript, SkillStore
 from catagent.util import jsontext
-
-_depth = ContextVar("skill depth", default=0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +23,6 @@ class Run:
     """What the calls that a running SkillScript makes are judged by."""
 
     actor: Actor
-    skill: str
     grants: tuple[str, ...]
 
 
@@ -41,7 +38,15 @@ def find_script(skill: Skill, name: str) -> SkillScript:
 
 
 class Runner:
-    def __init__(self, store: SkillStore, settings: Settings, sandboxes: Sandboxes, guard: Guard) -> None:
+    def __init__(
+        self,
+        store: SkillStore,
+        settings: Settings,
+        sandboxes: Sandboxes,
+        guard: Guard,
+        supervisor: Supervisor,
+    ) -> None:
+        self._supervisor = supervisor
         self._store = store
         self._settings = settings
         self._sandboxes = sandboxes
@@ -54,10 +59,12 @@ class Runner:
         arguments = {
             p.name: _convert(p, params[p.name]) for p in script.params if params.get(p.name) is not None
         }
-        if _depth.get() >= limits.SKILL_DEPTH:
+        if len(actor.skills) >= limits.SKILL_DEPTH:
             raise invalid(f"Skills may call skills {limits.SKILL_DEPTH} deep at most.")
-        if skill.secrets and actor.script:
+        if skill.secrets and not actor.is_user and skill.name not in actor.skills:
             await self._guard.require(actor, questions.skill_secrets(skill.name))
+        flow = actor.flow and actor.flow.for_skill(jsontext.encode(arguments) if arguments else "")
+        acting = replace(actor, skills=(*actor.skills, skill.name), flow=flow)
         config = await self._settings.resolved(skill)
         sandbox = self._sandboxes.get(actor.owner, skill.name, skill.updatetime)
 
@@ -69,7 +76,6 @@ class Runner:
                 raise HostError(
                     "cancelled", f'Skill "{skill.name}" was updated or removed before it could run.'
                 )
-            _depth.set(_depth.get() + 1)
             job = {
                 "skill": skill.name,
                 "script": script,
@@ -78,7 +84,7 @@ class Runner:
                 "args": arguments,
                 "config": config,
             }
-            result = await peer.ask("skill.run", job, scope=Run(actor, skill.name, script.grants))
+            result = await peer.ask("skill.run", job, scope=Run(acting, script.grants))
             sandbox.has.update([("script", script.name), *(("library", url) for url in script.requires)])
             return result
 
@@ -90,7 +96,7 @@ class Runner:
             raise ToolTimeoutError(f"{label} hit its timeout of {seconds:g} s, and was stopped.") from None
 
     def stop_outdated(self) -> None:
-        self._sandboxes.end_outdated(self._version)
+        self._sandboxes.end_outdated(self._version, lambda owner: self._supervisor.permits(Actor(owner)))
 
     def _version(self, name: str) -> int | None:
         return skill.updatetime if (skill := self._store.all().get(name)) else None

@@ -1,7 +1,7 @@
 """Stored conversations and their messages. Messages are appended, never rewritten."""
 
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from catagent import limits
@@ -78,6 +78,19 @@ class ConversationStore:
                 "UPDATE conversations SET notes = ? WHERE key = ?", (jsontext.encode(notes), key)
             )
 
+    def add_link_hashes(self, key: int, hashes: Collection[int]) -> None:
+        with self._database.write() as connection:
+            connection.executemany(
+                "INSERT OR IGNORE INTO known_links VALUES (?, ?)", ((key, each) for each in sorted(hashes))
+            )
+
+    def has_link_hash(self, key: int, link_hash: int) -> bool:
+        return bool(
+            self._database.read(
+                "SELECT 1 FROM known_links WHERE conversation = ? AND hash = ?", key, link_hash
+            )
+        )
+
     def messages(self, key: int, start: int) -> list[Message]:
         rows = self._database.read(
             "SELECT body FROM messages WHERE conversation = ? AND position >= ? ORDER BY position", key, start
@@ -118,6 +131,7 @@ class ConversationStore:
             )
             connection.execute("DELETE FROM messages WHERE conversation = ?", (key,))
             connection.execute("DELETE FROM media WHERE conversation = ?", (key,))
+            connection.execute("DELETE FROM known_links WHERE conversation = ?", (key,))
             if title is None:
                 connection.execute("DELETE FROM conversations WHERE key = ?", (key,))
             else:

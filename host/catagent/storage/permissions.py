@@ -45,11 +45,13 @@ class PermissionStore:
                 (answer.owner, answer.kind, answer.subject, answer.allowed, answer.level, answer.text),
             )
 
-    def forget(self, owner: str | None = None, kind: str | None = None, subject: str | None = None) -> int:
-        """Forget the answers that match all that is given, and count them."""
+    def forget(
+        self, owner: str, kind: str | None = None, subject: str | None = None, allowed: bool | None = None
+    ) -> int:
+        """Delete the answers that match every given argument, and return how many there were."""
         with self._database.write() as connection:
             return connection.execute(
-                "DELETE FROM answers WHERE owner = ifnull(?, owner) AND kind = ifnull(?, kind)"
-                " AND subject = ifnull(?, subject)",
-                (owner, kind, subject),
+                "DELETE FROM answers WHERE owner = ? AND kind = ifnull(?, kind)"
+                " AND subject = ifnull(?, subject) AND allowed = ifnull(?, allowed)",
+                (owner, kind, subject, allowed),
             ).rowcount

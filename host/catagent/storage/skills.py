@@ -8,6 +8,7 @@ from msgspec import Struct
 from catagent.errors import HostError
 from catagent.storage.changes import Changes
 from catagent.storage.database import Database, decoder
+from catagent.storage.tasks import switch_off_tasks_of
 from catagent.util import jsontext
 
 TOPIC = "skills"
@@ -105,6 +106,8 @@ class SkillStore:
                 connection.execute("DELETE FROM skills WHERE name = ?", (name,))
                 connection.execute("DELETE FROM script_values WHERE skill = ?", (name,))
                 connection.execute("DELETE FROM answers WHERE kind = 'skill' AND subject = ?", (name,))
+                connection.execute("DELETE FROM answers WHERE owner = 'skill:' || ?", (name,))
+                switch_off_tasks_of(connection, name)
                 return before, None
             connection.execute(
                 "INSERT INTO skills VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET body = excluded.body",

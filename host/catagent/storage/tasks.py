@@ -1,5 +1,6 @@
 """Scheduled tasks and their runs."""
 
+import sqlite3
 from collections.abc import Callable
 from typing import Annotated, Literal, NamedTuple
 
@@ -43,12 +44,25 @@ class Task(Options, kw_only=True):
     lastRunError: str | None = None
 
 
+class Creator(Struct, frozen=True, omit_defaults=True):
+    """Who, besides its owner, has had a hand in a task."""
+
+    skills: tuple[str, ...] = ()
+    """The skills that created or changed it."""
+    sources: frozenset[str] = frozenset()
+    """The sites that the model behind those skills had read."""
+
+    def including(self, other: "Creator") -> "Creator":
+        return Creator(tuple(dict.fromkeys(other.skills + self.skills)), self.sources | other.sources)
+
+
 class Owned(NamedTuple):
     key: int
     owner: str
     task: Task
     fired: int
     """When its schedule last started it."""
+    creator: Creator
 
 
 class Run(Struct):
@@ -63,6 +77,7 @@ class Run(Struct):
 
 
 _task = decoder(Task)
+_creator = decoder(Creator)
 
 
 class TaskStore:
@@ -83,7 +98,7 @@ class TaskStore:
         found: int | None = self._database.read("SELECT min(next) FROM tasks WHERE next > ?", after)[0][0]
         return found
 
-    def put(self, owner: str, task: Task) -> None:
+    def put(self, owner: str, task: Task, creator: Creator) -> None:
         with self._changes.writing(TOPIC) as connection:
             others = connection.execute(
                 "SELECT count(*) FROM tasks WHERE owner = ? AND id != ?", (owner, task.id)
@@ -91,9 +106,10 @@ class TaskStore:
             if others.fetchone()[0] >= limits.TASKS:
                 raise invalid(f"An owner may have {limits.TASKS:,} tasks at most.")
             connection.execute(
-                "INSERT INTO tasks (id, owner, next, body) VALUES (?, ?, ?, ?) ON CONFLICT (id)"
+                "INSERT INTO tasks (id, owner, next, body, creator) VALUES (?, ?, ?, ?, ?)"
+                " ON CONFLICT (id)"
                 " DO UPDATE SET owner = excluded.owner, next = excluded.next, body = excluded.body",
-                (task.id, owner, task.nextruntime, jsontext.encode(task)),
+                (task.id, owner, task.nextruntime, jsontext.encode(task), jsontext.encode(creator)),
             )
 
     def change(self, task_id: str, edit: Callable[[Owned], Owned | None]) -> Owned | None:
@@ -102,8 +118,14 @@ class TaskStore:
             known = self.find(task_id)
             if changed := known and edit(known):
                 connection.execute(
-                    "UPDATE tasks SET next = ?, fired = ?, body = ? WHERE id = ?",
-                    (changed.task.nextruntime, changed.fired, jsontext.encode(changed.task), task_id),
+                    "UPDATE tasks SET next = ?, fired = ?, body = ?, creator = ? WHERE id = ?",
+                    (
+                        changed.task.nextruntime,
+                        changed.fired,
+                        jsontext.encode(changed.task),
+                        jsontext.encode(changed.creator),
+                        task_id,
+                    ),
                 )
         return changed or None
 
@@ -157,8 +179,25 @@ class TaskStore:
         return False
 
     def _select(self, where: str, *values: object) -> list[Owned]:
-        rows = self._database.read(f"SELECT key, owner, body, fired FROM tasks WHERE {where}", *values)
-        return [Owned(key, owner, _task(body), fired) for key, owner, body, fired in rows]
+        rows = self._database.read(
+            f"SELECT key, owner, body, fired, creator FROM tasks WHERE {where}", *values
+        )
+        return [
+            Owned(key, owner, _task(body), fired, _creator(creator))
+            for key, owner, body, fired, creator in rows
+        ]
 
     def _runs(self, where: str, *values: object) -> list[Run]:
         return [Run(*row) for row in self._database.read(f"SELECT * FROM task_runs WHERE {where}", *values)]
+
+
+def switch_off_tasks_of(connection: sqlite3.Connection, skill: str) -> None:
+    """For a skill that is being removed. Its tasks stay, so that the user can take them over."""
+    for task_id, text in connection.execute("SELECT id, creator FROM tasks WHERE creator != '{}'").fetchall():
+        if skill in (creator := _creator(text)).skills:
+            others = Creator(tuple(name for name in creator.skills if name != skill), creator.sources)
+            connection.execute(
+                "UPDATE tasks SET next = NULL, creator = ?, body = json_patch(body, ?) WHERE id = ?",
+                (jsontext.encode(others), '{"enabled": false, "nextruntime": null}', task_id),
+            )
+            connection.execute("UPDATE revisions SET number = number + 1 WHERE topic = ?", (TOPIC,))

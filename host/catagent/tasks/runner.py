@@ -1,30 +1,30 @@
-"""What a task does when it fires."""
+"""What a task does when it fires: it runs a turn, or calls the listeners in open pages."""
 
 import asyncio
 import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-from catagent.agent.conversation import Conversation
-from catagent.agent.conversations import Conversations
-from catagent.agent.exchange import Means, Prompt
-from catagent.agent.turn import Turn
+from catagent.agent.context import RunContext
+from catagent.agent.turn import Prompt, Turn
+from catagent.app import App
 from catagent.errors import HostError
-from catagent.net.browser import Browser
-from catagent.permissions.actor import USER, Actor
+from catagent.permissions.actor import Actor
+from catagent.permissions.data_flow import DataFlow
 from catagent.storage.changes import Changes
-from catagent.storage.scripts import ScriptStore
 from catagent.storage.tasks import TOPIC, Owned, TaskStore
+from catagent.tools.toolset import build_toolset
 from catagent.types.messages import text_of
 
-ITERATIONS = 10
+DEFAULT_ITERATIONS = 10
 LISTENER_SECONDS = 3
 """How long an event waits for a page that is still loading, or for another browser."""
-NOTICE_CHARACTERS = 200
+NOTIFICATION_CHARACTERS = 200
 
 
 class Listeners:
-    """An event is an open run. The first host that has listeners for it ends the run, and calls them."""
+    """An event is stored as an unfinished run. The first host with listeners ends the run and calls them."""
 
     def __init__(self, store: TaskStore, changes: Changes) -> None:
         self._store = store
@@ -52,55 +52,57 @@ class Listeners:
                     listener({**trigger, "triggeredAt": run.starttime})
 
 
-class TaskRunner:
-    def __init__(
-        self,
-        store: TaskStore,
-        scripts: ScriptStore,
-        conversations: Conversations,
-        means: Callable[[Actor, Conversation], Means],
-        browser: Browser,
-    ) -> None:
-        self._store = store
-        self._scripts = scripts
-        self._conversations = conversations
-        self._means = means
-        self._browser = browser
+def actor_of(entry: Owned) -> Actor:
+    """A task that a skill created or changed has no more rights than that skill."""
+    return Actor(entry.owner, skills=entry.creator.skills, task=entry.task.name)
 
-    def may_run(self, owner: str) -> bool:
-        """A script that is off or removed runs no tasks."""
-        return owner == USER or bool((script := self._scripts.find(owner)) and script.enabled)
 
-    async def perform(self, entry: Owned, key: int) -> None:
-        notice = await (self._turn if entry.task.mode == "internal" else self._event)(entry, key)
-        if entry.task.notify:
-            with contextlib.suppress(HostError):
-                text = notice[:NOTICE_CHARACTERS]
-                await self._browser.do(
-                    "notification.post", title=entry.task.name, text=text, source="Scheduled task"
-                )
+async def run_task(app: App, entry: Owned, run_key: int) -> None:
+    """Carry out one run and record how it ended. If this raises, the caller records that."""
+    with app.supervisor.watch(actor_of(entry)):
+        outcome = await (_run_turn if entry.task.mode == "internal" else _fire_event)(app, entry, run_key)
+    if entry.task.notify and app.supervisor.permits(actor_of(entry)):
+        with contextlib.suppress(HostError):
+            text = outcome[:NOTIFICATION_CHARACTERS]
+            await app.browser.do(
+                "notification.post", title=entry.task.name, text=text, source="Scheduled task"
+            )
 
-    async def _event(self, entry: Owned, key: int) -> str:
-        for _ in range(LISTENER_SECONDS * 20):
-            if all(run.key != key for run in self._store.open_runs()):
-                break
-            await asyncio.sleep(0.05)
-        error = "No page was listening for this task."
-        return error if self._store.end_run(key, error) else "It has fired."
 
-    async def _turn(self, entry: Owned, key: int) -> str:
-        task, owner = entry.task, entry.owner
-        actor = Actor(None if owner == USER else self._scripts.get(owner))
-        resumed = task.conversationId and self._conversations.get(owner, task.conversationId)
-        rounds = ITERATIONS if task.maxIterations is None and not resumed else task.maxIterations
-        settings = {"model": task.modelId, "skills": task.skills, "maxIterations": rounds}
-        conversation_id, means = "", None
-        try:
-            conversation = self._conversations.create(owner, task.conversationId, settings, title=task.name)
-            conversation_id, means = conversation.id, self._means(actor, conversation)
-            reply = await Turn(conversation, Prompt(content=task.prompt or task.name), means).run()
-            error, notice = "", text_of(reply.content)
-        except HostError as failure:
-            error = notice = failure.message
-        self._store.end_run(key, error, conversation_id, means.account.usage if means else None)
-        return notice
+async def _fire_event(app: App, entry: Owned, run_key: int) -> str:
+    for _ in range(LISTENER_SECONDS * 20):
+        if all(run.key != run_key for run in app.tasks.open_runs()):
+            break
+        await asyncio.sleep(0.05)
+    error = "No page was listening for this task."
+    return error if app.tasks.end_run(run_key, error) else "The task has fired."
+
+
+async def _run_turn(app: App, entry: Owned, run_key: int) -> str:
+    task, owner = entry.task, entry.owner
+    resumed = task.conversationId and app.conversations.get(owner, task.conversationId)
+    rounds = DEFAULT_ITERATIONS if task.maxIterations is None and not resumed else task.maxIterations
+    settings = {"model": task.modelId, "skills": task.skills, "maxIterations": rounds}
+    context = None
+    try:
+        actor = replace(actor_of(entry), flow=_creators_flow(app, entry))
+        await app.budgets.check(actor)  # Without tokens, a frequent task would only pile up conversations.
+        conversation = app.conversations.create(owner, task.conversationId, settings, title=task.name)
+        context = RunContext(app, actor, conversation)
+        reply = await Turn(context, Prompt(content=task.prompt or task.name), build_toolset(context)).run()
+        error, outcome = "", text_of(reply.content)
+    except HostError as failure:
+        error = outcome = failure.message
+    app.tasks.end_run(
+        run_key, error, context.conversation.id if context else "", context.usage if context else None
+    )
+    return outcome
+
+
+def _creators_flow(app: App, entry: Owned) -> DataFlow | None:
+    """If a model wrote the task, its prompt may hold data from the sites that this model had read."""
+    if not entry.creator.sources:
+        return None
+    flow = DataFlow(app.conversations.create(entry.owner, None, {}, ephemeral=True))
+    flow.add_sources(entry.creator.sources)
+    return flow

@@ -19,7 +19,7 @@ def next_time(crontab: str, after: int, fired: int = 0, zone: tzinfo | None = No
         )
     if fields.count("once") > 1:
         raise invalid("`crontab` may have `once` in one field only.", field="crontab")
-    zone = zone or _local_zone()
+    zone = zone or local_zone()
     start = datetime.fromtimestamp(after // 1000, UTC)
     if "once" in fields and fired:
         unit = _UNITS[fields.index("once") - len(fields)]
@@ -36,7 +36,7 @@ def next_time(crontab: str, after: int, fired: int = 0, zone: tzinfo | None = No
         raise invalid(f'`crontab` "{crontab}" names a day that never comes.', field="crontab") from None
 
 
-def _local_zone() -> tzinfo:
+def local_zone() -> tzinfo:
     """Read afresh, since a laptop travels while its browser stays open."""
     import tzlocal
 

@@ -1,50 +1,44 @@
-"""Starts tasks when they are due. Every host runs one, and a lock decides which of them gets a task."""
+"""Starts tasks when they are due. Every host runs a scheduler, and a lock decides which one gets a task."""
 
 import asyncio
 import contextlib
 import contextvars
-from collections.abc import Awaitable, Callable
+import functools
+import time
 
 from msgspec.structs import replace
 
+from catagent.app import App
 from catagent.errors import HostError
 from catagent.log import explain, logger
-from catagent.storage.changes import Changes
-from catagent.storage.locks import Locks
-from catagent.storage.tasks import TOPIC, Owned, TaskStore
-from catagent.tasks.schedule import next_time
+from catagent.storage.tasks import TOPIC, Owned
+from catagent.tasks.runner import Listeners, actor_of, run_task
+from catagent.tasks.schedule import local_zone, next_time
 from catagent.util import now
 
 LONGEST_SLEEP_SECONDS = 15
 """Timers stand still while the machine sleeps, so the clock is read again this often."""
 BUSY_SECONDS = 1
+CLOCK_STEP_MILLISECONDS = 2000
+"""If the clock falls back by more than this, it has been reset."""
 FIRST_LOCK = 2**30
 """Lower numbers lock conversations."""
 
-Perform = Callable[[Owned, int], Awaitable[None]]
-"""Takes a task and its run's key, and ends the run unless it raises."""
-
 
 class Scheduler:
-    def __init__(
-        self,
-        store: TaskStore,
-        changes: Changes,
-        locks: Locks,
-        perform: Perform,
-        may_run: Callable[[str], bool],
-    ) -> None:
-        self._store = store
-        self._changes = changes
-        self._locks = locks
-        self._perform = perform
-        self._may_run = may_run
+    def __init__(self, app: App) -> None:
+        self.listeners = Listeners(app.tasks, app.changes)
+        self._app = app
+        self._store = app.tasks
         self._running: dict[str, asyncio.Task[None]] = {}
+        self._zone = ""
+        """The time zone for which the next run times were last calculated. Empty if that is not known."""
+        self._last_tick = (now(), time.monotonic())
 
     async def serve(self) -> None:
         changed = asyncio.Event()
         try:
-            with self._changes.listening(TOPIC, changed.set):
+            with self._app.changes.listening(TOPIC, changed.set):
                 while True:
                     try:
                         seconds = self._tick()
@@ -60,72 +54,105 @@ class Scheduler:
                 run.cancel()
 
     def run_now(self, entry: Owned) -> None:
-        if not self._take(entry):
-            raise HostError("conversation_busy", f'Task "{entry.task.name}" is running already.')
+        self._app.supervisor.check(actor_of(entry))
+        if not self._lock(entry):
+            raise HostError("conversation_busy", f'Task "{entry.task.name}" is already running.')
         self._start(entry)
 
     def _tick(self) -> float:
-        """Returns how long it may sleep."""
+        """Start the tasks that are due, and return how many seconds to sleep."""
         for task_id, run in self._running.items():
             if not self._store.find(task_id):
                 run.cancel()
+        self._follow_clock()
         began, waits = now(), [float(LONGEST_SLEEP_SECONDS)]
-        for orphan in self._store.open_runs():
-            if (entry := self._store.find(orphan.task)) and self._take(entry):
-                self._store.end_run(orphan.key, "The host stopped during this run.")
-                self._locks.release(FIRST_LOCK + entry.key)
+        for unfinished in self._store.open_runs():
+            # If an unfinished run holds no lock, its host crashed.
+            if (entry := self._store.find(unfinished.task)) and self._lock(entry):
+                self._store.end_run(unfinished.key, "The host stopped during this run.")
+                self._unlock(entry)
             else:
                 waits.append(BUSY_SECONDS)
         for entry in self._store.due():
-            if not self._take(entry):
+            if not self._lock(entry):
                 waits.append(BUSY_SECONDS)
                 continue
             try:
-                if (claimed := self._advance(entry, fires=True)) and self._may_run(entry.owner):
+                if (claimed := self._advance(entry, fires=True)) and self._app.supervisor.permits(
+                    actor_of(claimed)
+                ):
                     self._start(claimed)
             finally:
                 if entry.task.id not in self._running:
-                    self._locks.release(FIRST_LOCK + entry.key)
+                    self._unlock(entry)
         if due := self._store.next_time(began):
             waits.append((due - now()) / 1000)
         return min(waits)
 
-    def _take(self, entry: Owned) -> bool:
-        return entry.task.id not in self._running and self._locks.take(FIRST_LOCK + entry.key)
+    def _follow_clock(self) -> None:
+        """Recalculate the next run times at the start, in a new time zone, and when the clock is set back."""
+        last_time, last_monotonic = self._last_tick
+        self._last_tick = (now(), time.monotonic())
+        if now() < last_time + (time.monotonic() - last_monotonic) * 1000 - CLOCK_STEP_MILLISECONDS:
+            self._zone = ""
+        since = min(last_time, now())
+        if self._store.next_time(since) is None or str(zone := local_zone()) == self._zone:
+            return
+
+        @functools.cache
+        def next_run(crontab: str, after: int, fired: int) -> int:
+            return next_time(crontab, after, fired, zone)
+
+        def reschedule(known: Owned) -> Owned:
+            task, fired = known.task, min(known.fired, now())
+            if task.nextruntime is None or task.nextruntime <= since:  # A missed run is still made up for.
+                return known
+            after = max(since, min(max(task.updatetime, fired), now()))
+            due = next_run(task.crontab, after, fired if "once" in task.crontab.lower() else 0)
+            return known._replace(task=replace(task, nextruntime=due), fired=fired)
+
+        for entry in self._store.all():
+            if reschedule(entry) != entry:
+                self._store.change(entry.task.id, reschedule)
+        self._zone = str(zone)
+
+    def _lock(self, entry: Owned) -> bool:
+        return entry.task.id not in self._running and self._app.locks.take(FIRST_LOCK + entry.key)
+
+    def _unlock(self, entry: Owned) -> None:
+        self._app.locks.release(FIRST_LOCK + entry.key)
 
     def _advance(self, entry: Owned, *, fires: bool) -> Owned | None:
-        """Move a due task on to its next time. All the times that it missed count as one."""
+        """Move a due task on to its next time. All the occurrences that it missed count as one."""
 
         def edit(known: Owned) -> Owned | None:
-            task, time = known.task, now()
-            if task.nextruntime is None or task.nextruntime > time:
+            task, moment = known.task, now()
+            if task.nextruntime is None or task.nextruntime > moment:
                 return None
-            fired = time if fires else known.fired
+            fired = moment if fires else known.fired
             return known._replace(
-                task=replace(task, nextruntime=next_time(task.crontab, time, fired)), fired=fired
+                task=replace(task, nextruntime=next_time(task.crontab, moment, fired)), fired=fired
             )
 
         return self._store.change(entry.task.id, edit)
 
     def _start(self, entry: Owned) -> None:
-        def ended(run: asyncio.Task[None]) -> None:
+        def on_end(run: asyncio.Task[None]) -> None:
             try:
                 if run.cancelled():
                     self._store.end_run(key, "The run was stopped.")
                 elif error := run.exception():
                     self._store.end_run(key, explain(error).message)
-                self._advance(entry, fires=False)  # It never overlaps itself, nor makes up for that.
+                self._advance(entry, fires=False)  # Skip the occurrences that came due during this run.
             finally:
                 del self._running[entry.task.id]
-                self._locks.release(FIRST_LOCK + entry.key)
-
-        async def perform() -> None:
-            await self._perform(entry, key)
+                self._unlock(entry)
 
         try:
             key = self._store.start_run(entry.task.id)
         except HostError:
-            self._locks.release(FIRST_LOCK + entry.key)
+            self._unlock(entry)
             raise
-        run = self._running[entry.task.id] = asyncio.create_task(perform(), context=contextvars.Context())
-        run.add_done_callback(ended)
+        run = asyncio.create_task(run_task(self._app, entry, key), context=contextvars.Context())
+        self._running[entry.task.id] = run
+        run.add_done_callback(on_end)

@@ -4,11 +4,10 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from catagent.agent.context import RunContext
 from catagent.agent.model_client import ModelClient
 from catagent.agent.tokens import BYTES_PER_TOKEN
 from catagent.errors import HostError
-from catagent.tools.scene import Scene
-from catagent.types.events import ignore
 from catagent.util.worker_pool import WorkerEndedError
 
 PARSING_SECONDS = 30
@@ -25,25 +24,28 @@ class Narrowing(Struct, kw_only=True):
     max_length: Annotated[int, Meta(ge=1)] | None = None
 
 
-async def parsed(scene: Scene, function: str, *arguments: object) -> Any:
+async def parsed(context: RunContext, function: str, *arguments: object) -> Any:
     try:
-        return await scene.services.workers.run(
+        return await context.app.workers.run(
             f"catagent.web.reading:{function}", *arguments, seconds=PARSING_SECONDS
         )
-    except WorkerEndedError:
-        raise HostError("unsupported_content", "The page is too large or too tangled to be read.") from None
+    except WorkerEndedError as error:
+        raise HostError(
+            "unsupported_content", f"The page may be too large or complex: reading it {error}."
+        ) from None
 
 
-async def narrowed(scene: Scene, text: str, given: Narrowing) -> dict[str, object]:
+async def narrowed(context: RunContext, text: str, args: Narrowing) -> dict[str, object]:
     """The fields `content` and `truncated`."""
-    content = text[: given.max_length]
-    if not given.prompt:
+    context.flow.add_links(text)
+    content = text[: args.max_length]
+    if not args.prompt:
         return {"content": content, "truncated": len(content) < len(text)}
     # Unless the user chose a summary model, the text goes to no other model than it would anyway.
-    model_id = scene.services.models.chosen("summary") or scene.conversation.settings.model
-    profile = scene.account.gateway.profile(model_id)
+    model_id = context.app.models.chosen("summary") or context.conversation.settings.model
+    profile = context.app.gateway.profile(model_id)
     content = content.encode()[: int(profile.window * BYTES_PER_TOKEN * WINDOW_SHARE)].decode(errors="ignore")
-    answer = await ModelClient(scene.account, ignore).ask_once(
-        profile, f"<page>\n{content}\n</page>\n\n{INSTRUCTION}{given.prompt}"
+    answer = await ModelClient(context).ask_once(
+        profile, f"<page>\n{content}\n</page>\n\n{INSTRUCTION}{args.prompt}"
     )
     return {"content": answer.text.strip(), "truncated": len(content) < len(text) or answer.finish != "stop"}

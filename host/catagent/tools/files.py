@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from catagent.agent.context import RunContext
 from catagent.errors import invalid
 from catagent.permissions import questions
 from catagent.storage.workspace import clean_path
-from catagent.tools.overflow import fitting, lines_of, room
-from catagent.tools.scene import Scene
+from catagent.tools.overflow import fitting, lines_of, result_limit
 from catagent.util import filetypes
 from catagent.util.aio import in_thread
 
@@ -34,53 +34,54 @@ class Folder(Struct):
     path: str = ""
 
 
-async def write(scene: Scene, given: Write) -> object:
-    path, data = clean_path(given.path), filetypes.text_or_data(given.content.encode())
-    workspace = scene.services.workspace(scene.actor)
+async def write(context: RunContext, args: Write) -> object:
+    path, data = clean_path(args.path), filetypes.text_or_data(args.content.encode())
+    workspace = context.app.workspace(context.actor)
     existing = workspace.files_under(path)
-    await _may_change(scene, existing)
+    await _may_change(context, existing)
     workspace.write(path, data)
     if not existing:
-        with scene.root.noting() as notes:
+        with context.root.conversation.editing_notes() as notes:
             notes.created.add(path)
     return {"path": path, "size": len(data)}
 
 
-async def read(scene: Scene, given: Read) -> object:
-    path = clean_path(given.path)
-    data = scene.services.workspace(scene.actor).read(path)
+async def read(context: RunContext, args: Read) -> object:
+    path = clean_path(args.path)
+    data = context.app.workspace(context.actor).read(path)
     mime_type = filetypes.type_by_name(path)
-    if given.mode == "blob" or (given.mode == "auto" and filetypes.is_binary(data)):
-        url = scene.services.links.make(scene.actor.owner, path)
+    if args.mode == "blob" or (args.mode == "auto" and filetypes.is_binary(data)):
+        url = context.app.links.make(context.actor.owner, path)
         return {"path": path, "type": "binary", "blobUrl": url, "size": len(data), "mimeType": mime_type}
     lines = await in_thread(lambda: lines_of(filetypes.decode_lossy(data)))
-    if len(lines) > UNPAGED_LINES and not (given.offset or given.limit):
+    if len(lines) > UNPAGED_LINES and not (args.offset or args.limit):
         raise invalid(f"The file has {len(lines)} lines. Read it in pages, with `offset` and `limit`.")
-    first = given.offset or 1
+    first = args.offset or 1
     if first > max(len(lines), 1):
         raise invalid(f"The file has only {len(lines)} lines.")
-    page = fitting(lines[first - 1 :][: given.limit], room(scene))
+    page = fitting(lines[first - 1 :][: args.limit], result_limit(context))
     numbers = {"totalLines": len(lines), "startLine": first, "endLine": first + len(page) - 1}
     return {"path": path, "type": "text", "content": "".join(page), **numbers, "mimeType": mime_type}
 
 
-async def list_entries(scene: Scene, given: Folder) -> object:
-    return scene.services.workspace(scene.actor).list(given.path)
+async def list_entries(context: RunContext, args: Folder) -> object:
+    return context.app.workspace(context.actor).list(args.path)
 
 
-async def delete(scene: Scene, given: At) -> object:
-    workspace = scene.services.workspace(scene.actor)
-    files = workspace.files_under(clean_path(given.path))
-    await _may_change(scene, files)
-    workspace.delete(given.path)
-    with scene.root.noting() as notes:
+async def delete(context: RunContext, args: At) -> object:
+    workspace = context.app.workspace(context.actor)
+    files = workspace.files_under(clean_path(args.path))
+    await _may_change(context, files)
+    workspace.delete(args.path)
+    with context.root.conversation.editing_notes() as notes:
         notes.created -= set(files)
     return {"success": True}
 
 
-async def _may_change(scene: Scene, files: Sequence[str]) -> None:
-    created = scene.root.notes().created
+async def _may_change(context: RunContext, files: Sequence[str]) -> None:
+    created = context.root.conversation.notes().created
     if others := [path for path in files if path not in created]:
-        await scene.services.guard.require(
-            scene.actor, questions.others_files(scene.root.id, scene.root.title, others)
+        await context.app.guard.require(
+            context.actor,
+            questions.others_files(context.root.conversation.id, context.root.conversation.title, others),
         )

@@ -1,90 +1,111 @@
-"""The tools of MCP servers, offered from their stored lists so that no turn waits for a server."""
+"""The tools of MCP servers. They are listed from stored copies, so that no turn waits for a server."""
 
 import hashlib
 import re
 from collections.abc import Mapping
-from functools import partial
-from typing import Any
+from functools import lru_cache, partial
 
 from catagent import limits
-from catagent.agent.tools import Lane, Result, Tool, ToolGroup
+from catagent.agent.context import RunContext
+from catagent.agent.tools import Arguments, OrderKey, Tool
+from catagent.app import App
 from catagent.errors import HostError, error_prefix
-from catagent.mcp.servers import Servers
 from catagent.permissions import questions
-from catagent.permissions.dialogs import Section
-from catagent.storage.servers import Server, ServerTool
-from catagent.tools.overflow import within_bounds
-from catagent.tools.scene import Scene
+from catagent.permissions.data_flow import Outgoing
+from catagent.storage.servers import TOPIC, Server, ServerStore, ServerTool
+from catagent.tools.overflow import limit_result
 from catagent.types.messages import ToolSpec
+from catagent.types.results import Result
 from catagent.util import jsontext, new_id
 from catagent.util.aio import tool_timeout
 
 NAME_CHARACTERS = 64
+_URL_ARGUMENT = re.compile(r'"\s*(?P<url>(?P<origin>https?://[^/?#"\\]+)(?:[^"\\]|\\.)*)"', re.I)
+"""A JSON string that starts with a URL."""
 
 
 def tool_names(servers: Mapping[str, Server]) -> dict[str, tuple[Server, ServerTool]]:
-    """As models see them. One that does not fit, or that an older server has, ends in a hash."""
+    """The names that models see. Long, non-ASCII or duplicate names get a hash suffix."""
     named: dict[str, tuple[Server, ServerTool]] = {}
     for server in servers.values():
         for tool in server.tools:
             name = f"mcp_{re.sub('[^a-z0-9]', '_', server.name.lower())}_{tool.name}"
             fitted = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:NAME_CHARACTERS]
             if fitted != name or name in named:
-                mark = hashlib.sha256(f"{server.name}\0{tool.name}".encode()).hexdigest()[:8]
-                name = f"{fitted[: NAME_CHARACTERS - len(mark) - 1]}_{mark}"
+                suffix = hashlib.sha256(f"{server.name}\0{tool.name}".encode()).hexdigest()[:8]
+                name = f"{fitted[: NAME_CHARACTERS - len(suffix) - 1]}_{suffix}"
             named[name] = (server, tool)
     return named
 
 
-class McpTools:
-    def __init__(self, servers: Servers) -> None:
-        self._servers = servers
-        self._source: object = None
-        self._offered: list[tuple[ToolSpec, Server, ServerTool]] = []
-
-    def kit(self, scene: Scene) -> ToolGroup:
-        servers = self._servers.store.all()
-        if not servers or scene.root.ephemeral or not scene.root.settings.builtinTools:
-            return ToolGroup()
-        self._servers.refresh_due()
-        if servers is not self._source:
-            self._source = servers
-            self._offered = [
-                (ToolSpec(name, tool.description, tool.schema), server, tool)
-                for name, (server, tool) in tool_names(servers).items()
-                if server.enabled and not server.problem and server.modes.get(tool.name) != "off"
-            ]
-        tools = [
-            Tool(
-                spec,
-                partial(self._run, scene, server.id, tool.name),
-                partial(_lane, server.id, tool.read_only),
-            )
-            for spec, server, tool in self._offered
-            if scene.wants(spec.name)
-        ]
-        return ToolGroup(tools, unasked=scene.root.settings.builtinTools is True)
-
-    async def _run(self, scene: Scene, server_id: str, tool: str, arguments: dict[str, Any]) -> Result:
-        server, guard = self._servers.store.get(server_id), scene.services.guard
-        if not server.enabled or server.modes.get(tool) == "off":
-            raise HostError("permission_denied", "The user has switched this tool off.")
-        if scene.actor.script:
-            await guard.require(scene.actor, questions.mcp_server(server.id, server.name))
-        if server.modes.get(tool) == "ask":
-            shown = Section(
-                "With", [f"{name}: {jsontext.encode(value)}" for name, value in arguments.items()]
-            )
-            wish = f"run {tool} of “{server.name}”"
-            await guard.require(scene.actor, questions.confirmation(new_id(), wish, "Run it", [shown]))
-
-        async def call() -> object:
-            with error_prefix(f'MCP server "{server.name}"'):
-                async with tool_timeout(limits.TOOL_SECONDS, "The call"):
-                    return await self._servers.call(server, tool, arguments)
-
-        return await within_bounds(scene, call())
+def mcp_tools(app: App) -> list[Tool]:
+    tools = _tools(app.servers.store, app.changes.revision(TOPIC))
+    app.servers.refresh_due()
+    return tools
 
 
-def _lane(server_id: str, read_only: bool, arguments: dict[str, Any]) -> Lane:
+@lru_cache(1)
+def _tools(store: ServerStore, revision: int) -> list[Tool]:
+    """Cached until a server changes."""
+    return [
+        Tool(
+            ToolSpec(name, tool.description, tool.schema),
+            partial(_run, server.id, tool.name),
+            partial(_order_key, server.id, tool.read_only),
+        )
+        for name, (server, tool) in tool_names(store.all()).items()
+        if server.enabled and not server.problem and server.modes.get(tool.name) != "off"
+    ]
+
+
+def _order_key(server_id: str, read_only: bool, arguments: Arguments) -> OrderKey:
     return ("mcp", server_id, new_id()) if read_only else ("mcp", server_id)
+
+
+async def _run(server_id: str, tool: str, context: RunContext, arguments: Arguments) -> Result:
+    asked_about = _enabled_server(context, server_id, tool)
+    await _require_permission(context, asked_about, tool, jsontext.encode(arguments))
+    server = _enabled_server(context, server_id, tool)  # A question may have been open for minutes.
+    if server.updatetime != asked_about.updatetime:
+        raise HostError("cancelled", "The server's settings were changed meanwhile. Try again.")
+
+    async def call() -> object:
+        context.flow.add_sources([_source_name(server)])  # An error message can hold data too.
+        with error_prefix(f'MCP server "{server.name}"'):
+            async with tool_timeout(limits.TOOL_SECONDS, "The call"):
+                result = await context.app.servers.call(server, tool, arguments)
+        context.flow.add_links(result.content)
+        return result
+
+    return await limit_result(context, call())
+
+
+def _enabled_server(context: RunContext, server_id: str, tool: str) -> Server:
+    server = context.app.servers.store.get(server_id)
+    if not server.enabled or server.modes.get(tool) == "off":
+        raise HostError("permission_denied", "The user has switched this tool off.")
+    return server
+
+
+async def _require_permission(context: RunContext, server: Server, tool: str, arguments: str) -> None:
+    guard, actor = context.app.guard, context.actor
+    read_only = any(each.name == tool and each.read_only for each in server.tools)
+    first_use = (
+        questions.mcp_reading(server.id, server.name)
+        if read_only
+        else questions.mcp_tool(server.id, server.name, tool, arguments)
+    )
+    if server.modes.get(tool) == "ask" and guard.verdict(actor, first_use) is not False:
+        await guard.require(actor, questions.mcp_call(new_id(), server.name, tool, arguments))
+    elif not (read_only and actor.is_user):
+        await guard.require(actor, first_use)
+    # The user trusts the server itself, but a tool that is given a URL will probably request it.
+    for found in _URL_ARGUMENT.finditer(arguments):
+        await guard.require(
+            actor, *guard.transfers(actor, found["origin"], Outgoing(found["url"], is_url=True))
+        )
+    context.flow.add_composed(arguments)
+
+
+def _source_name(server: Server) -> str:
+    return f"the MCP server “{server.name}”"

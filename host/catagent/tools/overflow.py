@@ -4,11 +4,10 @@ import re
 from collections.abc import Awaitable
 
 from catagent import limits
-from catagent.agent.media import GeneratedFile
-from catagent.agent.tools import Result, ResultWithFiles
+from catagent.agent.context import RunContext
 from catagent.errors import HostError
 from catagent.storage.attachments import attachment_path
-from catagent.tools.scene import Scene
+from catagent.types.results import GeneratedFile, Result, ResultWithFiles
 from catagent.util import jsontext
 
 LINE_CHARACTERS = 2000
@@ -20,9 +19,9 @@ def lines_of(text: str) -> list[str]:
     return _LINE.findall(text)
 
 
-def room(scene: Scene) -> int:
+def result_limit(context: RunContext) -> int:
     """The characters that a result may have: about a quarter of a small window."""
-    return max(min(limits.RESULT_CHARACTERS, scene.window), LINE_CHARACTERS + 1)
+    return max(min(limits.RESULT_CHARACTERS, context.profile.window), LINE_CHARACTERS + 1)
 
 
 def fitting(lines: list[str], characters: int) -> list[str]:
@@ -33,17 +32,17 @@ def fitting(lines: list[str], characters: int) -> list[str]:
     return lines
 
 
-async def within_bounds(scene: Scene, work: Awaitable[object]) -> Result:
+async def limit_result(context: RunContext, work: Awaitable[object]) -> Result:
     try:
-        return _bounded(scene, await work)
+        return _bounded(context, await work)
     except HostError as error:  # A page or a server can fail with a message of any length.
         raise HostError(error.code, error.message[:LINE_CHARACTERS]) from error
 
 
-def _bounded(scene: Scene, value: object) -> Result:
+def _bounded(context: RunContext, value: object) -> Result:
     """Any value as a result. An object's long `content` is cut in place, so that its other fields stay."""
     if isinstance(value, ResultWithFiles):
-        inner = _bounded(scene, value.content)
+        inner = _bounded(context, value.content)
         return (
             ResultWithFiles(inner.content, inner.attachments + value.attachments)
             if isinstance(inner, ResultWithFiles)
@@ -52,9 +51,9 @@ def _bounded(scene: Scene, value: object) -> Result:
     whole = value if isinstance(value, str) else jsontext.encode(value)
     fields = value if isinstance(value, dict) and "content" in value else {"content": whole}
     text: str = fields["content"]
-    if len(text) <= LINE_CHARACTERS or len(text) <= (characters := room(scene)):
+    if len(text) <= LINE_CHARACTERS or len(text) <= (characters := result_limit(context)):
         return whole
-    stored = scene.services.attachments.generate(scene.actor.owner, text.encode(), ".txt")
+    stored = context.app.attachments.generate(context.actor.owner, text.encode(), ".txt")
     start = fitting(lines_of(text[: characters + 2 * LINE_CHARACTERS]), characters)
     rest = {"path": attachment_path(stored), "offset": len(start) + 1, "totalCharacters": len(text)}
     cut = {**fields, "content": "".join(start), "truncated": True, "read_on_with_opfs_read": rest}

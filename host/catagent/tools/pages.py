@@ -6,12 +6,13 @@ import msgspec
 from msgspec import Meta, Raw, Struct
 
 from catagent import limits
+from catagent.agent.context import RunContext
 from catagent.browser.tabs import Tab, TabAccess
 from catagent.errors import HostError
 from catagent.permissions import questions
+from catagent.permissions.data_flow import Outgoing
 from catagent.permissions.questions import Level
 from catagent.tools.extraction import Narrowing, narrowed, parsed
-from catagent.tools.scene import Scene
 from catagent.util import jsontext
 from catagent.util.patterns import fits
 
@@ -64,73 +65,78 @@ class _Returned(Struct):
 _returned = msgspec.json.Decoder(_Returned)
 
 
-async def content(scene: Scene, given: Content) -> object:
-    _, page = await scene.services.tabs.act(
-        _Outline, TabAccess(scene.actor), given.tab_id, Level.READ, "outline", selector=given.selector
+async def content(context: RunContext, args: Content) -> object:
+    _, page = await context.app.tabs.act(
+        _Outline, TabAccess(context.actor), args.tab_id, Level.READ, "outline", selector=args.selector
     )
     fields = await narrowed(
-        scene, await parsed(scene, "annotated", page.html, page.selectors, page.url), given
+        context, await parsed(context, "annotated", page.html, page.selectors, page.url), args
     )
     fields["truncated"] = fields["truncated"] or page.cut
     return {
-        "tab_id": given.tab_id,
+        "tab_id": args.tab_id,
         "url": page.url,
         "title": page.title,
         **fields,
-        "used_selector": given.selector or None,
+        "used_selector": args.selector or None,
     }
 
 
-async def list_tabs(scene: Scene, given: Filter) -> object:
-    await scene.services.guard.require(scene.actor, questions.TAB_LIST)
+async def list_tabs(context: RunContext, args: Filter) -> object:
+    await context.app.guard.require(context.actor, questions.TAB_LIST)
 
     def wanted(tab: Tab) -> bool:
-        equal = ((given.active, tab.active), (given.window_id, tab.windowId), (given.audible, tab.audible))
-        patterns = ((given.url_pattern, tab.url), (given.title_pattern, tab.title))
+        equal = ((args.active, tab.active), (args.window_id, tab.windowId), (args.audible, tab.audible))
+        patterns = ((args.url_pattern, tab.url), (args.title_pattern, tab.title))
         return all(asked in (None, actual) for asked, actual in equal) and all(
             fits(pattern, text, ignore_case=True) for pattern, text in patterns if pattern
         )
 
-    tabs = filter(wanted, await scene.services.tabs.all())
+    tabs = [*filter(wanted, await context.app.tabs.all())]
+    context.flow.add_links(" ".join(tab.url for tab in tabs))
     return [_fields(tab, "active", "windowId", "index", "audible", "status") for tab in tabs]
 
 
-async def open_tab(scene: Scene, given: Open) -> object:
-    seconds = limits.PAGE_SECONDS if given.wait_until_loaded else None
-    tab = await scene.services.tabs.navigate(
-        TabAccess(scene.actor),
-        given.url,
-        given.tab_id,
+async def open_tab(context: RunContext, args: Open) -> object:
+    seconds = limits.PAGE_SECONDS if args.wait_until_loaded else None
+    tab = await context.app.tabs.navigate(
+        TabAccess(context.actor),
+        args.url,
+        args.tab_id,
         seconds,
-        active=given.active,
-        windowId=given.window_id,
+        active=args.active,
+        windowId=args.window_id,
     )
     return _fields(tab, "windowId", "index", "status")
 
 
-async def close_tab(scene: Scene, given: OfTab) -> object:
-    await scene.services.tabs.act(object, TabAccess(scene.actor), given.tab_id, Level.ACT, "close")
-    return {"success": True, "tab_id": given.tab_id}
+async def close_tab(context: RunContext, args: OfTab) -> object:
+    await context.app.tabs.act(object, TabAccess(context.actor), args.tab_id, Level.ACT, "close")
+    return {"success": True, "tab_id": args.tab_id}
 
 
-async def activate_tab(scene: Scene, given: OfTab) -> object:
-    tab, _ = await scene.services.tabs.act(
-        object, TabAccess(scene.actor), given.tab_id, Level.READ, "activate"
-    )
+async def activate_tab(context: RunContext, args: OfTab) -> object:
+    tab, _ = await context.app.tabs.act(object, TabAccess(context.actor), args.tab_id, Level.READ, "activate")
     return _fields(tab, "windowId") | {"active": True}
 
 
-async def execute(scene: Scene, given: Execute) -> object:
-    if given.target == "page":
-        tab, returned = await scene.services.tabs.act(
-            _Returned, TabAccess(scene.actor), given.tab_id, Level.ACT, "execute", code=given.code
+async def execute(context: RunContext, args: Execute) -> object:
+    if args.target == "page":
+        tab, returned = await context.app.tabs.act(
+            _Returned,
+            TabAccess(context.actor),
+            args.tab_id,
+            Level.ACT,
+            "execute",
+            outgoing=Outgoing(args.code),
+            code=args.code,
         )
         return {"result": returned.value, "target": "page", "tab_id": tab.id}
     # The call has no scope, so the host lets none of the code's own calls in.
-    sandbox = scene.services.sandboxes.get(scene.actor.owner, "", None)
+    sandbox = context.app.sandboxes.get(context.actor.owner, "", None)
     try:
         answer = await sandbox.run(
-            lambda peer: peer.ask("code.run", scene.services.sandboxes.stoppable(given.code)),
+            lambda peer: peer.ask("code.run", context.app.sandboxes.stoppable(args.code)),
             limits.PAGE_SECONDS,
             "execute_script",
         )

@@ -5,9 +5,9 @@ import asyncio
 from msgspec import Struct
 
 from catagent import limits
+from catagent.agent.context import RunContext
 from catagent.errors import HostError
 from catagent.permissions.dialogs import Dialog, Field, Section, show
-from catagent.tools.scene import Scene
 from catagent.types.messages import PendingQuestion, Todo, TodoStatus
 from catagent.util import new_id
 from catagent.util.aio import paused
@@ -35,43 +35,43 @@ class Ask(Struct):
     multiple: bool = False
 
 
-async def create(scene: Scene, given: Create) -> object:
-    with scene.conversation.noting() as notes:
-        notes.todos.append(Todo(str(len(notes.todos) + 1), given.subject, "pending", given.description))
+async def create(context: RunContext, args: Create) -> object:
+    with context.conversation.editing_notes() as notes:
+        notes.todos.append(Todo(str(len(notes.todos) + 1), args.subject, "pending", args.description))
         return notes.todos[-1]
 
 
-async def update(scene: Scene, given: Update) -> object:
-    with scene.conversation.noting() as notes:
-        item = next((item for item in notes.todos if item.id == str(given.task_id)), None)
+async def update(context: RunContext, args: Update) -> object:
+    with context.conversation.editing_notes() as notes:
+        item = next((item for item in notes.todos if item.id == str(args.task_id)), None)
         if item is None:
-            raise HostError("not_found", f'Task "{given.task_id}" not found. See list_tasks.')
-        item.status, item.subject = given.status or item.status, given.subject or item.subject
-        item.description = item.description if given.description is None else given.description
+            raise HostError("not_found", f'Task "{args.task_id}" not found. See list_tasks.')
+        item.status, item.subject = args.status or item.status, args.subject or item.subject
+        item.description = item.description if args.description is None else args.description
         return item
 
 
-async def list_items(scene: Scene, given: Nothing) -> object:
-    return scene.conversation.notes().todos
+async def list_items(context: RunContext, args: Nothing) -> object:
+    return context.conversation.notes().todos
 
 
-async def ask_user(scene: Scene, given: Ask) -> object:
+async def ask_user(context: RunContext, args: Ask) -> object:
     caution = Section(
         "The model wrote this question, and gets your answer. Never give it a password or a key."
     )
     dialog = Dialog(
-        f"{scene.actor.label} has a question",
+        f"{context.app.guard.describe(context.actor)} has a question",
         [caution],
         {"answer": "Answer", "no": "Skip"},
-        Field(given.question, given.options or [], given.multiple),
+        Field(args.question, args.options or [], args.multiple),
     )
-    scene.conversation.asking = PendingQuestion(new_id(), given.question, given.options, given.multiple)
+    context.turn.question = PendingQuestion(new_id(), args.question, args.options, args.multiple)
     try:
         with paused():
-            async with asyncio.timeout(limits.ASK_USER_SECONDS), scene.services.guard.window(scene.actor):
-                choice, _, answer = (await show(scene.services.browser, dialog)).partition(":")
+            async with context.app.guard.window(context.actor), asyncio.timeout(limits.ASK_USER_SECONDS):
+                choice, _, answer = (await show(context.app.browser, dialog)).partition(":")
     except TimeoutError:
         return {"answer": None, "reason": "timeout"}
     finally:
-        scene.conversation.asking = None
+        context.turn.question = None
     return {"answer": answer} if choice == "answer" else {"answer": None, "reason": "dismissed"}

@@ -1,40 +1,33 @@
-"""Puts together what a turn works with."""
+"""Chooses the tools for a turn."""
 
 from collections.abc import Sequence
 
-from catagent.agent.active_turns import ActiveTurns
-from catagent.agent.exchange import Means
-from catagent.agent.structured import Validator
+from catagent.agent.context import RunContext
 from catagent.agent.tokens import tool_tokens
 from catagent.agent.tools import Tool, ToolGroup, Toolset
-from catagent.skills.toolset import SkillTools
-from catagent.tools.builtin import built_in
-from catagent.tools.mcp import McpTools
-from catagent.tools.scene import Scene
+from catagent.tools.builtin import built_in_tools
+from catagent.tools.mcp import mcp_tools
+from catagent.tools.skills import skill_tools
 
-CROWDED = "The tools of your MCP servers would fill half of this model's window, so they were left out."
-
-
-class Outfitter:
-    def __init__(self, catalogue: SkillTools, remote: McpTools, running: ActiveTurns) -> None:
-        self._catalogue = catalogue
-        self._http = remote
-        self._running = running
-
-    def means(self, scene: Scene, tools: Sequence[Tool] = ()) -> Means:
-        """`tools` are the script's own."""
-        kits = [
-            _affordable(scene, built_in(scene)),
-            _affordable(scene, self._http.kit(scene), CROWDED),
-            self._catalogue.kit(scene.actor, scene.conversation, scene.conversation.settings.skills),
-            ToolGroup(tools),
-        ]
-        validator = Validator(scene.services.workers)
-        return Means(scene.account, scene.services.attachments, validator, self._running, Toolset(kits))
+TOO_MANY = (
+    "The tools of your MCP servers would fill half of this model's context window, so they were left out."
+)
 
 
-def _affordable(scene: Scene, kit: ToolGroup, warning: str = "") -> ToolGroup:
-    """Tools that nobody asked for are left out if they would fill half the window."""
-    if kit.unasked and kit.tools and tool_tokens([tool.spec for tool in kit.tools]) > scene.window // 2:
-        return ToolGroup(warning=warning)
-    return kit
+def build_toolset(context: RunContext, script_tools: Sequence[Tool] = ()) -> Toolset:
+    groups = [skill_tools(context), ToolGroup("script", script_tools)]
+    if context.conversation.ephemeral or not context.conversation.settings.builtinTools:
+        return Toolset(groups)
+    built_in = _select(context, ToolGroup("built-in", built_in_tools(context.app)))
+    from_servers = _select(context, ToolGroup("mcp", mcp_tools(context.app)), TOO_MANY)
+    return Toolset([built_in, from_servers, *groups])
+
+
+def _select(context: RunContext, group: ToolGroup, warning: str = "") -> ToolGroup:
+    """Keep the tools that `builtinTools` names. By default keep all, unless they fill half the window."""
+    wanted = context.conversation.settings.builtinTools
+    if isinstance(wanted, list):
+        return ToolGroup(group.source, [tool for tool in group.tools if tool.spec.name in wanted])
+    if group.tools and tool_tokens([tool.spec for tool in group.tools]) > context.profile.window // 2:
+        return ToolGroup(group.source, warning=warning)
+    return ToolGroup(group.source, group.tools, by_default=True)

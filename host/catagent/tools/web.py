@@ -3,10 +3,11 @@
 from msgspec import Struct
 
 from catagent import limits
+from catagent.agent.context import RunContext
 from catagent.errors import HostError, invalid
 from catagent.permissions import questions
+from catagent.permissions.data_flow import Outgoing
 from catagent.tools.extraction import Narrowing, narrowed, parsed
-from catagent.tools.scene import Scene
 from catagent.util.aio import tool_timeout
 from catagent.web.policy import SiteConsent
 
@@ -23,14 +24,14 @@ class Query(Struct):
     max_results: int = 5
 
 
-async def fetch(scene: Scene, given: Fetch) -> object:
-    client = await scene.services.web.client()
+async def fetch(context: RunContext, args: Fetch) -> object:
+    client = await context.app.web.client()
     from catagent.web.client import pieces
 
-    policy = SiteConsent(scene.services.guard, scene.actor, None)
+    policy = SiteConsent(context.app.guard, context.actor, None, Outgoing(args.url, is_url=True))
     async with (
         tool_timeout(limits.PAGE_SECONDS, "The download"),
-        client.open(given.url, policy, "GET", ACCEPT) as answer,
+        client.open(args.url, policy, "GET", ACCEPT) as answer,
     ):
         if not answer.is_success:
             raise HostError(
@@ -38,17 +39,20 @@ async def fetch(scene: Scene, given: Fetch) -> object:
             )
         data = b"".join([piece async for piece in pieces(answer, limits.PAGE_BYTES)])
     content_type = answer.headers.get("content-type", "")
-    text = await parsed(scene, "readable", data, content_type, str(answer.url))
+    text = await parsed(context, "readable", data, content_type, str(answer.url))
     return {
-        "url": given.url,
+        "url": args.url,
         "content_type": content_type.partition(";")[0].strip().lower(),
-        **await narrowed(scene, text, given),
+        **await narrowed(context, text, args),
         **({"final_url": str(answer.url)} if answer.extensions["redirects"] else {}),
     }
 
 
-async def search(scene: Scene, given: Query) -> object:
-    if not given.query.strip():
+async def search(context: RunContext, args: Query) -> object:
+    if not args.query.strip():
         raise invalid("The query is empty.")
-    await scene.services.guard.require(scene.actor, questions.SEARCH)
-    return await scene.services.search.find(given.query, min(max(given.max_results, 1), MOST_RESULTS))
+    await context.app.guard.require(context.actor, questions.SEARCH)
+    context.flow.add_composed(args.query)
+    hits = await context.app.search.find(args.query, min(max(args.max_results, 1), MOST_RESULTS))
+    context.flow.add_links(" ".join(f"{hit.url} {hit.snippet}" for hit in hits))
+    return hits

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 from catagent import limits
 from catagent.types.messages import NO_PRIVATE, Message, ToolCall, text_of
 
+STOPPED_NOTE = "[The answer was stopped here, before it was complete.]"
+
 
 class Step(NamedTuple):
     """A message with the results of its tool calls. They are sent, and summarised, only together."""
@@ -83,6 +85,8 @@ class History:
             self._let_go([self.steps.pop()])
         # Providers refuse an empty assistant message, such as a failed turn's record.
         elif message.toolCalls or not is_blank(message):
+            if message.stopped:
+                step = Step(replace(message, content=f"{message.content}\n\n{STOPPED_NOTE}"), [], position)
             self.steps.append(step)
 
     def _let_go(self, steps: Iterable[Step]) -> None:

@@ -165,6 +165,8 @@ class Private(Struct, frozen=True, omit_defaults=True):
     """The size of the context, up to and with this assistant message."""
     keeps: int | None = None
     """This is a summary, and stands for the messages before this position."""
+    generated: bool = False
+    """The host wrote this user message."""
     withdraws: bool = False
     """This failure was caused by the user message before it, which would fail every later request too."""
 
@@ -188,6 +190,8 @@ class Message(Struct, omit_defaults=True, gc=False):
     usage: Usage | None = None
     durationMs: int | None = None
     warning: str | None = None
+    stopped: bool = False
+    """The turn ended while this answer was still being written."""
     private: Private = NO_PRIVATE
 
 
@@ -219,6 +223,10 @@ class Notes(Struct, omit_defaults=True):
     todos: list[Todo] = []
     created: set[str] = set()
     """The workspace files that the model made, and may change unasked."""
+    sources: set[str] = set()
+    """The sites and MCP servers whose private data the model has seen."""
+    transfers: set[str] = set()
+    """The transfers between two sites that the user has allowed for this conversation."""
 
 
 class PendingQuestion(Struct, omit_defaults=True):

@@ -1,9 +1,10 @@
-"""A child process of `workers.Workers`."""
+"""A child process of `WorkerPool`."""
 
 import faulthandler
 import os
 import pkgutil
 import sys
+import traceback
 
 import msgspec
 
@@ -22,16 +23,26 @@ def main() -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (limits.WORKER_BYTES, hard))
     while size := sys.stdin.buffer.read(4):
         name, arguments, seconds = msgspec.msgpack.decode(sys.stdin.buffer.read(int.from_bytes(size)))
+        answer = _run(name, arguments, seconds)
+        answers.write(len(answer).to_bytes(4) + answer)
+        answers.flush()
+
+
+def _run(name: str, arguments: list[object], seconds: float) -> bytes:
+    """Returns three fields, of which one is set: the value, a HostError, or an unexpected exception."""
+    try:
         function = pkgutil.resolve_name(name)
         # This timer ends the process even inside native code, and even if the host has died.
         faulthandler.dump_traceback_later(seconds, exit=True)
-        try:
-            answer = msgspec.msgpack.encode([function(*arguments), None])
-        except HostError as error:
-            answer = msgspec.msgpack.encode([None, [error.code, error.message]])
+        return msgspec.msgpack.encode([function(*arguments), None, None])
+    except HostError as error:
+        return msgspec.msgpack.encode([None, [error.code, error.message], None])
+    except BaseException as error:  # A panic in a Rust library is not an Exception.
+        # The exception's message may quote a page or a search, so the log gets only its type and traceback.
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        return msgspec.msgpack.encode([None, None, [type(error).__name__, frames]])
+    finally:
         faulthandler.cancel_dump_traceback_later()
-        answers.write(len(answer).to_bytes(4) + answer)
-        answers.flush()
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from catagent.errors import HostError
 from catagent.net.addresses import host_of, is_private_host, origin_of
 from catagent.permissions import questions
 from catagent.permissions.actor import Actor
+from catagent.permissions.data_flow import Outgoing
 from catagent.permissions.guard import Guard
 from catagent.permissions.questions import Level
 from catagent.web.cookies import Cookies
@@ -53,13 +54,19 @@ class _Asking(Policy):
 class SiteConsent(_Asking):
     """For tools and SkillScripts."""
 
-    _signed_in = False
+    def __init__(self, guard: Guard, actor: Actor, cookies: Cookies | None, outgoing: Outgoing) -> None:
+        """Every hop is treated as receiving `outgoing`, since a redirect can pass it on."""
+        super().__init__(guard, actor, cookies)
+        self._outgoing = outgoing
+        self._signed_in = False
 
     async def admit(self, url: str) -> str:
         cookies = await self._cookies.header(url) if self._cookies else ""
         self._signed_in = bool(cookies)
         level = Level.ACT if cookies else Level.FETCH
-        await self._guard.require(self._actor, questions.site(origin_of(url), level))
+        await self._guard.require_site(self._actor, origin_of(url), level, self._outgoing)
+        if cookies and self._actor.flow:
+            self._actor.flow.add_sources([origin_of(url)])
         return cookies
 
     async def received(self, url: str, set_cookies: list[str]) -> None:

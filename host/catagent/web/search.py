@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from catagent import limits
-from catagent.errors import HostError, error_prefix, invalid
+from catagent.errors import ErrorCode, HostError, error_prefix, invalid
 from catagent.net.addresses import is_url
 from catagent.storage.preferences import Preferences
 from catagent.storage.secrets import Secrets
@@ -79,10 +79,9 @@ class Search:
                 found = await self._workers.run(
                     "catagent.web.engines:search", *arguments, seconds=limits.SEARCH_SECONDS
                 )
-        except WorkerEndedError:
-            raise HostError(
-                "network_error", f"The search hit its timeout of {limits.SEARCH_SECONDS} s."
-            ) from None
+        except WorkerEndedError as error:
+            code: ErrorCode = "network_error" if error.timed_out else "internal_error"
+            raise HostError(code, f"The search {error}.") from None
         return [Hit(title, url, snippet[:SNIPPET_CHARACTERS]) for title, url, snippet in found[:count]]
 
     async def _google(self, choice: Choice, query: str) -> list[tuple[str, str, str]]:

@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from catagent import limits
-from catagent.agent import transcript
 from catagent.api.conversation import Target, find
 from catagent.api.session import Context
+from catagent.conversations import transcript
 from catagent.errors import HostError, invalid
 from catagent.storage.search import find_conversations
 from catagent.storage.vacuum import vacuum
@@ -53,7 +53,7 @@ async def search(context: Context, params: Query) -> object:
 async def state(context: Context, params: Target) -> object:
     """Cheap enough to ask again and again."""
     conversation = find(context, params)
-    running = bool(conversation.live and conversation.live.status == "running")
+    running = bool(context.app.turns.running(conversation))
     return {
         "title": conversation.title,
         "revision": context.app.conversations.revision(conversation),
@@ -88,7 +88,7 @@ async def render(context: Context, params: Texts) -> list[object]:
 
 async def stop(context: Context, params: Target) -> None:
     conversation = find(context, params)
-    if tasks := [turn.task for turn in context.app.turns.by_id.values() if turn.conversation is conversation]:
+    if tasks := [turn.task for turn in context.app.turns.of(conversation)]:
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
@@ -103,6 +103,7 @@ async def rename(context: Context, params: Rename) -> None:
 async def delete(context: Context, params: Target) -> None:
     await stop(context, params)
     await find(context, params).clear(for_good=True)
+    context.app.file_sources.sweep()
     with suppress(HostError):  # As on a full disk. It is deleted all the same, and housekeeping tries again.
         await vacuum(context.app.folder)
 

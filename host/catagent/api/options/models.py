@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
+from catagent.agent.context import RunContext
 from catagent.agent.model_client import ModelClient
 from catagent.api.session import Context
 from catagent.errors import HostError, invalid
@@ -14,7 +15,6 @@ from catagent.providers.local.files import RECOMMENDED, TINY
 from catagent.providers.summary import price, summarise
 from catagent.providers.vendors import VENDORS
 from catagent.storage.models import ABILITIES, Role
-from catagent.types.events import ignore
 from catagent.util.aio import load
 
 if TYPE_CHECKING:
@@ -89,7 +89,8 @@ async def add_nearby(context: Context, params: Nearby) -> str:
 
 async def test(context: Context, params: Named) -> object:
     app, start = context.app, time.monotonic()
-    answer = await ModelClient(app.account(context.actor), ignore).ask_once(
+    conversation = app.conversations.create(context.owner, None, {"model": params.id}, ephemeral=True)
+    answer = await ModelClient(RunContext(app, context.actor, conversation)).ask_once(
         app.gateway.profile(params.id), "Say hello in five words."
     )
     return {"text": answer.text[:200], "seconds": time.monotonic() - start}

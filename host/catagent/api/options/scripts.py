@@ -58,6 +58,8 @@ class Revoke(Struct):
     owner: str
     kind: str
     subject: str
+    allowed: bool
+    """A site can have both an allow and a deny, at different levels."""
 
 
 async def list_scripts(context: Context, params: Language) -> object:
@@ -147,10 +149,9 @@ async def answers(context: Context, params: Struct) -> object:
 
 
 async def revoke(context: Context, params: Revoke) -> None:
-    context.app.permissions.forget(params.owner, params.kind, params.subject)
+    context.app.permissions.forget(params.owner, params.kind, params.subject, params.allowed)
 
 
 def _workspace(context: Context, owner: str) -> Workspace:
     """A removed script's files are still there."""
-    script = context.app.scripts.find(owner)
-    return context.app.workspace(Actor(script)) if script else Workspace(context.app.folder, owner)
+    return context.app.workspace(Actor(owner))

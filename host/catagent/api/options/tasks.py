@@ -7,10 +7,10 @@ from catagent.api.task import Named
 
 
 async def describe(context: Context, params: Struct) -> object:
-    entries = context.app.tasks.store.all()
+    entries = context.app.tasks.all()
     names = {owner: context.app.owner_name(owner) for owner in {entry.owner for entry in entries}}
     return [{"task": entry.task, "owner": entry.owner, "ownerName": names[entry.owner]} for entry in entries]
 
 
 async def history(context: Context, params: Named) -> object:
-    return context.app.tasks.store.runs(params.id)
+    return context.app.tasks.runs(params.id)

@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 from msgspec.structs import replace
 
 from catagent import limits
-from catagent.agent.conversation import UNTITLED, Conversation, Stores
+from catagent.conversations.conversation import UNTITLED, Conversation, Stores
 from catagent.errors import HostError
 from catagent.storage.models import ModelStore
 from catagent.types.messages import Settings
@@ -45,7 +45,7 @@ class Conversations:
         conversation = Conversation(self._stores, owner, conversation_id or new_id(), settings)
         conversation.title = title
         if ephemeral:
-            self._stores.room.grow(conversation, conversation.size)
+            self._stores.quota.grow(conversation, conversation.size)
             return conversation
         if conversation.store():
             return self._keep(conversation)

@@ -1,19 +1,18 @@
 """One conversation: its settings and history, kept in step with the database."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, nullcontext
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from catagent import limits
-from catagent.agent.active_turns import Handle, LiveTurn
-from catagent.agent.quota import ConversationQuota
+from catagent.conversations.quota import ConversationQuota
 from catagent.errors import HostError
 from catagent.storage.attachments import AttachmentStore
 from catagent.storage.conversations import ConversationStore, Record
 from catagent.storage.locks import Locks
 from catagent.types.history import History, size_of
-from catagent.types.messages import Message, Notes, PendingQuestion, Settings, text_of
+from catagent.types.messages import Message, Notes, Settings, text_of
 
 UNTITLED = "New Chat"
 TITLE_CHARACTERS = 30
@@ -23,7 +22,7 @@ class Stores(NamedTuple):
     conversations: ConversationStore
     attachments: AttachmentStore
     locks: Locks
-    room: ConversationQuota
+    quota: ConversationQuota
 
 
 class Conversation:
@@ -35,19 +34,10 @@ class Conversation:
         self.settings = settings
         self.title = UNTITLED
         self.history = History()
-        self.awaits_script = False
-        """A turn is waiting for one of the script's tool handlers."""
-        self.handlers: dict[int, dict[str, Handle]] = {}
-        """The tools that each of the callers who are present can run."""
-        self.live: LiveTurn | None = None
-        """This process's latest turn."""
-        self.detached: asyncio.Task[Any] | None = None
-        """A background turn."""
-        self.asking: PendingQuestion | None = None
-        self.label = ""
-        """What a sub-agent is doing."""
         self._notes = Notes()
-        self._store, self._attachments, self._locks, self._room = stores
+        self._link_hashes: set[int] = set()
+        """These two are used only while the conversation is ephemeral."""
+        self._store, self._attachments, self._locks, self._quota = stores
         self._copies: dict[str, bytes] = {}
         """The media of an ephemeral conversation."""
         self._key: int | None = None
@@ -70,12 +60,15 @@ class Conversation:
 
     def store(self) -> bool:
         """Make it persistent. False means that the owner already uses its id."""
-        self._room.store(self.owner, self.size)
+        self._quota.store(self.owner, self.size)
         self._key = self._store.insert(
             self.owner, self.id, self.title, self.settings, self.history.messages, self._copies
         )
         if self._key is not None:
-            self._copies = {}
+            if self._notes != Notes():
+                self._store.set_notes(self._key, self._notes)
+            self.add_link_hashes(self._link_hashes)
+            self._copies, self._link_hashes = {}, set()
         return self._key is not None
 
     def adopt(self, record: Record) -> None:
@@ -86,7 +79,7 @@ class Conversation:
 
     def configure(self, settings: Settings) -> None:
         if self._key is not None and settings != self.settings:
-            self._room.grow(self, _size(settings))
+            self._quota.grow(self, _size(settings))
             self._store.set_settings(self._key, settings)
         self.settings = settings
 
@@ -98,27 +91,31 @@ class Conversation:
         return self._notes if self._key is None else self._store.notes(self._key)
 
     @contextmanager
-    def noting(self) -> Iterator[Notes]:
+    def editing_notes(self) -> Iterator[Notes]:
         """Change the notes. Never await inside."""
         yield (notes := self.notes())
         if self._key is not None:
             self._store.set_notes(self._key, notes)
 
+    def add_link_hashes(self, hashes: Collection[int]) -> None:
+        if self._key is None:
+            self._link_hashes.update(hashes)
+        elif hashes:
+            self._store.add_link_hashes(self._key, hashes)
+
+    def has_link_hash(self, link_hash: int) -> bool:
+        if self._key is None:
+            return link_hash in self._link_hashes
+        return self._store.has_link_hash(self._key, link_hash)
+
+    def user_texts(self) -> Iterator[str]:
+        """The messages that the user or the script wrote, newest first. Summaries are the model's work."""
+        for message in reversed(self.history.messages):
+            if message.role == "user" and message.private.keeps is None and not message.private.generated:
+                yield text_of(message.content)
+
     def read_copy(self, name: str) -> bytes:
         return self._copies[name] if self.ephemeral else self._store.copy(name)
-
-    def refuse_if_busy(self) -> None:
-        if self.detached:
-            raise HostError(
-                "conversation_busy", "This conversation has a background turn. `attach()` follows it."
-            )
-        # Queueing would deadlock if the caller is that very handler.
-        if self.awaits_script:
-            raise HostError(
-                "conversation_busy",
-                "This conversation is waiting for a tool handler. "
-                "Wait until its turn ends, or use another conversation inside the handler.",
-            )
 
     @asynccontextmanager
     async def exclusive(self) -> AsyncIterator[None]:
@@ -130,7 +127,7 @@ class Conversation:
     def append(self, *messages: Message, copies: Mapping[str, bytes] = {}, limited: bool = True) -> None:
         """Add messages, all or none, with the copies that their media name."""
         if limited:
-            self._room.grow(self, sum(map(size_of, messages)))
+            self._quota.grow(self, sum(map(size_of, messages)))
         known = self.history.messages
         title = self.title if known or self.title != UNTITLED else _title(messages[0])
         parent = known[-1].id if known else None
@@ -149,7 +146,6 @@ class Conversation:
         self.title = title
 
     async def clear(self, *, for_good: bool = False) -> None:
-        self.refuse_if_busy()
         async with self.exclusive():
             media = (media for message in self.history.messages for media in message.private.media)
             generated = [each.attachment.id for each in media if each.generated]
@@ -158,6 +154,7 @@ class Conversation:
             for attachment_id in generated:
                 self._attachments.discard(self.owner, attachment_id)
             self.history, self._copies, self.title = History(), {}, UNTITLED
+            self._notes, self._link_hashes = Notes(), set()
 
     def _load_messages(self) -> None:
         if self.ephemeral:

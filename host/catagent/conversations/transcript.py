@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from catagent.agent.conversation import Conversation
+from catagent.conversations.conversation import Conversation
 from catagent.types.messages import MediaBlock, blocks_of, text_of
 
 
@@ -36,6 +36,7 @@ def _paragraphs(conversation: Conversation) -> Iterator[str]:
                 yield f"Attachment: {block.name or block.attachmentId}"
         for call in message.toolCalls or ():
             yield from (f"Tool call: {call.name}", _fenced(call.arguments), _fenced(call.result or ""))
+        yield "*This answer was stopped before it was complete.*" if message.stopped else ""
         yield f"Failed: {message.error}" if message.error else ""
 
 
