@@ -11,6 +11,9 @@ from catagent.permissions.actor import Actor
 class Refusing:
     """The user has allowed all sites, and nothing else."""
 
+    async def require_site(self, *_):
+        pass
+
     async def require(self, actor, question):
         if question.kind != "site":
             raise HostError("permission_denied", question.action)

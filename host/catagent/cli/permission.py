@@ -53,9 +53,8 @@ async def revoke(app: App, name: str, subject: str | None, allowed: bool | None)
         if (answer.owner, answer.subject) == (owner, subject)
     }
     keeps_denial = allowed is None and len(verdicts) > 1
-    show(
-        f"Answers forgotten: {app.permissions.forget(owner, subject=subject, allowed=keeps_denial or allowed)}."
-    )
+    count = app.permissions.forget(owner, subject=subject, allowed=keeps_denial or allowed)
+    show(f"Answers forgotten: {count}.")
     if keeps_denial:
         say('Your "Always deny" for this subject stays. To forget it too, add --denied.')
 

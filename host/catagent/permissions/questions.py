@@ -5,7 +5,7 @@ from datetime import date
 from enum import IntEnum
 from urllib.parse import unquote
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from catagent.net.addresses import host_of, is_private_host
@@ -42,7 +42,7 @@ class Question(Struct, frozen=True):
     """Completes the sentence "It wants to …"."""
     level: int = 0
     sections: Sequence[Section] = ()
-    choices: dict[str, str] = _STANDARD
+    choices: dict[str, str] = field(default_factory=_STANDARD.copy)
     """The buttons' labels, by the answer that each one gives."""
     wider: "Question | None" = None
     """A question whose answer also settles this one. The choice "wider" says yes to it."""
