@@ -1,5 +1,5 @@
 import { call, status } from "../host.js";
-import { make, spentToday } from "../view.js";
+import { fill, make, spentToday } from "../view.js";
 import {
   address,
   button,
@@ -14,6 +14,7 @@ import {
   table,
   titled,
 } from "./controls.js";
+import { onlyEdited } from "./edits.js";
 import { answersTable } from "./permissions.js";
 
 const TEMPLATE = `// ==UserScript==
@@ -27,11 +28,13 @@ const TEMPLATE = `// ==UserScript==
 /**
  * @param {string} id Empty for a new script.
  * @param {string} code
+ * @param {string} [revision] Lets the host refuse a save if the code was changed elsewhere.
  */
-function editor(id, code) {
+function editor(id, code, revision) {
   /** @param {object} values */
   const save = async (values) => {
-    const saved = await call("scripts.save", { id, ...values });
+    const saved = await call("scripts.save", { id, revision, ...values });
+    revision = saved?.revision;
     if (saved && !id) location.hash = address("scripts", saved.id);
     return saved && ["Saved.", ...saved.warnings].join(" ");
   };
@@ -42,47 +45,51 @@ function editor(id, code) {
   );
 }
 
-/**
- * @param {any} script
- * @param {() => Promise<void>} redraw
- */
-async function scriptPage({ id, name, source, budget, common_files, trusted }, redraw) {
-  const [{ code, access, values, files }, answers] = await Promise.all([
-    call("scripts.read", { id }),
-    call("answers.list", {}),
-  ]);
-
-  /** @param {Record<string, any>} given */
-  const saveSettings = async (given) => {
-    const tokens = given.budget.replace(/[\s_]|,(?=\d{3}\b)/g, "");
-    if (!/^\d{0,15}$/.test(tokens))
-      throw complaint("budget", "Give a whole number of tokens, or nothing for no limit.");
-    await call("scripts.change", { id, ...given, budget: tokens ? Number(tokens) : null });
+/** @param {any} script */
+function settingsForm({ id, budget, common_files, trusted }) {
+  /** @param {Record<string, any>} edited */
+  const save = async (edited) => {
+    if ("budget" in edited) {
+      const tokens = edited.budget.replace(/[\s_]|,(?=\d{3}\b)/g, "");
+      if (!/^\d{0,15}$/.test(tokens))
+        throw complaint("budget", "Give a whole number of tokens, or nothing for no limit.");
+      edited.budget = tokens ? Number(tokens) : null;
+    }
+    await call("scripts.change", { id, ...edited });
     return "Saved.";
   };
-  const settings = form(
-    [
-      { name: "budget", label: "Tokens a day", value: budget, hint: "Leave it empty for no limit." },
-      {
-        name: "common_files",
-        label: "Use the common workspace",
-        type: "checkbox",
-        value: common_files,
-        hint: "Scripts that have this share their files, except attachments.",
-      },
-      {
-        name: "trusted",
-        label: "Trust it",
-        type: "checkbox",
-        value: trusted,
-        hint: "It gets every site, tab and tool that it asks for, without a question.",
-      },
-    ],
-    "Save the settings",
-    saveSettings,
-  );
+  /** @type {import("./controls.js").Field[]} */
+  const fields = [
+    { name: "budget", label: "Tokens a day", value: budget, hint: "Leave it empty for no limit." },
+    {
+      name: "common_files",
+      label: "Use the common workspace",
+      type: "checkbox",
+      value: common_files,
+      hint: "Scripts that have this share their files, except attachments.",
+    },
+    {
+      name: "trusted",
+      label: "Trust it",
+      type: "checkbox",
+      value: trusted,
+      hint: "It gets every site, tab and tool that it asks for, without a question.",
+    },
+  ];
+  return form(fields, "Save the settings", onlyEdited(fields, save));
+}
 
-  const putValue = (/** @type {object} */ entry) => call("scripts.putValue", { id, ...entry }).then(redraw);
+/**
+ * The cards with a script's permissions, values and files.
+ * @param {string} id
+ * @param {{values: [string, string][], files: string[]}} stored
+ * @param {() => Promise<void>} redraw
+ */
+async function dataCards(id, { values, files }, redraw) {
+  const answers = await call("answers.list", {});
+  const shown = new Map(values);
+  const putValue = (/** @type {Record<string, any>} */ { key, value }) =>
+    call("scripts.putValue", { id, key, value, was: shown.get(key) ?? null }).then(redraw);
   const valueForm = form(
     [
       { name: "key", label: "Key" },
@@ -121,13 +128,7 @@ async function scriptPage({ id, name, source, budget, common_files, trusted }, r
       ),
     ];
   };
-  /** @param {{heading: string, items: string[]}} section */
-  const accessLine = ({ heading, items }) => make("p", {}, make("b", {}, `${heading}: `), items.join("; "));
-
-  return page(
-    name,
-    card(faint(`From ${source}`), access.map(accessLine)),
-    card(settings),
+  return [
     card(
       titled("Permissions"),
       answersTable(
@@ -141,7 +142,26 @@ async function scriptPage({ id, name, source, budget, common_files, trusted }, r
       valueForm,
     ),
     card(titled("Files"), files.length ? table(["Path", ""], files.map(fileRow)) : faint("It has none.")),
-    card(editor(id, code)),
+  ];
+}
+
+/** @param {any} script */
+async function scriptPage(script) {
+  const { id, name, source } = script;
+  const stored = await call("scripts.read", { id });
+  // Only this part is redrawn, so that unsaved text in the editor and the settings stays.
+  const data = make("div", { className: "stack" });
+  /** @type {() => Promise<void>} */
+  const redraw = async () => void fill(data, await dataCards(id, await call("scripts.read", { id }), redraw));
+  fill(data, await dataCards(id, stored, redraw));
+  /** @param {{heading: string, items: string[]}} section */
+  const accessLine = ({ heading, items }) => make("p", {}, make("b", {}, `${heading}: `), items.join("; "));
+  return page(
+    name,
+    card(faint(`From ${source}`), stored.access.map(accessLine)),
+    card(settingsForm(script)),
+    data,
+    card(editor(id, stored.code, stored.revision)),
   );
 }
 
@@ -152,7 +172,7 @@ export async function scripts({ path: [wanted], redraw }) {
   /** @type {[any[], Awaited<ReturnType<typeof status>>]} */
   const [all, browser] = await Promise.all([call("scripts.list", { language }), status()]);
   const opened = all.find(({ id }) => id === wanted);
-  if (opened) return scriptPage(opened, redraw);
+  if (opened) return scriptPage(opened);
 
   /** @param {any} script */
   const scriptCard = ({ id, name, version, description, enabled, problem, tokens, budget }) => {

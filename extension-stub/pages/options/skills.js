@@ -1,6 +1,7 @@
 import { call } from "../host.js";
 import { make } from "../view.js";
 import { base64Of, button, card, faint, folded, form, page, switchFor, titled } from "./controls.js";
+import { onlyEdited } from "./edits.js";
 
 /** @typedef {{key: string, field: any, secret: boolean, saved: unknown, hidden: boolean}} Setting */
 
@@ -14,7 +15,10 @@ function settingsForm(name, settings) {
     name: key,
     label: field.title + (field.required ? " (required)" : ""),
     type: secret ? "password" : field.type === "switch" ? "checkbox" : "text",
-    choices: !secret && field.type === "select" && field.values ? ["", ...field.values] : undefined,
+    choices:
+      !secret && field.type === "select" && field.values
+        ? [...new Set(["", ...field.values, String(saved ?? field.default ?? "")])]
+        : undefined,
     value: secret ? "" : (saved ?? field.default),
     hint: hidden ? "One is saved in your keyring. Leave this empty to keep it." : undefined,
   });
@@ -33,10 +37,11 @@ function settingsForm(name, settings) {
       ),
     );
   const forget = () => store(secrets.map((key) => [key, null]));
+  const fields = settings.map(fieldOf);
   const element = form(
-    settings.map(fieldOf),
+    fields,
     "Save the settings",
-    save,
+    onlyEdited(fields, save),
     secrets.length ? { "Forget its secrets": forget } : {},
   );
   return element;

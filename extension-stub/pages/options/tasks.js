@@ -13,6 +13,7 @@ import {
   titled,
   when,
 } from "./controls.js";
+import { onlyEdited } from "./edits.js";
 
 /**
  * @param {any} task The one to change, if any.
@@ -20,31 +21,38 @@ import {
  * @param {() => Promise<void>} redraw
  */
 function taskForm(task, models, redraw) {
+  /** @type {[string, string][]} Without this choice, the form would switch the task to the default model. */
+  const removed =
+    task?.modelId && !models.some(([id]) => id === task.modelId)
+      ? [[task.modelId, `${task.modelId} (removed)`]]
+      : [];
   /** @type {import("./controls.js").Field[]} */
   const ofTurn = [
     { name: "prompt", label: "Prompt", type: "lines", value: task?.prompt },
-    { name: "modelId", label: "Model", choices: [["", "The default"], ...models], value: task?.modelId },
+    {
+      name: "modelId",
+      label: "Model",
+      choices: [["", "The default"], ...models, ...removed],
+      value: task?.modelId,
+    },
   ];
-  /** @param {object} values */
-  const save = (values) =>
-    task
-      ? call("task.update", { id: task.id, patch: values })
-      : call("task.create", { options: { ...values, mode: "internal", skills: "auto" } });
-  return form(
-    [
-      { name: "name", label: "Name", value: task?.name },
-      {
-        name: "crontab",
-        label: "When",
-        value: task?.crontab,
-        hint: "Minute, hour, day, month and weekday. `15 7 * * 1-5` is 07:15 on weekdays.",
-      },
-      ...(task?.mode === "event" ? [] : ofTurn),
-      { name: "notify", label: "Show a notification", type: "checkbox", value: task?.notify },
-    ],
-    "Save the task",
-    (values) => save(values).then(redraw),
-  );
+  /** @type {import("./controls.js").Field[]} */
+  const fields = [
+    { name: "name", label: "Name", value: task?.name },
+    {
+      name: "crontab",
+      label: "When",
+      value: task?.crontab,
+      hint: "Minute, hour, day, month and weekday. `15 7 * * 1-5` is 07:15 on weekdays.",
+    },
+    ...(task?.mode === "event" ? [] : ofTurn),
+    { name: "notify", label: "Show a notification", type: "checkbox", value: task?.notify },
+  ];
+  /** @type {(values: object) => Promise<unknown>} */
+  const save = task
+    ? onlyEdited(fields, (patch) => call("task.update", { id: task.id, patch }))
+    : (values) => call("task.create", { options: { ...values, mode: "internal", skills: "auto" } });
+  return form(fields, "Save the task", (values) => save(values).then(redraw));
 }
 
 /**

@@ -112,9 +112,7 @@ async def _confirm_and_install(context: Context, package: "Package") -> None:
     await app.guard.require(
         context.actor, questions.confirmation(skill.digest, wish, verb, package.describe(known))
     )
-    if not known and (meanwhile := app.skills.all().get(skill.name)) and meanwhile.digest != skill.digest:
-        raise HostError("cancelled", f'Another skill "{skill.name}" was installed meanwhile. Try again.')
-    await app.library.install(package)
+    await app.library.install(package, known)
 
 
 def _summary(skill: Skill) -> Summary:

@@ -2,6 +2,7 @@
 
 import asyncio
 from pathlib import Path
+from typing import Any
 
 import click
 from msgspec.structs import asdict
@@ -17,6 +18,7 @@ from catagent.setup.bundled import EXAMPLES
 from catagent.storage.scripts import Script
 from catagent.userscripts import install
 from catagent.userscripts.describe import describe
+from catagent.userscripts.updates import EDITS_LOST
 
 WATCH_SECONDS = 0.3
 
@@ -47,13 +49,14 @@ async def add(
         choices["budget"] = parse_budget(budget)
     replacing = find_script(app, replace) if replace else None
     saved = _saved_at(source) if watch else None
-    await _install(app, source, replacing, choices)
+    added = await _install(app, source, replacing, choices)
     while watch:
         await asyncio.sleep(WATCH_SECONDS)
         if (latest := _saved_at(source)) not in (saved, None):
             saved = latest
+            current = app.scripts.get(added.id)  # Watching ends if the script was removed.
             try:
-                await _install(app, source, replacing, choices)
+                await _install(app, source, current, {})  # Trust and budget stay as they are now.
             except HostError as error:
                 say(f"{error.message} The installed version stays.")
 
@@ -135,9 +138,14 @@ def types() -> None:
     show((EXAMPLES / "catagent.d.ts").read_text("utf-8"), nl=False)
 
 
-async def _install(app: App, source: str, replacing: Script | None, choices: dict[str, object]) -> None:
+async def _install(app: App, source: str, replacing: Script | None, choices: dict[str, Any]) -> Script:
     candidate = await app.installer.load(source)
-    added = await app.installer.install(candidate, replacing, {}, **choices)
+    known = replacing or app.installer.installed(candidate)
+    if known and known.edited and app.scripts.code(known.id) != candidate.code:
+        say(f'Warning: "{known.name}": {EDITS_LOST}')
+    if known and known.trusted and not choices.get("trusted", True):
+        say(f'Warning: "{known.name}" will no longer be trusted. To keep trusting it, add --trust.')
+    added = await app.installer.install(candidate, known, **choices)
     show(f'Installed "{added.name}" {added.version}'.rstrip() + f" as {added.id}.")
     show_sections(describe(candidate.header))
     show(f"  Tokens a day: {_budget(added)}")
@@ -149,6 +157,7 @@ async def _install(app: App, source: str, replacing: Script | None, choices: dic
                 f'Warning: "{twin.name}" from {twin.source} is installed too. '
                 f"To remove it: catagent script remove {twin.id}"
             )
+    return added
 
 
 def find_script(app: App, name: str) -> Script:

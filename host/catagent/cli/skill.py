@@ -22,13 +22,13 @@ def skill() -> None:
 async def add(app: App, source: str) -> None:
     """Install a skill, or replace the one of its name. Its settings stay."""
     package = await app.library.load(source)
-    sections = package.describe(app.skills.all().get(package.skill.name))
+    known = app.skills.all().get(package.skill.name)
+    show_sections(package.describe(known))
     with error_prefix(source):
-        added = await app.library.install(package)
+        added = await app.library.install(package, known)
     show(
         f'Installed "{added.name}" with {len(added.scripts)} scripts and {len(added.references)} references.'
     )
-    show_sections(sections)
     if needed := [
         key for key, field in added.config.items() if field.required and _shown(added, key) is None
     ]:
@@ -102,7 +102,7 @@ async def config(
 @click.option("--check", is_flag=True, help="Only say what there is.")
 @with_app
 async def update(app: App, names: tuple[str, ...], check: bool) -> None:
-    """Install higher versions of skills that came from a URL. New grants or libraries are asked about."""
+    """Update skills that came from a URL. Asks first if an update adds access or drops anything."""
 
     async def one(installed: Skill) -> None:
         package = await app.library.newer(installed)
@@ -112,9 +112,7 @@ async def update(app: App, names: tuple[str, ...], check: bool) -> None:
             show(f'"{installed.name}" is up to date.')
         elif check:
             show(f'"{installed.name}" {package.skill.version} is available.')
-        elif await (app.library.install_if_confirmed if package.widens(installed) else app.library.install)(
-            package
-        ):
+        elif await app.library.update(installed, package):
             show(f'Updated "{installed.name}" to {package.skill.version}.')
         else:
             show(f'"{installed.name}" stays as it is. To take the update: catagent skill add {installed.url}')

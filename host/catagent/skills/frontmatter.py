@@ -15,6 +15,20 @@ _OPEN = re.compile(r"\s*^---[^\S\n]*\n", re.M)
 _CLOSE = re.compile(r"^---[^\S\n]*$", re.M)
 _PROSE = re.compile(r"^( *)(description|title):[ \t]+([^\s'\"|>].*(?:\n\1 +\S.*)*)", re.I | re.M)
 _NULLS = ("", "~", "null", "Null", "NULL")
+_PROBLEMS = {
+    "missing": "it is required",
+    "model_type": "it must hold `key: value` lines",
+    "dict_type": "it must hold `key: value` lines",
+    "list_type": "it must be a list, such as [a, b]",
+    "string_type": "it must be text",
+    "string_too_short": "it must not be empty",
+    "string_too_long": "it must be at most 200 characters long",
+    "string_pattern_mismatch": "it must be a single line",
+    "bool_parsing": "it must be true or false",
+    "bool_type": "it must be true or false",
+    "literal_error": "it must be text, number, select or switch",
+}
+"""What to tell the author, by the type of pydantic's error."""
 
 
 class _Written(BaseModel):
@@ -76,7 +90,7 @@ def parse(text: str) -> tuple[Frontmatter, str]:
         first = error.errors()[0]
         path = tuple(map(str, first["loc"]))
         line = reader.lines.get(tuple(part.lower() for part in path), above + 1)
-        problem = "it must hold `key: value` lines" if first["type"] == "model_type" else first["msg"]
+        problem = _PROBLEMS.get(first["type"], "this value is not allowed here")
         raise invalid(f"Line {line}: `{'.'.join(path) or 'frontmatter'}`: {problem}.") from None
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from catagent.errors import error_prefix
+from catagent.errors import HostError, error_prefix
 from catagent.net.browser import Browser
 from catagent.permissions.dialogs import Dialog, Section, ask
 from catagent.skills.settings import Settings
@@ -47,7 +47,9 @@ class Library:
 
     async def install_if_confirmed(self, package: "Package") -> bool:
         """Show the install screen, and install the skill if the user says so."""
-        known = self._store.all().get(package.skill.name)
+        return await self._confirm_and_install(package, self._store.all().get(package.skill.name))
+
+    async def _confirm_and_install(self, package: "Package", known: Skill | None) -> bool:
         verb = "Replace" if known else "Install"
         origin = [Section("From", [package.skill.url])] if package.skill.url else []
         sections = [*origin, *package.describe(known)]
@@ -55,11 +57,14 @@ class Library:
             f"{verb} the skill “{package.skill.name}”?", sections, {"install": verb, "no": "Cancel"}
         )
         if wanted := await ask(self._browser, screen) == "install":
-            await self.install(package)
+            await self.install(package, known)
         return wanted
 
-    async def install(self, package: "Package") -> Skill:
-        """All or nothing. An installed skill of that name keeps its switch and its settings."""
+    async def install(self, package: "Package", known: Skill | None) -> Skill:
+        """All or nothing. An installed skill of that name keeps its switch and its settings.
+
+        `known` is that skill as the user last saw it. If it has been replaced or removed since, this fails.
+        """
         from catagent.web.libraries import fetch_all
 
         new, files = package.skill, dict(package.files)
@@ -68,13 +73,24 @@ class Library:
                 needed = [url for url in script.requires if ("library", url) not in files]
                 for url, library in (await fetch_all(needed, self._web.download)).items():
                     files["library", url] = decode_lossy(library.data)
-        saved = known.settings if (known := self._store.all().get(new.name)) else {}
+
+        def check(current: Skill | None) -> None:
+            if (current and current.digest) not in (known and known.digest, new.digest):
+                raise HostError(
+                    "cancelled",
+                    f'The skill "{new.name}" was {"changed" if current else "removed"} in the meantime, '
+                    "so this version was not installed. Install it again if you still want it.",
+                )
+
+        check(current := self._store.all().get(new.name))
+        saved = current.settings if current else {}
         now_secret = {
             key: value for key, value in saved.items() if key in new.config and new.config[key].secret
         }
         hidden = await self._settings.hide(new.name, now_secret)
 
         def edit(old: Skill | None) -> Skill:
+            check(old)
             if old is None:
                 return replace(new, installtime=(time := now()), updatetime=time)
             return replace(
@@ -98,6 +114,13 @@ class Library:
         package = await self.load(skill.url)
         offered = package.skill
         return package if offered.name == skill.name and is_newer(offered.version, skill.version) else None
+
+    async def update(self, skill: Skill, package: "Package") -> bool:
+        """Install what `newer` found. The user is asked first if it adds access or drops anything."""
+        if package.widens(skill) or package.losses(skill):
+            return await self._confirm_and_install(package, skill)
+        await self.install(package, skill)
+        return True
 
     def switch(self, name: str, *, enabled: bool) -> None:
         def edit(skill: Skill | None) -> Skill:

@@ -32,7 +32,16 @@ async def load(source: str, web: Web) -> Package:
 
 def from_upload(data: bytes) -> Package:
     """A ZIP, or an entry file by itself."""
-    return from_zip(data) if data.startswith(b"PK") else assemble(filetypes.read_text(data), [], [])
+    if data.startswith(b"PK"):
+        return from_zip(data)
+    entry = filetypes.read_text(data)
+    front, _ = frontmatter.parse(entry)
+    if listed := [*front.scripts, *front.references]:
+        raise invalid(
+            f"This file lists other files ({', '.join(listed)}), which a single file cannot bring along. "
+            "Pack the skill's folder as a ZIP and install that, or install the skill from its address."
+        )
+    return assemble(entry, [], [])
 
 
 def from_zip(data: bytes) -> Package:

@@ -1,6 +1,7 @@
 """Installed userscripts, with the libraries and resources that they name."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -49,6 +50,11 @@ class Resource(NamedTuple):
 _script = decoder(Script)
 
 
+def revision_of(code: str) -> str:
+    """Identifies a script's code, so that a form or an install screen can tell that it is out of date."""
+    return hashlib.sha256(code.encode()).hexdigest() if code else ""
+
+
 class ScriptStore:
     def __init__(self, database: Database, changes: Changes) -> None:
         self._database = database
@@ -71,14 +77,20 @@ class ScriptStore:
             code for (code,) in self._database.read("SELECT code FROM scripts WHERE id = ?", script_id)
         )
 
+    def revision(self, script_id: str) -> str:
+        """Empty if the script is not installed."""
+        return revision_of(self.code(script_id))
+
     def resources(self, script_id: str) -> dict[str, Resource]:
         rows = self._database.read(
             "SELECT url, mime_type, data FROM script_resources WHERE script = ?", script_id
         )
         return {url: Resource(mime_type, data) for url, mime_type, data in rows}
 
-    def put(self, script: Script, code: str, resources: Mapping[str, Resource]) -> None:
+    def put(self, build: Callable[[], Script], code: str, resources: Mapping[str, Resource]) -> Script:
+        """`build` runs inside the transaction, so what it reads cannot change before the write."""
         with self._changes.writing(TOPIC) as connection:
+            script = build()
             connection.execute(
                 "INSERT INTO scripts (id, updatetime, body, code) VALUES (?, ?, ?, ?) ON CONFLICT (id)"
                 " DO UPDATE SET updatetime = excluded.updatetime, body = excluded.body, code = excluded.code",
@@ -89,6 +101,7 @@ class ScriptStore:
                 "INSERT INTO script_resources VALUES (?, ?, ?, ?)",
                 [(script.id, url, *resource) for url, resource in resources.items()],
             )
+        return script
 
     def change(self, script_id: str, **fields: object) -> None:
         """Set fields of `Script`, and leave the others as they are by now."""

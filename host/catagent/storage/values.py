@@ -5,8 +5,10 @@ from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
+from msgspec import UNSET, UnsetType
+
 from catagent import limits
-from catagent.errors import invalid
+from catagent.errors import HostError, invalid
 from catagent.storage.changes import Changes
 from catagent.storage.database import Database
 from catagent.util.quota import Quota
@@ -48,7 +50,10 @@ class ValueStore:
             )
         )
 
-    def put(self, space: Space, key: str, value: str | None, writer: str = "") -> None:
+    def put(
+        self, space: Space, key: str, value: str | None, writer: str = "", was: str | UnsetType | None = UNSET
+    ) -> None:
+        """If `was` is given, the stored value must still be that one."""
         if (size := len(f"{key}{value or ''}".encode())) > limits.VALUE_BYTES:
             raise invalid(f"The value is over the limit of {limits.VALUE_BYTES // 2**20} MiB.")
         if space not in self._quotas:
@@ -57,6 +62,12 @@ class ValueStore:
             )
         self._quotas[space].admit(size + limits.PACKET_BYTES - self._size(space, key))
         with self._changes.writing(space.topic) as connection:
+            if was is not UNSET and self.all(space).get(key) not in (was, value):
+                raise HostError(
+                    "cancelled",
+                    f'The value "{key}" was changed in the meantime, so it was left as it is. '
+                    "Reload the page to see it.",
+                )
             connection.execute(
                 "INSERT INTO script_values VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (owner, skill, key)"
                 " DO UPDATE SET"

@@ -10,14 +10,17 @@ from urllib.parse import unquote_to_bytes, urljoin
 from msgspec.structs import replace
 
 from catagent import limits
-from catagent.errors import error_prefix, invalid
+from catagent.errors import HostError, error_prefix, invalid
 from catagent.net.addresses import is_url
-from catagent.storage.scripts import Resource, Script, ScriptStore
+from catagent.storage.scripts import Resource, Script, ScriptStore, revision_of
 from catagent.userscripts.header import Header, parse
 from catagent.util import filetypes, jsontext, new_id, now
 from catagent.util.aio import in_thread
 from catagent.util.javascript import syntax_error_line
 from catagent.web.download import Web
+
+WRITTEN_HERE = "the options page"
+"""The source of scripts that the user wrote. They share it, so it does not identify any of them."""
 
 
 class Candidate(NamedTuple):
@@ -45,6 +48,18 @@ def read(source: str, data: bytes) -> Candidate:
     return Candidate(source, code, header)
 
 
+def with_header(script: Script, header: Header) -> Script:
+    """The script with every field that follows from its header."""
+    return replace(
+        script,
+        name=header.first("name"),
+        namespace=header.first("namespace"),
+        version=header.first("version"),
+        grants=header.grants,
+        header=header.text,
+    )
+
+
 class Installer:
     def __init__(self, scripts: ScriptStore, web: Web) -> None:
         self._scripts = scripts
@@ -58,6 +73,8 @@ class Installer:
 
     def installed(self, candidate: Candidate) -> Script | None:
         """The script with the same source, namespace and name, or that had them at first."""
+        if candidate.source == WRITTEN_HERE:
+            return None
         for script in self._scripts.all():
             same = script.id == _first_id(candidate) or _same_name(script, candidate)
             if same and script.source == candidate.source:
@@ -67,49 +84,70 @@ class Installer:
     def same_name(self, candidate: Candidate) -> list[Script]:
         return [s for s in self._scripts.all() if _same_name(s, candidate) and s.source != candidate.source]
 
+    def free_id(self, candidate: Candidate) -> str:
+        """The id for a script that is not installed. It leads to the data of an earlier installation."""
+        # The first id can be held by a script that was since replaced from another source.
+        if candidate.source == WRITTEN_HERE or self._scripts.find(_first_id(candidate)):
+            return new_id()
+        return _first_id(candidate)
+
     async def install(
         self,
         candidate: Candidate,
         replacing: Script | None = None,
         at_hand: Mapping[str, Resource] = {},
+        revision: str | None = None,
         **choices: object,
     ) -> Script:
         """Install or update a script and approve its grants. Fields of `Script` not in `choices` stay.
 
-        It takes over the data of `replacing`. What is `at_hand` is not downloaded.
+        It takes over the data of `replacing`. What is `at_hand` is not downloaded. `revision` is that
+        of the installed code when the user last saw it. If the code has changed since, nothing is installed.
         """
         from catagent.web.libraries import fetch_all
 
         source, code, header = candidate
         known = replacing or self.installed(candidate)
+        if revision is None:
+            revision = self._scripts.revision(known.id) if known else ""
         version = header.first("version")
-        cached = {
-            **(self._scripts.resources(known.id) if known and known.version == version else {}),
-            **at_hand,
-        }
+        # Only an author's saves reuse the stored libraries. Those may have come from anybody's backup.
+        is_save = known and known.version == version and (choices.get("edited") or not is_url(source))
+        cached = {**(self._scripts.resources(known.id) if known and is_save else {}), **at_hand}
         reused = {url: cached[url] for url in header.downloads if url in cached and is_url(url)}
         with error_prefix(f'"{candidate.name}"'):
             needed = (url for url in header.downloads if url not in reused)
             resources = reused | await fetch_all(needed, partial(self._fetch, source))
         line = await in_thread(lambda: syntax_error_line(code))
 
-        # An id can be held by a script that was since replaced from another source.
-        free_id = new_id() if self._scripts.find(_first_id(candidate)) else _first_id(candidate)
-        fresh = Script(free_id, "", "", "", (), limits.DAILY_TOKENS, trusted=False, enabled=True, header="")
-        script = replace(
-            self._scripts.get(known.id) if known else fresh,
-            name=candidate.name,
-            namespace=header.first("namespace"),
-            version=version,
-            source=source,
-            grants=header.grants,
-            header=header.text,
-            problem=f"It seems to have a syntax error in line {line}." if line else "",
-            checktime=now(),
-            **{"edited": False, **choices},
-        )
-        self._scripts.put(script, code, resources)
-        return script
+        def build() -> Script:
+            current = self._scripts.get(known.id) if known else self.installed(candidate)
+            if current and self._scripts.revision(current.id) not in (revision, revision_of(code)):
+                raise HostError(
+                    "cancelled",
+                    f'"{current.name}" was changed somewhere else in the meantime, so this version was not '
+                    "saved. Copy any text that you want to keep, then open the script again.",
+                )
+            fresh = Script(
+                self.free_id(candidate),
+                "",
+                "",
+                "",
+                (),
+                limits.DAILY_TOKENS,
+                trusted=False,
+                enabled=True,
+                header="",
+            )
+            return replace(
+                with_header(current or fresh, header),
+                source=source,
+                problem=f"It seems to have a syntax error in line {line}." if line else "",
+                checktime=now(),
+                **{"edited": False, **choices},
+            )
+
+        return self._scripts.put(build, code, resources)
 
     async def _fetch(self, source: str, url: str) -> Resource:
         if url.lower().startswith("data:"):

@@ -6,14 +6,15 @@ from pathlib import Path
 from catagent.errors import HostError
 from catagent.net.addresses import host_of, is_loopback, is_url
 from catagent.net.browser import Browser
-from catagent.permissions.dialogs import Dialog, Section, ask
+from catagent.permissions.dialogs import Dialog, Section, ask, report
 from catagent.storage.scripts import Script, ScriptStore
 from catagent.userscripts.describe import added_access, describe
 from catagent.userscripts.header import stored_header
-from catagent.userscripts.install import Candidate, Installer
+from catagent.userscripts.install import WRITTEN_HERE, Candidate, Installer
 from catagent.util import now
 
 CHECK_MILLISECONDS = 24 * 3600 * 1000
+EDITS_LOST = "Your own changes to this script will be lost."
 
 
 class Updater:
@@ -26,15 +27,20 @@ class Updater:
         """Show the install screen, and install the script if the user says so."""
         known = self._installer.installed(candidate)
         twin = None if known else next(iter(self._installer.same_name(candidate)), None)
+        revision = self._scripts.revision(shown.id) if (shown := known or twin) else ""
         choice = await ask(self._browser, _screen(candidate, known, twin, language))
         if choice == "replace":
-            return await self._installer.install(candidate, twin, trusted=False)
-        return await self._installer.install(candidate) if choice == "install" else None
+            return await self._installer.install(candidate, twin, revision=revision, trusted=False)
+        if choice == "install":
+            return await self._installer.install(candidate, known, revision=revision if known else "")
+        return None
 
     async def update(self, script: Script, *, again: bool = True) -> Script | None:
         """Install a higher version, if there is one. Unless `again`, one that was declined is not offered."""
         from catagent.util.versions import is_newer
 
+        # The caller's copy may be from before another script's install screen.
+        revision, script = self._scripts.revision(script.id), self._scripts.get(script.id)
         header = stored_header(script.header)
         check, fetch = header.first("updateurl"), header.first("downloadurl")
         if "none" in (check.lower(), fetch.lower()):
@@ -55,7 +61,7 @@ class Updater:
             if choice != "install":
                 self._scripts.change(script.id, declined=version if choice else "")
                 return None
-        return await self._installer.install(latest._replace(source=script.source), script)
+        return await self._installer.install(latest._replace(source=script.source), script, revision=revision)
 
     async def update_due(self) -> None:
         """Once a day, for scripts that came from the web by a way that nobody can tamper with."""
@@ -68,9 +74,13 @@ class Updater:
             header = stored_header(script.header)
             urls = filter(is_url, (script.source, header.first("updateurl"), header.first("downloadurl")))
             if all(url.lower().startswith("https:") or is_loopback(host_of(url)) for url in urls):
-                with suppress(HostError):
+                try:
                     self._scripts.change(script.id, checktime=now())
                     await self.update(script, again=False)
+                except HostError as error:  # Other failures, such as being offline, are retried tomorrow.
+                    if error.code == "cancelled":
+                        with suppress(HostError):
+                            await report(self._browser, "The script was not updated", error)
 
 
 def _screen(candidate: Candidate, known: Script | None, twin: Script | None, language: str) -> Dialog:
@@ -80,12 +90,15 @@ def _screen(candidate: Candidate, known: Script | None, twin: Script | None, lan
     if known and (more := added_access(stored_header(known.header), header)):
         notes.append(Section("This version asks for more", more, warning=True))
     if known and known.edited:
-        notes.append(Section("Your own changes to this script will be lost.", warning=True))
+        notes.append(Section(EDITS_LOST, warning=True))
     choices = {"install": verb, "no": "Cancel"}
     if twin:
         consequence = "Replacing it gives this script its conversations, files, values and permissions."
+        lost = [EDITS_LOST] if twin.edited or twin.source == WRITTEN_HERE else []
         notes.append(
-            Section(f"A script of this name is installed from {twin.source}", [consequence], warning=True)
+            Section(
+                f"A script of this name is installed from {twin.source}", [consequence, *lost], warning=True
+            )
         )
         choices = {"install": "Install beside it", "replace": "Replace it", "no": "Cancel"}
     version, author = header.first("version"), header.first("author")

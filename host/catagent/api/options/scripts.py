@@ -11,6 +11,7 @@ from catagent.api.session import Context
 from catagent.errors import invalid
 from catagent.net.addresses import is_url
 from catagent.permissions.actor import Actor
+from catagent.storage.scripts import revision_of
 from catagent.storage.values import Space
 from catagent.storage.workspace import Workspace
 from catagent.userscripts import install
@@ -18,7 +19,6 @@ from catagent.userscripts.describe import describe
 from catagent.userscripts.header import stored_header
 from catagent.util import filetypes
 
-WRITTEN_HERE = "the options page"
 SHOWN_FILES = 1000
 
 
@@ -35,7 +35,9 @@ class Link(Language, kw_only=True):
 
 
 class Save(Named):
-    code: Annotated[str, Meta(max_length=limits.SCRIPT_BYTES)]
+    code: str
+    revision: str | None = None
+    """Of the code that the editor was opened with."""
 
 
 class Change(Named):
@@ -48,6 +50,8 @@ class Change(Named):
 class Value(Named):
     key: str
     value: str | None
+    was: str | UnsetType | None = UNSET
+    """The value that the page shows for this key."""
 
 
 class File(Named):
@@ -78,7 +82,8 @@ async def list_scripts(context: Context, params: Language) -> object:
 async def read(context: Context, params: Named) -> object:
     app, script = context.app, context.app.scripts.get(params.id)
     return {
-        "code": app.scripts.code(script.id),
+        "code": (code := app.scripts.code(script.id)),
+        "revision": revision_of(code),
         "access": describe(stored_header(script.header)),
         "values": list(app.values.all(Space(script.id)).items()),
         "files": _workspace(context, script.id).files_under("")[:SHOWN_FILES],
@@ -95,15 +100,18 @@ async def add(context: Context, params: Link) -> bool:
 async def save(context: Context, params: Save) -> object:
     """With an empty id, the script is new and gets the install screen."""
     app = context.app
+    if len(params.code.encode()) > limits.SCRIPT_BYTES:
+        raise invalid(f"The script is over the limit of {limits.SCRIPT_BYTES // 2**20} MiB.", field="code")
     known = app.scripts.get(params.id) if params.id else None
-    candidate = install.read(known.source if known else WRITTEN_HERE, params.code.encode())
+    candidate = install.read(known.source if known else install.WRITTEN_HERE, params.code.encode())
     script = await (
-        app.installer.install(candidate, known, edited=True)
+        app.installer.install(candidate, known, revision=params.revision, edited=True)
         if known
         else app.updater.install_if_confirmed(candidate)
     )
     return script and {
         "id": script.id,
+        "revision": revision_of(candidate.code),
         "warnings": [*filter(None, (script.problem, *candidate.header.warnings()))],
     }
 
@@ -128,7 +136,9 @@ async def put_value(context: Context, params: Value) -> None:
         text = params.value and json.dumps(json.loads(params.value), allow_nan=False, separators=(",", ":"))
     except (ValueError, RecursionError) as error:
         raise invalid(f'It is not JSON: {error}. Put text in "quotes".', field="value") from None
-    context.app.values.put(Space(params.id), params.key, text or None)
+    context.app.values.put(
+        Space(context.app.scripts.get(params.id).id), params.key, text or None, was=params.was
+    )
 
 
 async def read_file(context: Context, params: File) -> object:

@@ -74,7 +74,7 @@ async def update(context: Context, params: Update) -> str | None:
     library, skill = context.app.library, context.app.skills.get(params.name)
     package = await library.newer(skill)
     if package and params.install:
-        await (library.install_if_confirmed if package.widens(skill) else library.install)(package)
+        await library.update(skill, package)
     return package.skill.version if package else None
 
 
