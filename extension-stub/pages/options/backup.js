@@ -2,35 +2,42 @@ import { call } from "../host.js";
 import { fill, make } from "../view.js";
 import { base64Of, button, card, faint, form, page, row, saveFile, titled } from "./controls.js";
 
+/**
+ * @param {string[]} lines
+ * @param {string} [className]
+ */
+const items = (lines, className = "") => lines.map((line) => make("li", { className }, line));
+
+/** @param {{title: string, details: string[], warnings: string[]}} entry */
+const entryOf = ({ title, details, warnings }) =>
+  make("div", {}, make("b", {}, title), make("ul", {}, items(details), items(warnings, "problem")));
+
+/** @type {(title: string, lines: string[]) => HTMLElement | 0} */
+const notImported = (title, lines) => lines.length && entryOf({ title, details: lines, warnings: [] });
+
 /** @type {import("./main.js").Section} */
 export async function backup() {
   const preview = make("div", { className: "stack" });
-  /** @param {string[]} lines */
-  const list = (lines) =>
-    make(
-      "ul",
-      {},
-      lines.map((line) => make("li", {}, line)),
-    );
 
   /** @param {Record<string, File>} values */
   const look = async ({ file }) => {
     fill(preview);
     const data = await base64Of(file);
-    const { lines, notes } = await call("setup.import", { data, confirmed: false });
+    const { entries, leftOut, notes, digest } = await call("setup.import", { data, confirmed: false });
     const confirm = async () => {
-      const { failures } = await call("setup.import", { data, confirmed: true });
+      const done = await call("setup.import", { data, confirmed: true, previewed: digest });
       fill(
         preview,
-        failures.length && [make("p", { className: "problem" }, "These were not imported:"), list(failures)],
+        make("p", {}, done.summary),
+        notImported("Not imported", [...done.failures, ...done.leftOut]),
       );
-      return `Imported ${lines.length - failures.length} of ${lines.length}.`;
     };
     fill(
       preview,
-      list(lines),
+      entries.map(entryOf),
+      notImported("Left out", leftOut),
       notes.map((/** @type {string} */ note) => faint(note)),
-      row(button("Import these", confirm)),
+      entries.length ? row(button("Import these", confirm)) : make("p", {}, "There is nothing to import."),
     );
   };
   const save = async () =>
@@ -54,7 +61,7 @@ export async function backup() {
             name: "file",
             label: "A backup of catagent or ScriptCat",
             type: "file",
-            more: { accept: ".zip" },
+            more: { accept: ".zip", onchange: () => fill(preview) },
           },
         ],
         "Look inside",

@@ -29,7 +29,7 @@ async def planned(app: App, file: BinaryIO) -> AsyncIterator[Plan]:
                 if own.DATABASE in archive.namelist():
                     plan = await own.plan(app, archive, scratch)
                 else:
-                    plan = await in_thread(lambda: scriptcat.plan(app, archive))
+                    plan = scriptcat.plan(app, await in_thread(lambda: scriptcat.unpack(archive)))
         except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
             raise invalid(
                 f"The backup is damaged, or not a ZIP file: {error}. Nothing was changed."

@@ -3,22 +3,23 @@
 import json
 import re
 import zipfile
-from collections.abc import Awaitable, Callable
-from functools import partial
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from catagent import limits
 from catagent.app import App
-from catagent.backup.plan import Plan
-from catagent.backup.scriptcat_config import plan_config
-from catagent.errors import HostError, invalid
+from catagent.backup.plan import Entry, Plan, counted, listed, on_or_off, section_lines
+from catagent.backup.scriptcat_config import Config
+from catagent.backup.scriptcat_history import History
+from catagent.errors import HostError, error_prefix, invalid
 from catagent.net.addresses import is_url
-from catagent.storage.scripts import Resource
+from catagent.storage.scripts import Resource, Script
 from catagent.storage.values import Space
-from catagent.userscripts.header import parse
+from catagent.userscripts.describe import added_access, describe
+from catagent.userscripts.header import parse, stored_header
 from catagent.userscripts.install import Candidate
+from catagent.userscripts.updates import EDITS_LOST
 from catagent.util import filetypes
 from catagent.util.javascript import header_block
 
@@ -58,7 +59,7 @@ class _Cached(BaseModel):
     mimetype: str | None = None
 
 
-def plan(app: App, archive: zipfile.ZipFile) -> Plan:
+def unpack(archive: zipfile.ZipFile) -> dict[str, bytes]:
     if sum(entry.file_size for entry in archive.infolist()) > limits.BACKUP_BYTES:
         raise invalid(f"Unpacked, the backup is over the limit of {limits.BACKUP_BYTES // 2**20} MiB.")
     files = {}
@@ -69,26 +70,33 @@ def plan(app: App, archive: zipfile.ZipFile) -> Plan:
                 files[name] = file.read(entry.file_size + 1)
     if not any(name == CONFIG or name.endswith(".user.js") for name in files):
         raise invalid("It is not a backup of catagent or ScriptCat: it holds no scripts and no settings.")
+    return files
 
-    made = Plan(
-        notes=[f"{name}: subscriptions are not supported." for name in files if name.endswith(".user.sub.js")]
-    )
-    reader = _Reader(app, files, made.notes)
-    found = [reader.script(name.removesuffix(".user.js")) for name in files if name.endswith(".user.js")]
-    made.steps += [step for _, step in sorted(filter(None, found), key=lambda placed: placed[0])]
+
+def plan(app: App, files: dict[str, bytes]) -> Plan:
+    made, history = Plan(), History(app.preferences)
+    made.left_out += [
+        f"{name}: subscriptions are not supported." for name in files if name.endswith(".user.sub.js")
+    ]
+    reader = _Reader(app, files, made, history)
+    reader.plan_scripts()
     if CONFIG in files:
-        plan_config(app, files[CONFIG], reader.owners, made)
+        Config(app, reader.owners, made, history).read(files[CONFIG])
+    if history.unchanged:
+        made.notes.append(f"Imported before, and kept as you have them now: {listed(history.unchanged)}.")
     made.notes.append(NOT_IN_A_BACKUP)
     return made
 
 
 class _Reader:
-    def __init__(self, app: App, files: dict[str, bytes], notes: list[str]) -> None:
+    def __init__(self, app: App, files: dict[str, bytes], plan: Plan, history: History) -> None:
         self.owners: dict[str, str] = {}
-        """Our ids by ScriptCat's. It fills as scripts are installed."""
+        """Our script ids, by ScriptCat's."""
         self._app = app
         self._files = files
-        self._notes = notes
+        self._plan = plan
+        self._history = history
+        self._identities: set[tuple[str, ...]] = set()
         self._cached = {}
         for name in files:
             if (
@@ -98,44 +106,86 @@ class _Reader:
             ):
                 self._cached[about.url] = Resource(about.mimetype or "", files[found[1]])
 
-    def script(self, stem: str) -> tuple[float, tuple[str, Callable[[], Awaitable[object]]]] | None:
-        """Its place in the list, and the step that installs it."""
-        options = self._json(f"{stem}.options.json", _Options)
-        # Without its options we would not know whether the user had switched it off.
-        enabled = options.settings.enabled if options else f"{stem}.options.json" not in self._files
-        options = options or _Options()
-        try:
-            code = _overridden(filetypes.read_text(self._files[f"{stem}.user.js"]), options.selfMeta or {})
-            header = parse(code)
-        except HostError as error:
-            self._notes.append(f"{stem}.user.js is skipped. {error.message}")
-            return None
-        name, meta = header.first("name"), options.meta
-        if header.needs_no_page:
-            enabled = False
-            self._notes.append(
-                f'"{name}" runs without a page, which is not supported. It comes switched off.'
-            )
-        if header.first("storagename"):
-            self._notes.append(f'"{name}" shared its values through @storageName. It gets a copy of its own.')
-        source = meta.file_url if meta.file_url and is_url(meta.file_url) else "a ScriptCat backup"
-        values = (self._json(f"{stem}.storage.json", _Storage) or _Storage()).data
-        line = f'Script "{name}"' + f" with {len(values):,} values" * bool(values) + " (off)" * (not enabled)
-        return options.settings.position, (
-            line,
-            partial(self._install, Candidate(source, code, header), options, values, enabled),
-        )
+    def plan_scripts(self) -> None:
+        stems = (name.removesuffix(".user.js") for name in self._files if name.endswith(".user.js"))
+        found = {}
+        for stem in stems:
+            # If its options are damaged, we cannot know whether the user had switched it off.
+            fallback = _Options(settings=_Settings(enabled=f"{stem}.options.json" not in self._files))
+            found[stem] = self._json(f"{stem}.options.json", _Options) or fallback
+        for stem, options in sorted(found.items(), key=lambda item: item[1].settings.position):
+            try:
+                self._plan_script(stem, self._candidate(stem, options), options)
+            except HostError as error:
+                self._plan.left_out.append(f"{stem}.user.js is skipped. {error.message}")
 
-    async def _install(
-        self, candidate: Candidate, options: _Options, values: dict[str, str], enabled: bool
-    ) -> None:
-        edited = bool(options.selfMeta)
-        script = await self._app.installer.install(
-            candidate, at_hand=self._cached, enabled=enabled, edited=edited
+    def _candidate(self, stem: str, options: _Options) -> Candidate:
+        code = _overridden(filetypes.read_text(self._files[f"{stem}.user.js"]), options.selfMeta or {})
+        url = options.meta.file_url
+        candidate = Candidate(url if url and is_url(url) else "a ScriptCat backup", code, parse(code))
+        identity = (candidate.source, candidate.header.first("namespace"), candidate.name)
+        if identity in self._identities:
+            raise invalid("Another script in the backup has the same name and source.")
+        self._identities.add(identity)
+        return candidate
+
+    def _plan_script(self, stem: str, candidate: Candidate, options: _Options) -> None:
+        app, history, header = self._app, self._history, candidate.header
+        known = app.installer.installed(candidate)
+        script_id = known.id if known else app.installer.free_id(candidate)
+        revision = app.scripts.revision(script_id)
+        uuid = options.meta.sc_uuid or options.meta.uuid or ""
+        self.owners[uuid] = script_id
+        name, key = f'Script "{candidate.name}"', f"script {script_id}"
+
+        is_current = app.scripts.code(script_id) == candidate.code or history.has(key, candidate.code)
+        install = not (known and is_current)
+        stored = app.values.all(Space(script_id))
+        saved = (self._json(f"{stem}.storage.json", _Storage) or _Storage()).data
+        values = {
+            value_key: value
+            for value_key, text in saved.items()
+            if (value := _value(text)) not in (None, stored.get(value_key))
+            and not (known and history.has(f"{key} {value_key}", text))
+        }
+        if not install and not values:
+            history.unchanged.append(name)
+            return
+
+        enabled = (known.enabled if known else options.settings.enabled) and not header.needs_no_page
+        details, warnings = [], []
+        if install:
+            details += [f"From {candidate.source}", *section_lines(describe(header))]
+            warnings += _replacement(known, candidate) if known else history.if_removed(key)
+            if header.needs_no_page:
+                details.append("It runs without a page, which is not supported.")
+            if header.first("storagename"):
+                details.append("It shared its values through @storageName. It gets a copy of its own.")
+        if values:
+            details.append(f"{counted(len(values), 'value')}: {listed([*values])}")
+        if replaced := [value_key for value_key in values if value_key in stored]:
+            warnings.append(f"It replaces the values that you have for {listed(replaced)}.")
+
+        async def run() -> None:
+            owner = script_id
+            if install:
+                choices = {"enabled": enabled, "trusted": False, "edited": bool(options.selfMeta)}
+                script = await app.installer.install(candidate, known, self._cached, revision, **choices)
+                owner = self.owners[uuid] = script.id
+            for value_key, value in values.items():
+                with error_prefix(f'The script is installed, but its values from "{value_key}" on are not'):
+                    app.values.put(Space(owner), value_key, value)
+            history.record(
+                {f"script {owner}": candidate.code}
+                | {f"script {owner} {value_key}": text for value_key, text in saved.items()}
+            )
+
+        title = (
+            f"{name}, {on_or_off(enabled)}"
+            if install
+            else f'Values for your installed script "{candidate.name}"'
         )
-        self.owners[options.meta.sc_uuid or options.meta.uuid or ""] = script.id
-        for key, text in values.items():
-            self._app.values.put(Space(script.id), key, _value(text))
+        self._plan.add([Entry(title, details, warnings)], run)
 
     def _json(self, name: str, shape: type[M]) -> M | None:
         if name not in self._files:
@@ -143,8 +193,19 @@ class _Reader:
         try:  # Python's parser takes the half emoji that JavaScript may have stored.
             return shape.model_validate(json.loads(self._files[name]))
         except (ValueError, RecursionError, ValidationError):
-            self._notes.append(f"{name} is damaged, and is skipped.")
+            self._plan.left_out.append(f"{name} is damaged, and is skipped.")
             return None
+
+
+def _replacement(known: Script, candidate: Candidate) -> list[str]:
+    version = f" (version {known.version})" if known.version else ""
+    more = added_access(stored_header(known.header), candidate.header)
+    return [
+        f"It replaces the code of your installed script{version}, and gets its data and permissions.",
+        *([EDITS_LOST] if known.edited else []),
+        *(["The script will no longer be trusted."] if known.trusted else []),
+        *([f"It asks for more: {'; '.join(more)}."] if more else []),
+    ]
 
 
 def _overridden(code: str, overrides: dict[str, list[str] | None]) -> str:

@@ -2,21 +2,24 @@
 
 import json
 from collections.abc import Awaitable, Callable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
+from catagent import limits
 from catagent.app import App
-from catagent.backup.plan import Plan
-from catagent.errors import HostError
+from catagent.backup.plan import Entry, Plan, on_or_off
+from catagent.backup.scriptcat_history import History
+from catagent.errors import HostError, invalid
 from catagent.mcp import config as server_form
 from catagent.permissions.actor import USER, Actor
 from catagent.providers import config as model_form
 from catagent.providers.configure import put_model
+from catagent.storage.models import Role
 from catagent.tasks.editing import create_task
 from catagent.tasks.schedule import next_time
 
-Step = tuple[str, Callable[[], Awaitable[object]]]
+_Short = Annotated[str, Field(max_length=limits.ID_CHARACTERS)]
 
 
 class _Agent(BaseModel):
@@ -55,81 +58,155 @@ class _Server(_Named):
     enabled: bool = True
 
 
-class _Task(_Named, extra="allow"):
-    crontab: str
+class _Task(_Named):
+    name: _Short = Field(min_length=1)
+    crontab: _Short
     mode: Literal["internal", "event"]
     enabled: bool = True
+    notify: bool | None = None
+    prompt: Annotated[str, Field(max_length=2**20)] | None = None
+    modelId: _Short | None = None
+    skills: Literal["auto"] | Annotated[list[_Short], Field(max_length=1000)] | None = None
+    maxIterations: Annotated[int, Field(ge=0)] | None = None
     sourceScriptUuid: str | None = None
 
 
-def plan_config(app: App, data: bytes, owners: dict[str, str], plan: Plan) -> None:
-    try:
-        agent = _Config.model_validate(json.loads(data)).agent
-    except (ValueError, RecursionError):
-        plan.notes.append("scriptcat-config.json is damaged or not of version 1, and is skipped.")
-        return
-    kinds: list[tuple[str, list[Any], Callable[[Any], Step]]] = [
-        ("Model", agent.models, lambda entry: _model(app, _Model.model_validate(entry), agent)),
-        ("MCP server", agent.mcp, lambda entry: _server(app, _Server.model_validate(entry))),
-        ("Task", agent.tasks, lambda entry: _task(app, _Task.model_validate(entry), owners)),
-    ]
-    for kind, entries, step in kinds:
-        for number, entry in enumerate(entries, 1):
-            try:
-                line, run = step(entry)
-                plan.steps.append((f"{kind} {line}", run))
-            except HostError as error:
-                plan.notes.append(f"{kind} {number} is skipped. {error.message}")
-            except ValidationError as error:  # Its own text would quote the entry, with its key.
-                field = "".join(map(str, error.errors()[0]["loc"][:1])) or "it"
-                plan.notes.append(f"{kind} {number} is skipped: {field} is invalid.")
-    if agent.tasks:
-        plan.notes.append("Internal tasks come switched off, so that they do not run in both programs.")
+class Config:
+    def __init__(self, app: App, owners: dict[str, str], plan: Plan, history: History) -> None:
+        self._app = app
+        self._owners = owners
+        self._plan = plan
+        self._history = history
+        self._agent = _Agent()
 
+    def read(self, data: bytes) -> None:
+        """Add the entries of scriptcat-config.json to the plan."""
+        try:
+            agent = self._agent = _Config.model_validate(json.loads(data)).agent
+        except (ValueError, RecursionError):
+            self._plan.left_out.append(
+                "scriptcat-config.json is damaged or not of version 1, and is skipped."
+            )
+            return
+        kinds: list[tuple[str, list[Any], type[_Named], Callable[[Any], None]]] = [
+            ("Model", agent.models, _Model, self._model),
+            ("MCP server", agent.mcp, _Server, self._server),
+            ("Task", agent.tasks, _Task, self._task),
+        ]
+        for kind, entries, shape, plan_one in kinds:
+            ids = set()
+            for number, given in enumerate(entries, 1):
+                try:
+                    if (entry := shape.model_validate(given)).id in ids:
+                        raise invalid("An earlier one in the backup has the same id.")
+                    ids.add(entry.id)
+                    plan_one(entry)
+                except HostError as error:
+                    self._plan.left_out.append(f"{kind} {number} is skipped. {error.message}")
+                except ValidationError as error:  # Its own text would quote the entry, with its key.
+                    field = "".join(map(str, error.errors()[0]["loc"][:1])) or "it"
+                    self._plan.left_out.append(f"{kind} {number} is skipped: {field} is invalid.")
 
-def _model(app: App, entry: _Model, agent: _Agent) -> Step:
-    abilities = {"vision": entry.supportsVision, "image-output": entry.supportsImageOutput}
-    form = model_form.read_config(
-        {
-            **entry.model_dump(include={"id", "name", "provider", "model"}),
-            "url": entry.apiBaseUrl or None,
-            "key": entry.apiKey or None,
-            "max_tokens": entry.maxTokens or None,
-            "context_window": entry.contextWindow or None,
-            "can": [name for name, able in abilities.items() if able],
-            "cannot": [name for name, able in abilities.items() if able is False],
-            "default": entry.id == agent.defaultModelId,
-        }
-    )
+    def _add(
+        self, source: _Named, entry: Entry, replaces: str | None, save: Callable[[], Awaitable[object]]
+    ) -> None:
+        """`replaces` names what is stored here under the same id."""
+        key, content = f"{type(source).__name__} {source.id}", json.dumps(source.model_dump())
+        if replaces and self._history.has(key, content):
+            self._history.unchanged.append(entry.title.rpartition('"')[0] + '"')
+            return
 
-    async def add() -> None:
-        await put_model(app.models, app.secrets, form, None)
-        if entry.id == agent.summaryModelId:
-            app.models.choose("summary", entry.id)
+        async def run() -> None:
+            await save()
+            self._history.record({key: content})
 
-    return f'"{entry.name}" ({entry.model} at {form.url or entry.provider})', add
-
-
-def _server(app: App, entry: _Server) -> Step:
-    headers = (entry.headers or {}) | ({"Authorization": f"Bearer {entry.apiKey}"} if entry.apiKey else {})
-    form = server_form.read_config(
-        {"name": entry.name, "url": entry.url, "headers": headers, "disabled": not entry.enabled}
-    )
-    return f'"{entry.name}" at {entry.url.partition("?")[0]}', lambda: app.servers.save(
-        form, server_id=entry.id
-    )
-
-
-def _task(app: App, entry: _Task, owners: dict[str, str]) -> Step:
-    next_time(entry.crontab, 0)
-
-    async def add() -> None:
-        owner = (
-            owners.get(entry.sourceScriptUuid) if entry.mode == "event" and entry.sourceScriptUuid else None
+        warnings = (
+            [f"It replaces {replaces}, with any changes that you made."]
+            if replaces
+            else self._history.if_removed(key)
         )
-        options = entry.model_dump(exclude={"conversationId"}) | {
-            "enabled": entry.enabled and owner is not None
-        }
-        create_task(app, Actor(owner or USER), options, entry.id)
+        self._plan.add([Entry(entry.title, entry.details, [*entry.warnings, *warnings])], run)
 
-    return f'"{entry.name}"', add
+    def _model(self, source: _Model) -> None:
+        app = self._app
+        abilities = {"vision": source.supportsVision, "image-output": source.supportsImageOutput}
+        form = model_form.read_config(
+            {
+                **source.model_dump(include={"id", "name", "provider", "model"}),
+                "url": source.apiBaseUrl or None,
+                "key": source.apiKey or None,
+                "max_tokens": source.maxTokens or None,
+                "context_window": source.contextWindow or None,
+                "can": [name for name, able in abilities.items() if able],
+                "cannot": [name for name, able in abilities.items() if able is False],
+            }
+        )
+        wanted: dict[Role, str | None] = {
+            "default": self._agent.defaultModelId,
+            "summary": self._agent.summaryModelId,
+        }
+        details, roles = [f"{source.model} at {form.url or source.provider}"], []
+        for role in (role for role, model_id in wanted.items() if model_id == source.id):
+            if (chosen := app.models.chosen(role)) not in ("", source.id):
+                details.append(f'It was the {role} model in ScriptCat. Here, that stays "{chosen}".')
+            elif not chosen:
+                roles.append(role)
+
+        async def save() -> None:
+            await put_model(app.models, app.secrets, form, None)
+            for role in roles:
+                app.models.choose(role, source.id)
+
+        known = app.models.find(source.id)
+        entry = Entry(
+            f'Model "{source.name or source.id}"',
+            details,
+            [f"It becomes your {role} model." for role in roles],
+        )
+        self._add(
+            source, entry, f'your model "{known.id}" at {known.url or known.folder}' if known else None, save
+        )
+
+    def _server(self, source: _Server) -> None:
+        servers = self._app.servers
+        known = servers.store.named(source.id) or servers.store.named(source.name)
+        if known and known.id != source.id:
+            raise invalid(f'You have another MCP server named "{known.name}", which stays.')
+        enabled = source.enabled and (not known or known.enabled)
+        key = {"Authorization": f"Bearer {source.apiKey}"} if source.apiKey else {}
+        form = server_form.read_config(
+            {
+                "name": source.name,
+                "url": source.url,
+                "headers": (source.headers or {}) | key,
+                "disabled": not enabled,
+            }
+        )
+        entry = Entry(
+            f'MCP server "{source.name}", {on_or_off(enabled)}', [f"At {source.url.partition('?')[0]}"]
+        )
+        replaces = f'your MCP server "{known.name}"' if known else None
+        self._add(source, entry, replaces, lambda: servers.save(form, server_id=source.id))
+
+    def _task(self, source: _Task) -> None:
+        app, uuid = self._app, source.sourceScriptUuid if source.mode == "event" else None
+        next_time(source.crontab, 0)
+        known = app.tasks.find(source.id)
+        has_script = bool(uuid and uuid in self._owners)
+        enabled = source.enabled and has_script and (not known or known.task.enabled)
+
+        async def save() -> None:
+            script = app.scripts.find(self._owners.get(uuid, "")) if uuid else None
+            if has_script and not script:
+                raise invalid("Its script was not imported.")
+            options = source.model_dump() | {"enabled": enabled}
+            create_task(app, Actor(script.id if script else USER), options, source.id)
+
+        details = [f"For {'its script' if has_script else 'you'}, at {source.crontab}"]
+        if source.mode == "internal":
+            details += [
+                f"Prompt: {(source.prompt or '')[:500]}",
+                "It is off so that it does not run in both programs.",
+            ]
+        entry = Entry(f'Task "{source.name}", {on_or_off(enabled)}', details)
+        self._add(source, entry, known and f'your task "{known.task.name}"', save)

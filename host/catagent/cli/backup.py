@@ -21,16 +21,17 @@ async def import_backup(app: App, file: BinaryIO, yes: bool) -> None:
     from catagent.backup.reading import planned
 
     async with planned(app, file) as plan:
-        for line in (*plan.lines, *(f"Note: {note}" for note in plan.notes)):
-            show(line)
-        if not yes:
-            say("Import these? [y/N]")
-            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-                raise HostError("cancelled", "Nothing was imported. To import without asking, add --yes.")
-        failures = await plan.carry_out()
-    show(f"Imported {len(plan.steps) - len(failures)} of {len(plan.steps)}.")
-    if failures:
-        raise HostError("invalid_argument", "These were not imported:\n" + "\n".join(failures))
+        show("\n".join(plan.lines))
+        outcome = await plan.carry_out() if yes or not plan.entries else None
+    if outcome is None:
+        say("Import these? [y/N]")
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise HostError("cancelled", "Nothing was imported. To import without asking, add --yes.")
+        async with planned(app, file) as current:  # The data may have changed while the user was reading.
+            outcome = await current.carry_out(plan.digest)
+    show(outcome.summary)
+    if outcome.failures:
+        raise HostError("invalid_argument", "These were not imported:\n" + "\n".join(outcome.failures))
 
 
 @click.command()

@@ -142,9 +142,27 @@ MIGRATIONS: list[tuple[str, ...]] = [
             PRIMARY KEY (file, source)
         ) WITHOUT ROWID""",
         "ALTER TABLE tasks ADD creator TEXT NOT NULL DEFAULT '{}'",
-        "ALTER TABLE usage ADD estimated_tokens INTEGER NOT NULL DEFAULT 0",
-        "ALTER TABLE usage ADD unpriced_tokens INTEGER NOT NULL DEFAULT 0",
-        "ALTER TABLE usage ADD unattended_tokens INTEGER NOT NULL DEFAULT 0",
+        # This data folder's id. `usage_merge` explains it.
+        "CREATE TABLE folder (id TEXT NOT NULL)",
+        """INSERT INTO folder
+            SELECT iif(EXISTS (SELECT 1 FROM usage), 'upgraded ', '') || lower(hex(randomblob(12)))""",
+        "ALTER TABLE usage RENAME TO earlier_usage",
+        # `origin` is the id of the folder that counted the tokens. Other folders' rows come from backups.
+        """CREATE TABLE usage (
+            owner TEXT NOT NULL,
+            day TEXT NOT NULL,
+            model TEXT NOT NULL,
+            input_tokens INTEGER NOT NULL,
+            output_tokens INTEGER NOT NULL,
+            cost REAL NOT NULL,
+            estimated_tokens INTEGER NOT NULL,
+            unpriced_tokens INTEGER NOT NULL,
+            unattended_tokens INTEGER NOT NULL,
+            origin TEXT NOT NULL,
+            PRIMARY KEY (owner, day, model, origin)
+        )""",
+        "INSERT INTO usage SELECT *, 0, 0, 0, (SELECT id FROM folder) FROM earlier_usage",
+        "DROP TABLE earlier_usage",
         """UPDATE usage SET unpriced_tokens = input_tokens + output_tokens WHERE cost = 0 AND model NOT IN (
             SELECT id FROM models
             WHERE ifnull(json_type(body, '$.chosen.prices'), json_type(body, '$.found.prices')) NOT NULL

@@ -32,8 +32,8 @@ class UsageStore:
         tokens = usage.inputTokens + usage.outputTokens
         with self._database.write() as connection:
             connection.execute(
-                "INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                " ON CONFLICT (owner, day, model) DO UPDATE SET"
+                "INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT id FROM folder))"
+                " ON CONFLICT (owner, day, model, origin) DO UPDATE SET"
                 " input_tokens = input_tokens + excluded.input_tokens,"
                 " output_tokens = output_tokens + excluded.output_tokens, cost = cost + excluded.cost,"
                 " estimated_tokens = estimated_tokens + excluded.estimated_tokens,"
@@ -55,7 +55,12 @@ class UsageStore:
     def recent(self, days: int) -> list[Record]:
         """Oldest first. Today is the last of the `days`."""
         first = (date.today() - timedelta(days - 1)).isoformat()
-        rows = self._database.read("SELECT * FROM usage WHERE day >= ? ORDER BY day, owner, model", first)
+        rows = self._database.read(
+            "SELECT owner, day, model, sum(input_tokens), sum(output_tokens), sum(cost),"
+            " sum(estimated_tokens), sum(unpriced_tokens), sum(unattended_tokens)"
+            " FROM usage WHERE day >= ? GROUP BY day, owner, model ORDER BY day, owner, model",
+            first,
+        )
         return [Record(*row) for row in rows]
 
     def today(self, owner: str, *, unattended: bool = False) -> int:

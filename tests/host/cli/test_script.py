@@ -90,6 +90,23 @@ def test_watch_installs_each_save_and_outlives_a_broken_one(home):
     assert [script["version"] for script in home.json("script", "list")] == ["2"]
 
 
+def test_watch_keeps_later_settings_and_ends_when_the_script_is_removed(home):
+    file, draft = home.folder / "a.user.js", home.folder / "draft"
+    file.write_text(userscript("A"))
+    command = [*CATAGENT, "script", "add", file, "--watch", "--budget", "none"]
+    with subprocess.Popen(command, env=home.env, stdout=subprocess.PIPE, text=True) as watch:
+        try:
+            for expected, change in (("day: unlimited", ["budget", "A", 7]), ("day: 7", ["remove", "A"])):
+                assert any(expected in line for line in watch.stdout)
+                home.run("script", *change)
+                draft.write_text(userscript("A", f"// {expected}"))
+                draft.replace(file)
+            assert watch.wait(30) == 1
+        finally:
+            watch.terminate()
+    assert home.json("script", "list") == []
+
+
 def test_update_takes_a_higher_version_unless_it_widens_access(home, provider):
     def publish(*header):
         return serve(provider, "/a.user.js", userscript("A", more=header))

@@ -58,8 +58,8 @@ def test_a_damaged_script_is_refused_or_can_be_shown_and_placed(code):
     assert parse(header.text) == header  # Only the header is stored for later use.
     assert describe(header)
     assert added_access(header, header) == []
-    assert header.places.for_browser()
-    assert header.places.cover("http://b.test/") in (True, False)
+    assert header.url_rules.for_browser()
+    assert header.url_rules.cover("http://b.test/") in (True, False)
 
 
 @given(

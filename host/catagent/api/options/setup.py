@@ -5,6 +5,7 @@ import io
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import asdict
 
 from catagent import limits
 from catagent.api.session import Context
@@ -28,6 +29,8 @@ class Search(Struct):
 class Backup(Struct):
     data: bytes
     confirmed: bool
+    previewed: str | None = None
+    """The digest of the preview that the user confirmed."""
 
 
 async def keyring(context: Context, params: Struct) -> CheckResult:
@@ -79,5 +82,6 @@ async def import_backup(context: Context, params: Backup) -> object:
     from catagent.backup.reading import planned
 
     async with planned(context.app, io.BytesIO(params.data)) as plan:
-        failures = await plan.carry_out() if params.confirmed else []
-        return {"lines": plan.lines, "notes": plan.notes, "failures": failures}
+        preview = {"entries": plan.entries, "leftOut": plan.left_out, "notes": plan.notes}
+        outcome = asdict(await plan.carry_out(params.previewed)) if params.confirmed else {}
+        return {**preview, "digest": plan.digest, **outcome}

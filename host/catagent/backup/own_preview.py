@@ -1,0 +1,309 @@
+"""Describes what restoring our own backup brings in, and what it leaves out."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from catagent import limits
+from catagent.app import App
+from catagent.backup.plan import Entry, Plan, counted, listed, on_or_off, section_lines
+from catagent.errors import HostError
+from catagent.permissions import questions
+from catagent.permissions.actor import SKILL_PREFIX, USER
+from catagent.permissions.budget import UNATTENDED_PREFERENCE, UnattendedBudget
+from catagent.permissions.grants import describe_grants
+from catagent.storage.database import decoder
+from catagent.storage.models import Model
+from catagent.storage.permissions import Permission
+from catagent.storage.restoring import Selection
+from catagent.storage.scripts import Script
+from catagent.storage.servers import Server
+from catagent.storage.skills import Skill
+from catagent.storage.tasks import Task
+from catagent.storage.workspace import COMMON, FOLDER_NAME
+from catagent.userscripts.describe import describe
+from catagent.userscripts.header import stored_header
+from catagent.util import jsontext
+from catagent.web.search import Choice
+
+NO_SECRETS = "A backup holds no API keys, secret settings or MCP headers and sign-ins. Enter them again."
+_ROLE_WORDS = {"default": "default model", "summary": "model for summaries"}
+
+
+@dataclass(slots=True)
+class Files:
+    """The backup's workspace files, by their path in the data folder."""
+
+    new: list[Path]
+    clashing: list[Path]
+    same: int
+
+
+class Preview:
+    """Answers, roles and preferences that it does not show are removed from the selection."""
+
+    def __init__(self, app: App, selection: Selection, files: Files, plan: Plan) -> None:
+        self._app = app
+        self._selection = selection
+        self._files = files
+        self._left_out = plan.left_out
+        self._notes = plan.notes
+        self._new_scripts = {script.id: script for script in selection.scripts.new}
+
+    def of_database(self) -> list[Entry]:
+        selection = self._selection
+        selection.answers = [replace(answer, text=self._action(answer)) for answer in selection.answers]
+        self._report_what_stays()
+        owners = [*selection.conversations, *(owner for owner, _, _ in selection.values)]
+        owners += [answer.owner for answer in selection.answers if answer.owner == USER]
+        usage = [Entry(f"Usage history of {counted(selection.added_tokens, 'token')}")]
+        return [
+            *map(self._script, selection.scripts.new),
+            *(_skill(skill, self._answers(SKILL_PREFIX + skill.name)) for skill in selection.skills.new),
+            *map(_model, selection.models.new),
+            *self._roles(),
+            *map(_server, selection.servers.new),
+            *map(self._task, selection.tasks.new),
+            *self._preferences(),
+            *(self._data(owner) for owner in dict.fromkeys(owners) if owner not in self._new_scripts),
+            *(usage if selection.added_tokens > 0 else []),
+        ]
+
+    def of_files(self) -> Entry:
+        names = defaultdict(list)
+        for file in self._files.new:
+            names[file.parts[1]].append("/".join(file.parts[2:]))
+        details = [f"For {self._name(owner)}: {listed(paths)}" for owner, paths in names.items()]
+        return Entry(counted(len(self._files.new), "file"), details)
+
+    def _script(self, script: Script) -> Entry:
+        details = [f"From {script.source}", *section_lines(describe(stored_header(script.header)))]
+        warnings = []
+        if script.trusted:
+            warnings.append("It is trusted: it gets every site, tab and tool without a question.")
+        if script.budget != limits.DAILY_TOKENS:
+            (warnings if _is_lifted(script.budget) else details).append(_budget_words(script.budget))
+        if script.common_files:
+            warnings.append("It uses the common workspace, where it can read other scripts' files.")
+        if (
+            script.id in self._selection.owners_with_data
+            or (self._app.folder / FOLDER_NAME / script.id).exists()
+        ):
+            warnings.append("It gets the conversations, values and files that a removed script left here.")
+        for twin in self._app.scripts.all():
+            if twin.name == script.name:
+                warnings.append(f"A script of this name, from {twin.source}, is installed and stays.")
+        title = f'Script "{script.name}" {script.version}'.rstrip()
+        return Entry(
+            f"{title}, {on_or_off(script.enabled)}",
+            [*details, *self._belongings(script.id)],
+            [*warnings, *self._answers(script.id)],
+        )
+
+    def _data(self, owner: str) -> Entry:
+        removed = owner != USER and not self._app.scripts.find(owner)
+        warnings = ["The script gets this data if you install it again."] if removed else []
+        return Entry(
+            f"Data for {self._name(owner)}", self._belongings(owner), warnings + self._answers(owner)
+        )
+
+    def _belongings(self, owner: str) -> list[str]:
+        count = self._selection.conversations.get(owner)
+        keys = [
+            f'{key} (of the skill "{skill}")' if skill else key
+            for holder, skill, key in self._selection.values
+            if holder == owner
+        ]
+        return [
+            *([counted(count, "conversation")] if count else []),
+            *([f"{counted(len(keys), 'value')}: {listed(keys)}"] if keys else []),
+        ]
+
+    def _answers(self, owner: str) -> list[str]:
+        return [
+            f"Remembered answer: always {'allow' if answer.allowed else 'deny'} it to {answer.text}."
+            for answer in self._selection.answers
+            if answer.owner == owner
+        ]
+
+    def _action(self, answer: Permission) -> str:
+        """What an answer is about. Its stored words could describe something else, so they do not decide."""
+        kind, subject = answer.kind, answer.subject
+        first, _, rest = subject.partition(" ")
+        servers = (*self._app.servers.store.all().values(), *self._selection.servers.new)
+        server = next((server.name for server in servers if server.id == first), first)
+        level = questions.Level(min(max(answer.level, 1), max(questions.Level)))
+        possible = [
+            questions.connect(subject),
+            questions.private_address(subject),
+            questions.skill_secrets(subject),
+            questions.transfer(*subject.partition(" -> ")[::2], ""),
+            questions.mcp_tool(first, server, rest, ""),
+            questions.TAB_LIST,
+            questions.SEARCH,
+        ]
+        if answer.level < 1:
+            possible.insert(0, questions.mcp_reading(first, server))
+        with suppress(ValueError):  # The subject need not be an address.
+            possible.append(
+                questions.site("https://a.example" if subject == questions.ALL_SITES else subject, level)
+            )
+        for question in (*possible, *(question.wider for question in possible if question.wider)):
+            if (question.kind, question.subject) == (kind, subject):
+                return question.action
+        facts = f" ({kind}: {subject})"
+        return answer.text.removesuffix(facts) + facts
+
+    def _task(self, task: Task) -> Entry:
+        details = [f"For {self._name(self._selection.task_owners[task.id])}, at {task.crontab}"]
+        return Entry(
+            f'Task "{task.name}", switched off',
+            details + ([f"Prompt: {task.prompt[:500]}"] if task.prompt else []),
+        )
+
+    def _roles(self) -> Iterator[Entry]:
+        store, selection = self._app.models, self._selection
+        models = {model.id: model for model in (*store.all(), *selection.models.new)}
+        for role, model_id in list(selection.roles.items()):
+            if not (chosen := store.chosen(role)):
+                title = f'"{model_id}" becomes your {_ROLE_WORDS[role]}'
+                yield Entry(
+                    title, warnings=[f"Your conversations will be sent to {_address(models[model_id])}."]
+                )
+                continue
+            del selection.roles[role]
+            if chosen != model_id:
+                self._left_out.append(
+                    f'The choice of "{model_id}" as {_ROLE_WORDS[role]}: you chose "{chosen}".'
+                )
+        if selection.models.new and not store.all() and "default" not in selection.roles:
+            self._notes.append(
+                f'"{selection.models.new[0].id}" will be your default model, as the first one.'
+            )
+
+    def _preferences(self) -> Iterator[Entry]:
+        saved, self._selection.preferences = self._selection.preferences, {}
+        kinds: dict[str, tuple[str, type[Any], Callable[[Any], Entry]]] = {
+            "search": ("The search engine", Choice, _search),
+            UNATTENDED_PREFERENCE: ("The budget of your own tasks and skills", UnattendedBudget, _budget),
+        }
+        for name, (label, shape, entry) in kinds.items():
+            if name not in saved:
+                continue
+            try:
+                value = decoder(shape)(saved[name])
+            except HostError:
+                self._left_out.append(f"{label}: it is damaged.")
+                continue
+            if isinstance(value, Choice):
+                value = replace(value, key_entry="")
+            if name not in self._selection.preferences_here:
+                self._selection.preferences[name] = jsontext.encode(value)
+                yield entry(value)
+            elif entry(self._app.preferences.get(name, value)) != entry(value):
+                self._left_out.append(f"{label}: you have chosen another, which stays.")
+        if saved.get("extension ids", "[]") != "[]":
+            self._left_out.append(
+                "The ids of further extensions that may use catagent. They are never taken from a backup."
+            )
+
+    def _name(self, owner: str) -> str:
+        if owner in (USER, COMMON):
+            return "you" if owner == USER else "the common workspace"
+        if script := self._new_scripts.get(owner):
+            return f'the script "{script.name}"'
+        installed = self._app.scripts.find(owner)
+        return f'your installed script "{installed.name}"' if installed else f"a removed script ({owner})"
+
+    def _report_what_stays(self) -> None:
+        selection, files = self._selection, self._files
+        clashes = [
+            *(f'Script "{each.name}"' for each in selection.scripts.different),
+            *(f'Skill "{each.name}"' for each in selection.skills.different),
+            *(f'Model "{each.id}"' for each in selection.models.different),
+            *(f'MCP server "{each.name}"' for each in selection.servers.different),
+            *(f'Task "{each.name}"' for each in selection.tasks.different),
+            *(f'Conversation "{title}"' for title in selection.clashing_titles),
+            *(
+                f'File "{"/".join(file.parts[2:])}" for {self._name(file.parts[1])}'
+                for file in files.clashing
+            ),
+        ]
+        self._left_out += [f"{name}: you have a different one, which stays." for name in clashes]
+        if count := selection.clashing_values:
+            self._left_out.append(f"{counted(count, 'stored value')} that you have with other content.")
+        if count := selection.dropped_answers:
+            self._left_out.append(
+                f"{counted(count, 'remembered answer')} that you gave differently here, or whose script, "
+                "skill or server does not come in with this import."
+            )
+        same = {
+            "script": selection.scripts.same,
+            "skill": selection.skills.same,
+            "model": selection.models.same,
+            "MCP server": selection.servers.same,
+            "task": selection.tasks.same,
+            "file": files.same,
+        }
+        if names := [counted(count, noun) for noun, count in same.items() if count]:
+            self._notes.append(f"Already here, and kept with your current settings: {', '.join(names)}.")
+        self._notes.append(NO_SECRETS)
+
+
+def _is_lifted(budget: int | None) -> bool:
+    return budget is None or budget > limits.DAILY_TOKENS
+
+
+def _budget_words(budget: int | None) -> str:
+    return "It has no daily token budget." if budget is None else f"Its budget is {budget:,} tokens a day."
+
+
+def _budget(budget: UnattendedBudget) -> Entry:
+    title, words = "The work of your own tasks and skills", [_budget_words(budget.tokens)]
+    return Entry(title, warnings=words) if _is_lifted(budget.tokens) else Entry(title, words)
+
+
+def _search(choice: Choice) -> Entry:
+    details = [f"Engine id: {choice.engine_id}"] if choice.engine_id else []
+    warnings = [f"Your searches will be sent to {choice.url}."] if choice.url else []
+    return Entry(f"Search engine: {choice.engine}", details, warnings)
+
+
+def _skill(skill: Skill, answers: list[str]) -> Entry:
+    lists = {
+        "Updates from": [skill.url] if skill.url else [],
+        "Scripts": [script.name for script in skill.scripts],
+        "Its scripts may": describe_grants(grant for script in skill.scripts for grant in script.grants),
+        "Libraries": [*dict.fromkeys(url for script in skill.scripts for url in script.requires)],
+        "Settings": [f"{key} = {str(value)[:200]}" for key, value in skill.settings.items()],
+    }
+    details = [f"{heading}: {'; '.join(items)}" for heading, items in lists.items() if items]
+    return Entry(f'Skill "{skill.name}", {on_or_off(skill.enabled)}', details, answers)
+
+
+def _address(model: Model) -> str:
+    if model.provider == "local":
+        return f"the model in the folder {model.folder}"
+    return model.url
+
+
+def _model(model: Model) -> Entry:
+    details = [f"{model.model} at {_address(model)}"]
+    if model.extra_body:
+        details.append(f"Adds to each request: {jsontext.encode(model.extra_body)}")
+    warning = f"It sends the environment variable {model.key_variable} to that address, as its key."
+    return Entry(f'Model "{model.id}"', details, [warning] if model.key_variable else [])
+
+
+def _server(server: Server) -> Entry:
+    details = [f"At {server.url}"] if server.url else []
+    if server.command:
+        details.append(f"Once you switch it on, it runs this program: {shlex.join(server.command)}")
+        details += [f"It looks for the program in: {server.path}"] if server.path else []
+    return Entry(f'MCP server "{server.name}", switched off', details)
