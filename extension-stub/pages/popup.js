@@ -1,7 +1,7 @@
 // The toolbar's popup.
 
 import { call, status } from "./host.js";
-import { count, dollars, fill, make, repeat, spentToday, toggle, worded } from "./view.js";
+import { costText, fill, make, repeat, spentToday, tokenText, toggle, worded } from "./view.js";
 
 /**
  * @typedef {{id: string, label: string, accessKey: string}} MenuCommand
@@ -50,11 +50,11 @@ function turnRow({ id, title, owner }) {
 function sections({ scripts, turns, usage }) {
   /** @type {(heading: string, rows: Node[]) => Node} */
   const section = (heading, rows) => make("section", {}, make("h2", { className: "faint" }, heading), rows);
-  const cost = usage.cost ? `, about ${dollars(usage.cost)}` : "";
+  const cost = usage.tokens ? `, ${costText(usage.cost, usage)}` : "";
   return [
     section(scripts.length ? "On this page" : "No script runs on this page", scripts.map(scriptRow)),
     turns.length && section("Running", turns.map(turnRow)),
-    make("footer", { className: "faint" }, `Today: ${count(usage.tokens)} tokens${cost}`),
+    make("footer", { className: "faint" }, `Today: ${tokenText(usage.tokens, usage.estimated)} tokens${cost}`),
   ];
 }
 

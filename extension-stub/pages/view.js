@@ -70,4 +70,17 @@ export const spentToday = (tokens, budget) =>
   `${count(tokens)}${budget === null ? "" : ` of ${count(budget)}`} tokens today`;
 
 /** @param {number} amount */
-export const dollars = (amount) => `$${amount.toFixed(amount && amount < 0.1 ? 4 : 2)}`;
+const dollars = (amount) => `$${amount.toFixed(amount && amount < 0.1 ? 4 : 2)}`;
+
+/**
+ * A cost in words. A model whose price is not known is never shown as free.
+ * @param {number} cost Of the requests whose price is known.
+ * @param {{unpriced?: boolean, estimated?: boolean}} doubts
+ */
+export function costText(cost, { unpriced, estimated }) {
+  if (unpriced) return cost ? `at least ${dollars(cost)}` : "price unknown";
+  return `${estimated ? "about " : ""}${dollars(cost)}`;
+}
+
+/** @type {(tokens: number, estimated?: boolean) => string} */
+export const tokenText = (tokens, estimated) => `${estimated ? "about " : ""}${count(tokens)}`;

@@ -1,10 +1,10 @@
 // A stored message as it is shown. Its text is only ever text.
 
 import { call } from "../host.js";
-import { count, dollars, make } from "../view.js";
+import { costText, make, tokenText } from "../view.js";
 import { button, faint, folded, row, saveFile } from "./controls.js";
 
-/** @typedef {(string | [string, string, Tree])[]} Tree See host/catagent/markdown.py. */
+/** @typedef {(string | [string, string, Tree])[]} Tree See host/catagent/util/markdown.py. */
 
 const TAGS = /^(p|h[1-6]|[uo]l|li|blockquote|pre|code|em|strong|s|[bh]r|table|thead|tbody|t[rhd])$/;
 
@@ -59,7 +59,7 @@ function attachmentView({ type, attachmentId, name = attachmentId }, owner, sign
  * @param {AbortSignal} signal
  */
 export function messageView(
-  { role, content, thinking, toolCalls = [], error, warning, usage },
+  { role, content, thinking, toolCalls = [], error, warning, usage, stopped },
   tree,
   owner,
   signal,
@@ -75,7 +75,12 @@ export function messageView(
   ];
   const spent =
     usage &&
-    `${count(usage.inputTokens)} tokens in, ${count(usage.outputTokens)} out${usage.cost ? `, ${dollars(usage.cost)}` : ""}`;
+    usage.inputTokens + usage.outputTokens > 0 &&
+    [
+      `${tokenText(usage.inputTokens, usage.estimated)} tokens in`,
+      `${tokenText(usage.outputTokens, usage.estimated)} out`,
+      costText(usage.cost ?? 0, { unpriced: usage.cost === undefined, estimated: usage.estimated }),
+    ].join(", ");
   return make(
     "article",
     { className: `message ${role}` },
@@ -83,6 +88,7 @@ export function messageView(
     role === "user" ? blocks.map(({ text }) => text && make("div", {}, text)) : treeView(tree),
     blocks.filter(({ type }) => type !== "text").map(file),
     toolCalls.flatMap(callView),
+    stopped && faint("This answer was stopped before it was complete."),
     (error || warning) && make("p", { className: "problem" }, error || warning),
     spent && faint(spent),
   );

@@ -1,15 +1,37 @@
 import { call } from "../host.js";
-import { count, dollars, make } from "../view.js";
-import { address, card, faint, page, row, select, table } from "./controls.js";
+import { costText, count, make, spentToday, tokenText } from "../view.js";
+import { address, card, complaint, faint, form, page, row, select, table, titled } from "./controls.js";
 
-/** @typedef {{owner: string, day: string, model: string, inputTokens: number, outputTokens: number, cost: number}} Used */
+/** @typedef {{owner: string, day: string, model: string, inputTokens: number, outputTokens: number, cost: number, estimatedTokens: number, unpricedTokens: number}} Used */
 
 const COLOURS = ["#3d7edb", "#e08a2e", "#3aa675", "#c65aa3", "#8a6fd1", "#c9b037", "#4bb3c4", "#8a919b"];
 
-/** @type {(records: Used[], field: "inputTokens" | "outputTokens" | "cost") => number} */
+/** @type {(records: Used[], field: "inputTokens" | "outputTokens" | "cost" | "estimatedTokens" | "unpricedTokens") => number} */
 const total = (records, field) => records.reduce((sum, record) => sum + record[field], 0);
 /** @param {Used[]} records */
 const tokens = (records) => total(records, "inputTokens") + total(records, "outputTokens");
+
+async function budgetCard() {
+  const { budget, used } = await call("tasks.budget", {});
+  /** @param {Record<string, string>} given */
+  const save = async (given) => {
+    await call("tasks.setBudget", { budget: readBudget(given.budget ?? "") });
+    return "Saved.";
+  };
+  const hint = "Leave it empty for no limit. Each script has a budget of its own, under Scripts.";
+  return card(
+    titled("Budget for your tasks and skills"),
+    faint(`Your scheduled tasks, and skills that call a model for you, have used ${spentToday(used, budget)}.`),
+    form([{ name: "budget", label: "Tokens a day", value: budget, hint }], "Save", save),
+  );
+}
+
+/** @param {string} text Empty for no limit. */
+export function readBudget(text) {
+  const digits = text.replace(/[\s_]|,(?=\d{3}\b)/g, "");
+  if (!/^\d{0,15}$/.test(digits)) throw complaint("budget", "Give a whole number of tokens, or nothing for no limit.");
+  return digits ? Number(digits) : null;
+}
 
 /** @type {import("./main.js").Section} */
 export async function usage({ path: [period = "30", by = "owner"] }) {
@@ -48,12 +70,15 @@ export async function usage({ path: [period = "30", by = "owner"] }) {
     { className: "chart", role: "img", "aria-label": "Tokens by day. The table below has the totals." },
     days.map(bar),
   );
-  const rows = groups.map(({ name, own, colour }) => [
-    row(styled(make("span", { className: "swatch" }), { background: colour }), name),
-    count(total(own, "inputTokens")),
-    count(total(own, "outputTokens")),
-    dollars(total(own, "cost")),
-  ]);
+  const rows = groups.map(({ name, own, colour }) => {
+    const estimated = total(own, "estimatedTokens") > 0;
+    return [
+      row(styled(make("span", { className: "swatch" }), { background: colour }), name),
+      tokenText(total(own, "inputTokens"), estimated),
+      tokenText(total(own, "outputTokens"), estimated),
+      costText(total(own, "cost"), { estimated, unpriced: total(own, "unpricedTokens") > 0 }),
+    ];
+  });
   const go = (/** @type {string[]} */ ...parts) => location.assign(address("usage", ...parts));
   return page(
     "Usage",
@@ -87,9 +112,10 @@ export async function usage({ path: [period = "30", by = "owner"] }) {
           ),
           card(
             table([by === "model" ? "Model" : "Script", "Tokens in", "Tokens out", "Cost"], rows),
-            faint("Costs are estimates, and leave out models whose price is not known."),
+            faint("Costs come from list prices. “About” means that a provider did not report the usage of every request."),
           ),
         ]
       : faint("Nothing was used in this period."),
+    await budgetCard(),
   );
 }

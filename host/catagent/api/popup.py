@@ -80,5 +80,10 @@ async def describe(context: Context, params: Tab) -> object:
         for turn in app.turns.all()
     ]
     today = app.usage.recent(days=1)
-    usage = {"tokens": sum(r.inputTokens + r.outputTokens for r in today), "cost": sum(r.cost for r in today)}
+    usage = {
+        "tokens": sum(r.inputTokens + r.outputTokens for r in today),
+        "cost": sum(r.cost for r in today),
+        "estimated": any(r.estimatedTokens for r in today),
+        "unpriced": any(r.unpricedTokens for r in today),
+    }
     return {"scripts": here, "turns": turns, "usage": usage}

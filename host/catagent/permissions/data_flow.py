@@ -15,7 +15,10 @@ from typing import NamedTuple, Protocol
 from urllib.parse import quote, unquote, urljoin
 
 from catagent import limits
+from catagent.net.addresses import host_of
 from catagent.types.messages import Notes
+
+SCANNED_CHARACTERS = 2**21
 
 _URL_TEXT = r"""[^\s<>"`()|]"""
 _URL = re.compile(rf"https?://(?:{_URL_TEXT}|\({_URL_TEXT}{{0,500}}\)){{1,4096}}", re.I)
@@ -96,7 +99,9 @@ class DataFlow:
         A search box or a draft may show that text again, and such a URL must not pass for one of the page's.
         """
         if self.sources:
-            hashes = set(map(_hash, _links(unquote(text)) | _links(text)))
+            readings = " ".join({text, unquote(text), unquote(text.replace("&", " "))})
+            # A URL may be inside another one, as the value of a query parameter.
+            hashes = set(map(_hash, _links(readings) | _links(readings.replace("http", " http"))))
             self.record.add_link_hashes({-each for each in hashes if not self.record.has_link_hash(each)})
 
     def knows(self, url: str) -> bool:
@@ -106,14 +111,17 @@ class DataFlow:
             return True
         if self.outer:  # The messages of this conversation were written by a skill, from a model's arguments.
             return self.outer.knows(url)
-        return any(url in _typed_links(text) for text in self.record.user_texts())
+        host = host_of(url)
+        return any(host in text.lower() and url in _typed_links(text) for text in self.record.user_texts())
 
 
 def _links(text: str) -> set[str]:
     """Each URL in the text, in every spelling in which a model might reasonably copy it."""
     links: set[str] = set()
-    for found in itertools.islice(_URL.finditer(text), limits.LINKS_PER_PAGE):
-        written = found[0].partition("](")[0]
+    for found in itertools.islice(
+        _URL.finditer(text[:SCANNED_CHARACTERS].replace("](", " ")), limits.LINKS_PER_PAGE
+    ):
+        written = found[0]
         spellings = {written, written.replace("\\", "")}
         if "&amp;" in written:
             spellings.add(html.unescape(written))

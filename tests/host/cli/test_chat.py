@@ -34,11 +34,11 @@ def test_output_that_nobody_reads_ends_the_command_quietly(home, provider):
     assert (done.returncode, done.stderr) == (1, b"")
 
 
-def test_an_answer_that_the_terminal_cannot_show_is_no_failure(home, provider):
+def test_a_redirected_answer_is_utf8_whatever_the_systems_encoding(home, provider):
     home.add_model("m", provider.url)
     provider.will(text("Sun 天"))
     home.env["PYTHONIOENCODING"] = "cp1252"
-    assert home.run("chat", "hi").stdout == "Sun ?\n"
+    assert home.run("chat", "hi").stdout == "Sun 天\n"
 
 
 def test_a_failure_has_its_code_and_a_failing_status(home, provider):

@@ -54,6 +54,8 @@ _FUNCTIONS: dict[str, Run] = {
     "mcp.log": servers.log,
     "mcp.remove": servers.remove,
     "tasks.describe": tasks.describe,
+    "tasks.budget": tasks.budget,
+    "tasks.setBudget": tasks.set_budget,
     "tasks.history": tasks.history,
 }
 
