@@ -1,12 +1,12 @@
 // The toolbar's popup.
 
 import { call, status } from "./host.js";
-import { costText, fill, make, repeat, spentToday, tokenText, toggle, worded } from "./view.js";
+import { costText, fill, make, repeat, spentToday, toggle, tokenText, worded } from "./view.js";
 
 /**
  * @typedef {{id: string, label: string, accessKey: string}} MenuCommand
  * @typedef {{id: string, name: string, enabled: boolean, problem: string, tokens: number, budget: number | null, commands: MenuCommand[]}} Entry
- * @typedef {{scripts: Entry[], turns: {id: string, title: string, owner: string}[], usage: {tokens: number, cost: number}}} State
+ * @typedef {{scripts: Entry[], turns: {id: string, title: string, owner: string}[], usage: {tokens: number, cost: number, estimated: boolean, unpriced: boolean}}} State
  */
 
 const POLL_MS = 500;
@@ -54,7 +54,11 @@ function sections({ scripts, turns, usage }) {
   return [
     section(scripts.length ? "On this page" : "No script runs on this page", scripts.map(scriptRow)),
     turns.length && section("Running", turns.map(turnRow)),
-    make("footer", { className: "faint" }, `Today: ${tokenText(usage.tokens, usage.estimated)} tokens${cost}`),
+    make(
+      "footer",
+      { className: "faint" },
+      `Today: ${tokenText(usage.tokens, usage.estimated)} tokens${cost}`,
+    ),
   ];
 }
 

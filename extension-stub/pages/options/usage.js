@@ -21,7 +21,9 @@ async function budgetCard() {
   const hint = "Leave it empty for no limit. Each script has a budget of its own, under Scripts.";
   return card(
     titled("Budget for your tasks and skills"),
-    faint(`Your scheduled tasks, and skills that call a model for you, have used ${spentToday(used, budget)}.`),
+    faint(
+      `Your scheduled tasks, and skills that call a model for you, have used ${spentToday(used, budget)}.`,
+    ),
     form([{ name: "budget", label: "Tokens a day", value: budget, hint }], "Save", save),
   );
 }
@@ -29,7 +31,8 @@ async function budgetCard() {
 /** @param {string} text Empty for no limit. */
 export function readBudget(text) {
   const digits = text.replace(/[\s_]|,(?=\d{3}\b)/g, "");
-  if (!/^\d{0,15}$/.test(digits)) throw complaint("budget", "Give a whole number of tokens, or nothing for no limit.");
+  if (!/^\d{0,15}$/.test(digits))
+    throw complaint("budget", "Give a whole number of tokens, or nothing for no limit.");
   return digits ? Number(digits) : null;
 }
 
@@ -112,7 +115,9 @@ export async function usage({ path: [period = "30", by = "owner"] }) {
           ),
           card(
             table([by === "model" ? "Model" : "Script", "Tokens in", "Tokens out", "Cost"], rows),
-            faint("Costs come from list prices. “About” means that a provider did not report the usage of every request."),
+            faint(
+              "Costs come from list prices. “About” means that a provider did not report the usage of every request.",
+            ),
           ),
         ]
       : faint("Nothing was used in this period."),
