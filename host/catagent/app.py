@@ -49,7 +49,7 @@ class App:
         self.folder = folder
         self.database = Database(folder)
         self.changes = Changes(self.database)
-        self.secrets = Secrets()
+        self.secrets = Secrets(self.database)
         self.browser = Browser()
         self.web = Web()
         self.workers = WorkerPool()

@@ -74,6 +74,8 @@ async def _keep_house(app: App) -> None:
         await app.gateway.warm_up([tool.spec for tool in built_in_tools(app)])
     # What is loaded by now stays, so spare later collections from walking it.
     gc.freeze()
+    with suppress(HostError):  # Only at the start, because a locked keyring prompts the user each time.
+        await app.secrets.delete_unused()
     while True:
         try:
             app.attachments.sweep()

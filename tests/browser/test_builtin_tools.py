@@ -346,7 +346,7 @@ def test_each_search_engine(keyring, start, home, provider):
         "/search?cx=cx1&q=tea",
         "search-key",
     )
-    home.run("search", "duckduckgo")
+    home.run("search", "duckduckgo", "--yes")
     assert keyring.secrets() == []
 
 

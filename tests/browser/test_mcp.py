@@ -72,7 +72,7 @@ def test_an_http_server_with_a_key_beside_a_dead_one(keyring, start, home, provi
     assert 'MCP server \\"web\\"' in browser.first.run(f"return {CHAT}")[0]["result"]
     browser.close()
     assert home.files_holding("bearer-secret") == []
-    home.run("mcp", "add", "web", "--url", closed_port_url())
+    home.run("mcp", "add", "web", "--url", closed_port_url(), "--yes")
     assert keyring.secrets() == []
 
 

@@ -130,6 +130,18 @@ def test_models(keyring, start, home, provider):
         ("big", False),
         ("m", True),
     ]
+
+    # A form that was opened before another change does not undo it.
+    big.get_by_text("Edit").click()
+    home.run("model", "edit", "big", "--price", "3/4")
+    big.get_by_label("Provider").select_option("groq")
+    expect(big.locator("[name=url]")).to_have_value("")
+    fill_in(big, url=closed_port_url())
+    with page.expect_event("dialog") as question:
+        press(big, "Save")
+    assert "will lose its saved API key" in question.value.message
+    expect(big).to_contain_text("key: none")
+    assert home.json("model", "list")[0]["prices"] == [{"input": 3, "output": 4}]
     press(big, "Remove")
     expect(big).to_have_count(0)
     assert keyring.secrets() == []

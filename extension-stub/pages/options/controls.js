@@ -1,5 +1,6 @@
 // The pieces that the options page's sections are made of.
 
+import { call } from "../host.js";
 import { fill, make, toggle, worded } from "../view.js";
 
 /**
@@ -151,16 +152,26 @@ export function select(label, choices, value, change) {
  * A failure that names one of the fields is shown beside it, and what was typed stays.
  * @param {Field[]} fields
  * @param {string} label Of the button.
- * @param {(values: Record<string, any>) => unknown} submit
- * @param {Record<string, (values: Record<string, any>) => unknown>} [others] Further buttons, by label.
+ * @param {(values: Record<string, any>, edited: Record<string, any>) => unknown} submit
+ *   `edited` has only the values that changed since the form was drawn or last submitted. Saving only
+ *   those keeps a stale form from undoing changes that were made elsewhere.
+ * @param {Record<string, typeof submit>} [others] Further buttons, by label.
  */
 export function form(fields, label, submit, others = {}) {
   const parts = fields.map(fieldOf);
+  const readAll = () => Object.fromEntries(parts.map(({ name, read }) => [name, read()]));
+  let saved = readAll();
   /** @param {typeof submit} work */
   const run = async (work) => {
     for (const { mark } of parts) mark("");
     try {
-      return await work(Object.fromEntries(parts.map(({ name, read }) => [name, read()])));
+      const values = readAll();
+      const edited = Object.entries(values).filter(([name, value]) => value !== saved[name]);
+      const result = await work(values, Object.fromEntries(edited));
+      // A saved secret is never shown, so its field counts as edited whenever it is filled in.
+      const secrets = fields.filter(({ type }) => type === "password").map(({ name }) => [name, ""]);
+      if (work === submit) saved = { ...values, ...Object.fromEntries(secrets) };
+      return result;
     } catch (/** @type {any} */ error) {
       const part = parts.find(({ name }) => name === error.field || parts.length === 1);
       if (!part) throw error;
@@ -186,6 +197,22 @@ export function form(fields, label, submit, others = {}) {
     row(main, further),
     outcome(),
   );
+}
+
+/**
+ * Calls a method that changes settings. If the host reports that something would be deleted, asks first.
+ * @param {string} method
+ * @param {object} params
+ * @returns {Promise<any>}
+ */
+export async function callConfirmed(method, params) {
+  try {
+    return await call(method, params);
+  } catch (/** @type {any} */ error) {
+    if (!error.losses) throw error;
+    if (!confirm([...error.losses, "Continue?"].join("\n\n"))) throw new Error("Nothing was changed.");
+    return callConfirmed(method, { ...params, accepted: error.losses });
+  }
 }
 
 /** @param {Field} field */

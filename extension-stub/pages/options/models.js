@@ -1,6 +1,18 @@
 import { call } from "../host.js";
 import { count, fill, make } from "../view.js";
-import { badge, button, card, faint, folded, form, page, row, select, titled } from "./controls.js";
+import {
+  badge,
+  button,
+  callConfirmed,
+  card,
+  faint,
+  folded,
+  form,
+  page,
+  row,
+  select,
+  titled,
+} from "./controls.js";
 
 /** @param {string} id */
 export async function testModel(id) {
@@ -17,8 +29,12 @@ export function quickModels(embedded, added) {
   /** @type {(label: string, add: () => Promise<string>) => Node} */
   const adding = (label, add) => button(label, async () => testModel(await add()).finally(added));
   /** @type {(model: string) => () => Promise<string>} */
-  const embed = (model) => () =>
-    call("models.save", { fields: { id: model, provider: "local", model } }).then(() => model);
+  const embed = (model) => async () => {
+    const { models } = await call("models.describe", {});
+    const isNew = !models.some((/** @type {any} */ { id }) => id === model);
+    await callConfirmed("models.save", { fields: { id: model, provider: "local", model }, new: isNew });
+    return model;
+  };
   const servers = Object.entries({ ollama: "Ollama", lmstudio: "LM Studio", llamacpp: "llama.cpp" });
   return [
     faint("Add a server that is running on this computer:"),
@@ -42,16 +58,31 @@ function modelForm({ presets, abilities }, model, saved) {
   const names = make("datalist", { id: crypto.randomUUID() });
   const rates = chosen.prices?.[0];
   const verdicts = { can: true, cannot: false };
-  /** @param {Record<string, any>} values */
-  const fieldsOf = ({ header, ...values }) => ({
-    ...Object.fromEntries(Object.entries(values).filter(([name]) => !abilities.includes(name))),
-    ...Object.fromEntries(
-      Object.keys(verdicts).map((verdict) => [verdict, abilities.filter((name) => values[name] === verdict)]),
-    ),
-    id: values.id || values.model.trim().replace(/[^\w.:/@+-]/g, "-") || "model",
-    name: model && model.name !== model.id ? model.name : "",
-    header: header.split("\n").filter((/** @type {string} */ line) => line.trim()),
-  });
+  /** @type {string[]} */
+  const savedHeaders = model?.headers ?? [];
+  /**
+   * @param {Record<string, any>} values
+   * @param {Record<string, any>} edited
+   */
+  const requestOf = (values, edited) => {
+    const { header = "", ...given } = model ? edited : values;
+    /** @param {string} verdict */
+    const abilitiesThat = (verdict) => abilities.filter((name) => given[name] === verdict);
+    const isSetting = (/** @type {string} */ name) =>
+      !abilities.includes(name) && !name.startsWith("forget ");
+    const fields = {
+      ...Object.fromEntries(Object.entries(given).filter(([name]) => isSetting(name))),
+      // The provider and the address are saved together, so that the result is what the form shows.
+      ...(("provider" in given || "url" in given) && { provider: values.provider, url: values.url }),
+      id: values.id || values.model.trim().replace(/[^\w.:/@+-]/g, "-") || "model",
+      can: abilitiesThat("can"),
+      cannot: abilitiesThat("cannot"),
+      detect: abilitiesThat(""),
+      header: header.split("\n").filter((/** @type {string} */ line) => line.trim()),
+      remove_header: savedHeaders.filter((name) => given[`forget ${name}`]),
+    };
+    return { fields, new: !model, shown: model && [model.provider, model.url] };
+  };
   /** @type {import("./controls.js").Field[]} */
   const fields = [
     { name: "provider", label: "Provider", choices: Object.keys(presets), value: model?.provider },
@@ -67,7 +98,7 @@ function modelForm({ presets, abilities }, model, saved) {
       type: "password",
       hint:
         key === "keyring"
-          ? "One is saved. Leave this empty to keep it."
+          ? "One is saved. Leave this empty to keep it. Another provider or server needs a key of its own."
           : "It goes into your OS keyring, and is never shown again.",
     },
     { name: "model", label: "Model", value: model?.model },
@@ -102,9 +133,15 @@ function modelForm({ presets, abilities }, model, saved) {
       name: "header",
       label: "Extra headers",
       type: "lines",
-      hint: "One `Name: value` a line. They are kept like a key.",
+      hint: `One \`Name: value\` a line. They go into your keyring${model?.headers ? ", beside the saved ones" : ""}.`,
       folded: true,
     },
+    ...savedHeaders.map((name) => ({
+      name: `forget ${name}`,
+      label: `Forget the saved header ${name}`,
+      type: /** @type {const} */ ("checkbox"),
+      folded: true,
+    })),
     { name: "no_key", label: "Forget the saved key and headers", type: "checkbox", folded: true },
     {
       name: "body",
@@ -124,22 +161,28 @@ function modelForm({ presets, abilities }, model, saved) {
       folded: true,
     })),
   ];
-  /** @param {Record<string, any>} values */
-  const list = async (values) => {
+  /** @type {Parameters<typeof form>[2]} */
+  const list = async (values, edited) => {
     /** @type {{model: string, price: string}[]} */
-    const found = await call("models.available", { fields: fieldsOf(values) });
+    const found = await call("models.available", requestOf(values, edited));
     fill(
       names,
       found.map(({ model, price }) => make("option", { value: model }, price)),
     );
     return `Models found: ${found.length}. Choose one in the Model field.`;
   };
-  const save = async (/** @type {object} */ values) =>
-    saved(await call("models.save", { fields: fieldsOf(values), new: !model }));
+  /** @type {Parameters<typeof form>[2]} */
+  const save = async (values, edited) => saved(await callConfirmed("models.save", requestOf(values, edited)));
   const element = form(fields, "Save", save, { "List its models": list });
   const [provider, url] = [element.provider, element.url];
-  provider.onchange = () => Object.assign(url, { placeholder: presets[provider.value] });
-  provider.onchange();
+  url.placeholder = presets[provider.value];
+  // The saved address belongs to the saved provider. Another provider's key must not be sent there.
+  provider.onchange = () => {
+    url.placeholder = presets[provider.value];
+    if (!model) return;
+    if (provider.value === model.provider) url.value ||= model.url;
+    else if (url.value === model.url) url.value = "";
+  };
   element.model.setAttribute("list", names.id);
   element.append(names);
   return element;
@@ -170,7 +213,7 @@ export async function models({ path, redraw }) {
         button("Test", () => testModel(model.id)),
         button(
           "Remove",
-          () => call("models.remove", model).then(redraw),
+          () => call("models.remove", { id: model.id }).then(redraw),
           `Remove ${model.name} and its key?`,
         ),
       ),

@@ -5,6 +5,7 @@ import { fill, make, repeat } from "../view.js";
 import {
   badge,
   button,
+  callConfirmed,
   card,
   faint,
   folded,
@@ -34,8 +35,10 @@ const commandLine = (words) =>
  * @param {() => Promise<void>} redraw
  */
 function serverForm(server, redraw) {
-  const kept = server?.secretNames.length
-    ? ` Saved: ${server.secretNames.join(", ")}. Leave this empty to keep them.`
+  /** @type {string[]} */
+  const saved = server?.secretNames ?? [];
+  const kept = saved.length
+    ? ` Already saved: ${saved.join(", ")}. These are kept unless the URL, command or folder changes.`
     : "";
   return form(
     [
@@ -47,14 +50,34 @@ function serverForm(server, redraw) {
         hint: "A command runs on this computer, with all your rights.",
       },
       {
+        name: "cwd",
+        label: "The command's working folder",
+        value: server?.cwd,
+        hint: "Relative paths start here. Leave it empty for your home folder.",
+      },
+      {
         name: "secrets",
         label: "Headers or environment",
         type: "lines",
         hint: `One a line: \`Authorization: Bearer …\` or \`NAME=value\`. They go into your keyring.${kept}`,
       },
+      ...saved.map((name) => ({
+        name: `forget ${name}`,
+        label: `Forget ${name}`,
+        type: /** @type {const} */ ("checkbox"),
+      })),
     ],
     "Save the server",
-    (values) => call("mcp.save", { id: server?.id ?? "", ...values }).then(redraw),
+    (values, { name, where, cwd }) =>
+      callConfirmed("mcp.save", {
+        id: server?.id ?? "",
+        name,
+        where,
+        cwd,
+        secrets: values.secrets,
+        forget: saved.filter((secret) => values[`forget ${secret}`]),
+        shown: server && [server.url, server.command, server.cwd],
+      }).then(redraw),
   );
 }
 
@@ -96,7 +119,7 @@ function serverCard(server, redraw) {
       button("Remove", () => call("mcp.remove", { id }).then(redraw), `Remove ${name} with its secrets?`),
       switchFor(name, enabled, (on) => call("mcp.switch", { id, enabled: on })),
     ),
-    faint(url || commandLine(command)),
+    faint(url || commandLine(command), server.cwd && ` · in ${server.cwd}`),
     state,
     !url &&
       folded("Its error output", async () =>
@@ -107,8 +130,11 @@ function serverCard(server, redraw) {
   return { id, element, update };
 }
 
-/** @param {any} choice */
-function searchForm({ engine, url, engineId, hasKey }) {
+/**
+ * @param {any} choice
+ * @param {() => Promise<unknown>} saved
+ */
+function searchForm({ engine, url, engineId, hasKey }, saved) {
   /** @type {[string, string][]} */
   const engines = [
     ["duckduckgo", "DuckDuckGo"],
@@ -130,7 +156,7 @@ function searchForm({ engine, url, engineId, hasKey }) {
       { name: "url", label: "A mirror's address", value: url, folded: true },
     ],
     "Save the engine",
-    (values) => call("setup.chooseSearch", values).then(() => "Saved."),
+    (_, edited) => callConfirmed("setup.chooseSearch", { ...edited, shown: [engine, url] }).then(saved),
   );
 }
 
@@ -142,18 +168,24 @@ export async function servers({ signal, redraw }) {
   repeat(1000, signal, async () => {
     for (const now of await call("mcp.describe", {})) cards.find(({ id }) => id === now.id)?.update(now);
   });
+  const searching = make("div", { className: "stack" }, searchForm(search, searchSaved));
+  /** The form is drawn again, because a change of engine may also have removed the mirror and the key. */
+  async function searchSaved() {
+    const current = await call("setup.search", {});
+    fill(searching, searchForm(current, searchSaved), make("p", { role: "status" }, "Saved."));
+  }
   const pasting = form(
     [{ name: "text", label: "Or paste mcpServers JSON", type: "lines" }],
     "Add them",
-    (values) => call("mcp.paste", values).then(redraw),
+    (values) => callConfirmed("mcp.paste", values).then(redraw),
   );
   return page(
     "MCP and search",
     faint(
-      "The tools of these servers join every persistent conversation. A script is asked about at its first use of one.",
+      "The tools of these servers join every persistent conversation. You are asked the first time a script uses a server.",
     ),
     cards.map(({ element }) => element),
     card(titled("Add a server"), serverForm(undefined, redraw), pasting),
-    card(titled("Web search"), searchForm(search)),
+    card(titled("Web search"), searching),
   );
 }

@@ -62,12 +62,12 @@ export async function setup({ signal }) {
   };
 
   const checkModel = async () => {
-    const { models, answered, embedded } = await call("models.describe", {});
+    const { models, embedded } = await call("models.describe", {});
     const [first] = models;
     if (!first) items.model.show(false, "No model is set up yet.", () => quickModels(embedded, checkModel));
     else {
-      const ok = answered.includes(first.id);
-      const text = `Your default model, ${first.name}, ${ok ? "has answered" : "has not answered yet"}.`;
+      const ok = first.answered;
+      const text = `Your default model, ${first.name}, ${ok ? "has answered" : "has not answered yet, or its last attempt failed"}.`;
       items.model.show(ok, text, () =>
         row(
           button("Test it", () => testModel(first.id)),

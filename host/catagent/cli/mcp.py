@@ -1,19 +1,24 @@
 """catagent mcp"""
 
 import os
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from catagent.app import App
+from catagent.cli.edits import confirmed, mention_undeleted_secrets, option_group, yes_option
 from catagent.cli.output import json_option, read_secret, say, show, show_json, show_table
 from catagent.cli.runner import for_each, with_app
-from catagent.errors import HostError, error_prefix
+from catagent.errors import HostError, error_prefix, invalid
 from catagent.mcp.stderr import read_log
 from catagent.mcp.summary import summarise
 from catagent.storage.servers import Server
 from catagent.util import filetypes
+
+if TYPE_CHECKING:
+    from catagent.mcp.config import ServerConfig
 
 
 @click.group()
@@ -21,54 +26,59 @@ def mcp() -> None:
     """Add and manage MCP servers, whose tools join persistent conversations."""
 
 
-@mcp.command()
-@click.argument("name")
-@click.argument("command", metavar="[-- COMMAND...]", nargs=-1)
-@click.option("--url", default="", help="The address of a Streamable HTTP server.")
-@click.option("--key-stdin", is_flag=True, help="Read a key from standard input, to send as a Bearer token.")
-@click.option("--header", "headers", metavar="'NAME: VALUE'", multiple=True, help="Kept in the keyring.")
-@click.option(
-    "--env", metavar="NAME[=VALUE]", multiple=True, help="Kept in the keyring. Without a value, this shell's."
+_server_options = option_group(
+    click.argument("name"),
+    click.argument("command", metavar="[-- COMMAND...]", nargs=-1),
+    click.option("--url", default="", help="The address of a Streamable HTTP server."),
+    click.option("--cwd", metavar="FOLDER", help="Where the command starts. By default, your home folder."),
+    click.option(
+        "--key-stdin", is_flag=True, help="Read a key from standard input, to send as a Bearer token."
+    ),
+    click.option("--header", metavar="'NAME: VALUE'", multiple=True, help="Kept in the keyring."),
+    click.option(
+        "--env",
+        metavar="NAME[=VALUE]",
+        multiple=True,
+        help="Kept in the keyring. Without a value, this shell's.",
+    ),
+    click.option("--unset", metavar="NAME", multiple=True, help="Delete this saved header or variable."),
+    yes_option,
 )
-@with_app
-async def add(
-    app: App,
-    name: str,
-    command: tuple[str, ...],
-    url: str,
-    key_stdin: bool,
-    headers: tuple[str, ...],
-    env: tuple[str, ...],
-) -> None:
-    """Add a server, or change the one of this name, and list its tools."""
-    from catagent.mcp.config import read_config
 
-    sent = {key.strip(): value for key, _, value in (header.partition(":") for header in headers)}
-    if key_stdin:
-        sent["Authorization"] = f"Bearer {read_secret('Key').strip()}"
-    if unset := [key for key in env if "=" not in key and key not in os.environ]:
-        raise click.UsageError(f"{unset[0]} is not set in this shell.")
-    variables = {
-        key: value if equals else os.environ[key] for key, equals, value in (e.partition("=") for e in env)
-    }
-    # It will be started in the home folder.
-    words = [
-        str(Path.cwd() / word) if word.startswith(("./", "../")) or word == "." else word for word in command
-    ]
-    given = {"name": name, "url": url, "command": "".join(words[:1]), "args": words[1:]}
-    form = read_config({**given, "headers": sent or None, "env": variables or None})
-    await _announce(app, await app.servers.save(form, os.environ.get("PATH", "")))
+
+@mcp.command()
+@_server_options
+@with_app
+async def add(app: App, /, name: str, yes: bool, **options: Any) -> None:
+    """Add a server and list its tools. If the name exists, change the settings that you give."""
+    await _save(app, _form(name, **options), "", yes=yes)
+
+
+@mcp.command()
+@_server_options
+@click.option("--rename", metavar="NAME", help="Give the server this name.")
+@with_app
+async def edit(app: App, /, name: str, rename: str | None, yes: bool, **options: Any) -> None:
+    """Change the settings that you give, and keep the others."""
+    server = app.servers.store.get(name)
+    await _save(app, _form(server.name if rename is None else rename, **options), server.id, yes=yes)
 
 
 @mcp.command("import")
-@click.argument("file", type=click.File("rb"))
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
+@yes_option
 @with_app
-async def import_json(app: App, file: BinaryIO) -> None:
+async def import_json(app: App, file: str, yes: bool) -> None:
     """Add the servers of another program's mcpServers JSON. With -, read it from standard input."""
-    from catagent.mcp.config import read_pasted
+    from catagent.mcp.config import project_folder, read_pasted
 
-    for form in read_pasted(filetypes.read_text(file.read())):
-        await _announce(app, await app.servers.save(form, os.environ.get("PATH", "")))
+    with click.open_file(file, "rb") as stream:
+        text = filetypes.read_text(stream.read())
+    forms = read_pasted(text, None if file == "-" else project_folder(Path(file)))
+    for server in await confirmed(
+        partial(app.servers.import_all, forms, os.environ.get("PATH", "")), yes=yes
+    ):
+        await _announce(app, server)
 
 
 @mcp.command("list")
@@ -98,7 +108,7 @@ async def list_servers(app: App, as_json: bool) -> None:
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 @with_app
 async def test(app: App, names: tuple[str, ...]) -> None:
-    """Connect, and show the tools, resources and prompts."""
+    """Connect, and show the tools, resources and prompts. Without a name, test all that are on."""
 
     async def one(server: Server) -> None:
         with error_prefix(server.name):
@@ -110,7 +120,8 @@ async def test(app: App, names: tuple[str, ...]) -> None:
         }.items():
             show(f"  {kind}: {', '.join(found) or 'none'}")
 
-    await for_each(one, [app.servers.store.get(name) for name in names or app.servers.store.all()])
+    enabled = [server for server in app.servers.store.all().values() if server.enabled]
+    await for_each(one, [app.servers.store.get(name) for name in names] or enabled)
 
 
 @mcp.command()
@@ -137,6 +148,8 @@ async def log(app: App, name: str) -> None:
 async def enable(app: App, name: str) -> None:
     """Switch a server on."""
     app.servers.switch(app.servers.store.get(name), enabled=True)
+    if not (server := app.servers.store.get(name)).checktime:
+        await _announce(app, server)
 
 
 @mcp.command()
@@ -154,12 +167,53 @@ async def remove(app: App, name: str) -> None:
     """Remove a server with its secrets."""
     await app.servers.remove(app.servers.store.get(name))
     show(f'Removed "{name}".')
+    mention_undeleted_secrets(app)
+
+
+def _form(
+    name: str,
+    *,
+    command: tuple[str, ...],
+    url: str,
+    cwd: str | None,
+    key_stdin: bool,
+    header: tuple[str, ...],
+    env: tuple[str, ...],
+    unset: tuple[str, ...],
+) -> "ServerConfig":
+    from catagent.mcp.config import expand_home, read_config, read_pairs
+
+    headers = read_pairs(header, remote=True)
+    if key_stdin:
+        if not (key := read_secret("Key").strip()):
+            raise invalid("The key is empty.")
+        headers["Authorization"] = f"Bearer {key}"
+    if missing := [pair for pair in env if "=" not in pair and pair not in os.environ]:
+        raise click.UsageError(f"{missing[0]} is not set in this shell.")
+    variables = read_pairs([p if "=" in p else f"{p}={os.environ[p]}" for p in env], remote=False)
+    # Unless a folder is given, the command starts in the home folder, so relative paths must be resolved now.
+    words = [
+        str(Path.cwd() / word)
+        if not cwd and (word in (".", "..") or word.startswith(("./", "../")))
+        else word
+        for word in command
+    ]
+    given = {"name": name, "url": url, "command": "".join(words[:1]), "args": words[1:], "forget": unset}
+    folder = os.path.normpath(Path.cwd() / expand_home(cwd)) if cwd else cwd
+    return read_config({**given, "cwd": folder, "headers": headers, "env": variables})
+
+
+async def _save(app: App, form: "ServerConfig", server_id: str, *, yes: bool) -> None:
+    save = partial(app.servers.save, form, os.environ.get("PATH", "") if form.command else "", server_id)
+    await _announce(app, await confirmed(save, yes=yes))
 
 
 async def _announce(app: App, server: Server) -> None:
+    if not server.enabled:
+        show(f'Saved "{server.name}", switched off. {server.problem}'.strip())
+        return
     try:
-        if server.enabled:
-            await app.servers.check(server)
+        await app.servers.check(server)
     except HostError as error:
         say(f'Warning: "{server.name}" has no tools for now. {error.message}')
     show(f'Saved "{server.name}" with {len(app.servers.store.get(server.id).tools)} tools.')

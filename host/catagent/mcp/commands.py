@@ -21,7 +21,7 @@ _WATCHED = (
 )
 
 
-async def locate(command: tuple[str, ...], path: str) -> tuple[list[str], str]:
+async def locate(command: tuple[str, ...], path: str, cwd: Path) -> tuple[list[str], str]:
     """What to run, and the PATH under which it finds its own interpreter."""
     folders = [
         path,
@@ -31,7 +31,8 @@ async def locate(command: tuple[str, ...], path: str) -> tuple[list[str], str]:
     if not path:
         folders.insert(0, await _login_path())
     path = os.pathsep.join(filter(None, folders))
-    found = shutil.which(command[0], path=path)
+    is_bare_name = Path(command[0]).name == command[0]
+    found = shutil.which(command[0] if is_bare_name else str(cwd / command[0]), path=path)
     if not found:
         raise HostError("not_found", f'Command "{command[0]}" not found. Install it, or give its full path.')
     watcher = [] if sys.platform == "win32" else ["/bin/sh", "-c", _WATCHED, "sh"]

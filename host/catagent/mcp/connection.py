@@ -15,16 +15,17 @@ from mcp import Client, ConnectionClosedError, SessionNotFoundError, StdioServer
 from mcp.client.oauth import AuthorizationRequiredError, UserAuth
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
+from pydantic import ValidationError
 
 from catagent import __version__, limits
 from catagent.errors import HostError
 from catagent.mcp import commands, stderr
 from catagent.mcp.signin import http_client
-from catagent.providers.credentials import SHORTEST_SECRET
 from catagent.storage.servers import Server, ServerTool
 from catagent.types.results import ResultFile, ResultWithFiles
 from catagent.util import jsontext
 from catagent.util.aio import in_thread
+from catagent.util.redaction import redact
 
 T = TypeVar("T")
 
@@ -96,7 +97,12 @@ class Connection:
             return error
         if self._refused or isinstance(error, AuthorizationRequiredError):
             return HostError("auth", SIGN_IN)
-        cause = "timeout" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
+        if isinstance(error, TimeoutError | httpx2.TimeoutException):
+            cause = "timeout"
+        elif isinstance(error, ValidationError):
+            cause = "its answer is not a valid MCP message"
+        else:
+            cause = str(error) or "the connection was lost"
         return HostError("tool_error", f"The server failed: {self._masked(cause)[:500].rstrip('.')}.")
 
     async def _all(self, page: Callable[..., Awaitable[Any]], field: str) -> list[Any]:
@@ -146,11 +152,14 @@ class Connection:
                     server.url, http_client=client, max_sse_event_size=limits.FILE_BYTES
                 )
             return
+        folder = Path(server.cwd or Path.home())
+        if not await in_thread(folder.is_dir):
+            raise HostError("not_found", f'The working folder "{folder}" does not exist.')
         (program, *arguments), path = await commands.locate(
-            server.command, self._secrets.get("PATH", server.path)
+            server.command, self._secrets.get("PATH", server.path), folder
         )
         wanted = StdioServerParameters(
-            command=program, args=arguments, env={**self._secrets, "PATH": path}, cwd=Path.home()
+            command=program, args=arguments, env={**self._secrets, "PATH": path}, cwd=folder
         )
         reading, writing = os.pipe()
         log = in_thread(
@@ -171,9 +180,5 @@ class Connection:
         self._refused = response.status_code == httpx2.codes.UNAUTHORIZED
 
     def _masked(self, text: str) -> str:
-        """Servers quote the key that they refuse, and the model and the script would read it."""
-        for name, value in self._secrets.items():
-            secret = value.removeprefix("Bearer ")
-            if len(secret) >= SHORTEST_SECRET and _SECRET_NAME.search(name):
-                text = text.replace(secret, "(secret)")
-        return text
+        """Other variables, such as a folder's path, may rightly appear in a tool's result."""
+        return redact(text, (value for name, value in self._secrets.items() if _SECRET_NAME.search(name)))

@@ -4,18 +4,21 @@ import asyncio
 import contextlib
 import contextvars
 import json
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from catagent.errors import HostError
+from catagent.mcp.edits import Edit, plan_edit, plan_import
 from catagent.mcp.stderr import log_file
 from catagent.net.browser import Browser
+from catagent.storage.edits import Accepted, require_accepted
 from catagent.storage.secrets import Secrets
 from catagent.storage.servers import Server, ServerStore
 from catagent.types.results import ResultWithFiles
-from catagent.util import jsontext, new_id, now
+from catagent.util import jsontext, now
 from catagent.util.aio import load
 
 if TYPE_CHECKING:
@@ -37,34 +40,27 @@ class Servers:
         self._open: dict[str, Connection] = {}
         self._refreshing: dict[str, asyncio.Task[None]] = {}
 
-    async def save(self, form: "ServerConfig", path: str = "", server_id: str = "") -> Server:
-        """Add a server, or change the one with this id or name. Secrets do not follow it elsewhere."""
+    async def save(
+        self, form: "ServerConfig", path: str = "", server_id: str = "", accepted: Accepted = ()
+    ) -> Server:
+        """Add a server, or change the form's fields of the server with this id or name."""
         old = self.store.named(server_id) or self.store.named(form.name)
-        command = (form.command, *form.args) if form.command else ()
-        new = replace(
-            old or Server(server_id or new_id(), "", now(), 0),
-            name=form.name,
-            url=form.url,
-            command=command,
-            path=path,
-            updatetime=now(),
-            enabled=not form.disabled and (not old or old.enabled),
-            checktime=0,
-        )
-        values = form.headers if form.url else form.env
-        if old and (old.url, old.command[:1]) != (new.url, command[:1]):
-            await self._sign_out(old)
-            new, values = replace(new, signed_in=False, tools=()), values or {}
-        if values is not None:
-            entry = await self._secrets.add(f"mcp {form.name}", jsontext.encode(values)) if values else ""
-            new = replace(new, secret_entry=entry, secret_names=tuple(values))
-        self.store.put(new)
-        if old and old.secret_entry not in ("", new.secret_entry):
-            await self._secrets.remove(old.secret_entry)
-        return new
+        (server,) = await self._apply([plan_edit(self.store, old, form, path, server_id)], accepted)
+        return server
+
+    async def import_all(
+        self, forms: Sequence["ServerConfig"], path: str, accepted: Accepted
+    ) -> list[Server]:
+        """Add the servers of another program's settings: all of them, or none."""
+        return await self._apply([plan_import(self.store, form, path) for form in forms], accepted)
 
     def switch(self, server: Server, *, enabled: bool) -> None:
-        self.store.change(server.id, lambda current: replace(current, enabled=enabled))
+        def edit(current: Server) -> Server:
+            if enabled and current.problem:  # The problem may have been solved while the server was off.
+                current = replace(current, problem="", checktime=0)
+            return replace(current, enabled=enabled)
+
+        self.store.change(server.id, edit)
 
     def set_mode(self, server: Server, tool: str, mode: str) -> None:
         if all(tool != known.name for known in server.tools):
@@ -72,11 +68,9 @@ class Servers:
         self.store.change(server.id, lambda current: replace(current, modes=current.modes | {tool: mode}))
 
     async def remove(self, server: Server) -> None:
-        await self._sign_out(server)
-        if server.secret_entry:
-            await self._secrets.remove(server.secret_entry)
-        self.store.remove(server.id)
+        unused = self.store.remove(server.id)
         log_file(self._data, server.id).unlink(missing_ok=True)
+        await self._secrets.discard(unused)
 
     async def sign_in(self, server: Server) -> None:
         await load("catagent.mcp.connection")
@@ -89,7 +83,12 @@ class Servers:
         except (OAuthError, OAuthUnavailableError) as error:
             cause = error.__cause__.message if isinstance(error.__cause__, HostError) else error
             raise HostError("auth", f"The sign-in failed: {cause}") from error
-        self.store.change(server.id, lambda current: replace(current, signed_in=True, updatetime=now()))
+        self.store.change(
+            server.id,
+            lambda s: (
+                replace(s, signed_in=True, updatetime=now()) if s.destination == server.destination else s
+            ),
+        )
 
     async def check(self, server: Server) -> dict[str, list[str]]:
         """Connect afresh and list its tools. Returns the names of its resources and prompts."""
@@ -143,10 +142,15 @@ class Servers:
         from catagent.mcp.connection import Connection, StaleError
         from catagent.mcp.signin import auth_for
 
-        def record(**found: object) -> None:
+        current = self.store.get(server.id)
+        if current.destination != server.destination:  # Consent to this call was for the old one.
+            raise HostError("tool_error", "The server's address or command has just been changed. Try again.")
+        server = current
+
+        def record(edit: Callable[[Server], Server]) -> None:
             self.store.change(
                 server.id,
-                lambda s: replace(s, checktime=now(), **found) if s.updatetime == server.updatetime else s,
+                lambda s: replace(edit(s), checktime=now()) if s.updatetime == server.updatetime else s,
             )
 
         try:
@@ -163,18 +167,36 @@ class Servers:
                 relist = True
             await known.ready()
             if relist:
-                record(tools=await known.tools(), problem="")
+                tools = await known.tools()
+                record(lambda s: replace(s.with_tools(tools), problem=""))
         except (HostError, StaleError) as cause:
             error = (
                 cause
                 if isinstance(cause, HostError)
                 else HostError("tool_error", "The server lost the session.")
             )
-            record(problem=error.message)
+            # A locked keyring is not the server's fault, so its tools stay on offer for when it is unlocked.
+            record(lambda s: s if error.code == "keyring_unavailable" else replace(s, problem=error.message))
             raise error from None
         return known
 
-    async def _sign_out(self, server: Server) -> None:
-        for key, (entry, _) in self.store.tokens(server.id).items():
-            await self._secrets.remove(entry)
-            self.store.swap_token(server.id, key, entry, "")
+    async def _apply(self, edits: Sequence[Edit], accepted: Accepted) -> list[Server]:
+        require_accepted([loss for edit in edits for loss in edit.losses], accepted)
+        changes = []
+        async with self._secrets.adding() as add:
+            for edit in edits:
+                new = edit.new
+                if (values := await self._new_secrets(edit)) is not None:
+                    entry = await add(f"mcp {new.name}", jsontext.encode(values)) if values else ""
+                    new = replace(new, secret_entry=entry, secret_names=tuple(values))
+                changes.append((edit.old, new))
+            unused = self.store.save(changes)
+        await self._secrets.discard(unused)
+        return [new for _, new in changes]
+
+    async def _new_secrets(self, edit: Edit) -> dict[str, str] | None:
+        """The server's headers or variables after the edit. None if they do not change."""
+        if not edit.added and edit.kept == edit.new.secret_names:
+            return None
+        saved = json.loads(await self._secrets.get(edit.new.secret_entry) or "{}") if edit.kept else {}
+        return {name: value for name, value in saved.items() if name in edit.kept} | edit.added

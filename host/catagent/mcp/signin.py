@@ -29,10 +29,10 @@ class _KeyringStore:
         old, current = await self._read(key)
         if current != expected:
             return False
-        new = "" if value is None else await self._secrets.add(f"mcp {self._server.name}: sign-in", value)
-        swapped = self._servers.swap_token(self._server.id, str(key), old, new, ttl and time.time() + ttl)
-        if unused := old if swapped else new:
-            await self._secrets.remove(unused)
+        async with self._secrets.adding() as add:
+            new = "" if value is None else await add(f"mcp {self._server.name}: sign-in", value)
+            swapped = self._servers.swap_token(self._server, str(key), old, new, ttl and time.time() + ttl)
+        await self._secrets.discard([old if swapped else new])
         return swapped
 
     async def _read(self, key: StoreKey) -> tuple[str, str | None]:

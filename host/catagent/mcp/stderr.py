@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from catagent.providers.credentials import SHORTEST_SECRET
+from catagent.util.redaction import redact
 
 KEPT_BYTES = 32_000
 SAVE_SECONDS = 0.2
@@ -25,11 +25,9 @@ def keep(pipe: int, file: Path, secrets: Collection[str]) -> None:
     tail = b""
     try:
         while piece := os.read(pipe, 2**20):
-            tail += piece
-            for secret in secrets:
-                if len(secret) >= SHORTEST_SECRET:
-                    tail = tail.replace(secret.encode(), b"(secret)")
-            tail = tail[-KEPT_BYTES:]
+            # A piece may end inside a character. surrogateescape keeps those bytes for the next round.
+            text = redact((tail + piece).decode(errors="surrogateescape"), secrets)
+            tail = text.encode(errors="surrogateescape")[-KEPT_BYTES:]
             file.write_bytes(tail)
             if len(piece) < KEPT_BYTES:
                 time.sleep(SAVE_SECONDS)

@@ -18,6 +18,7 @@ class Summary(Struct):
     name: str
     url: str
     command: tuple[str, ...]
+    cwd: str
     secretNames: tuple[str, ...]
     signedIn: bool
     enabled: bool
@@ -32,6 +33,7 @@ def summarise(servers: Mapping[str, Server]) -> list[Summary]:
             s.name,
             s.url,
             s.command,
+            s.cwd,
             s.secret_names,
             s.signed_in,
             s.enabled,

@@ -46,6 +46,12 @@ def is_private_host(host: str) -> bool:
     return is_loopback(host) or (_address(host) is not None and not is_public_address(host))
 
 
+def is_likely_private_host(host: str) -> bool:
+    """Also counts the names that home and office networks use. It is a guess, so no guard may use it."""
+    local_name = "." not in host or host.endswith((".local", ".lan", ".internal", ".home.arpa"))
+    return is_private_host(host) or (local_name and _address(host) is None)
+
+
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         address = ipaddress.ip_address(host)

@@ -1,4 +1,4 @@
-"""A model as a person describes it."""
+"""A model's settings, or changes to them, as a person gives them."""
 
 import re
 from typing import Annotated, Any, Self
@@ -12,7 +12,6 @@ from pydantic import (
     ConfigDict,
     Field,
     Json,
-    PositiveInt,
     SecretStr,
     TypeAdapter,
     ValidationError,
@@ -22,7 +21,8 @@ from pydantic import (
 from catagent.errors import invalid
 from catagent.providers.credentials import is_sendable
 from catagent.providers.vendors import VENDORS
-from catagent.storage.models import Ability, Facts, Rates
+from catagent.storage.models import Ability
+from catagent.util.forms import read_form
 
 _HEADER = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+)\s*:(.*)", re.A | re.S)
 
@@ -43,7 +43,7 @@ def _url(text: str) -> str:
             "must be an http:// or https:// address, such as http://localhost:11434/v1"
         ) from None
     if "@" in urlsplit(url).netloc or re.search(r"(?i)[?&](api[-_]?)?key=", url):
-        raise ValueError("must not hold a user name, password or key; give those apart from it")
+        raise ValueError("must not contain a user name, password or key. Enter the key separately")
     return url
 
 
@@ -52,7 +52,7 @@ def _secret(given: SecretStr) -> SecretStr:
     if not text:
         raise ValueError("is empty")
     if not is_sendable(text):
-        raise ValueError("holds a line break or a character outside ASCII; paste it again")
+        raise ValueError("has a line break or a character outside ASCII. Paste it again")
     return SecretStr(text)
 
 
@@ -79,53 +79,72 @@ def _matching(pattern: str, rule: str) -> AfterValidator:
 
 
 Secret = Annotated[SecretStr, AfterValidator(_secret)]
+Tokens = Annotated[int, Field(gt=0, lt=2**53)]
 
 
 class ModelConfig(BaseModel):
+    """A field that is left out keeps its saved value. None clears a value, except for the key."""
+
     model_config = ConfigDict(str_strip_whitespace=True, extra="forbid")
 
     id: Annotated[str, _matching(r"[\w.:/@+-]{1,100}", "takes up to 100 letters, digits and . _ : / @ + -")]
-    provider: Annotated[str, AfterValidator(_provider)]
-    model: Annotated[str, Field(min_length=1)]
+    provider: Annotated[str, AfterValidator(_provider)] = ""
+    model: Annotated[str, Field(min_length=1)] = ""
     name: Annotated[str, Field(max_length=200)] = ""
     url: Annotated[str, AfterValidator(_url)] | None = None
-    context_window: PositiveInt | None = None
-    max_tokens: PositiveInt | None = None
+    """None stands for the provider's usual address."""
+    context_window: Tokens | None = None
+    max_tokens: Tokens | None = None
     price: Annotated[tuple[float, float], BeforeValidator(_price)] | None = None
     can: list[Ability] = []
     cannot: list[Ability] = []
+    detect: list[Ability] = []
+    """Abilities to look up again, in place of what the user said before."""
     body: Json[dict[str, Any]] | None = None
     key: Secret | None = None
     key_env: (
         Annotated[str, _matching(r"[A-Za-z_]\w{0,63}", "must be a variable's name, not its value")] | None
     ) = None
     header: Annotated[dict[str, Secret], BeforeValidator(_headers)] = {}
+    """These are added to the saved headers."""
+    remove_header: list[Annotated[str, AfterValidator(str.lower)]] = []
     no_key: bool = False
+    """Delete the saved key and headers."""
     default: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _clear_blanks(cls, fields: dict[str, object]) -> dict[str, object]:
+        """An emptied form field, or an option given as "", clears the value."""
+        clearable = ("url", "context_window", "max_tokens", "price", "body", "key_env")
+        return fields | {name: None for name in clearable if not str(fields.get(name)).strip()}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if sum(map(bool, (self.key, self.key_env, self.no_key))) > 1:
-            raise ValueError("give the key in one way only")
-        if self.provider == "local" and (self.url or self.key or self.key_env or self.header):
-            raise ValueError("a local model takes no URL, key or header; for a server, use provider openai")
-        if self.provider != "local" and not (self.url or VENDORS[self.provider].url):
-            raise ValueError(f"url: {self.provider} needs the address of your resource")
+            raise invalid("Choose only one: an API key, a variable that holds it, or no key.", field="key")
         return self
 
     @property
-    def facts(self) -> Facts:
-        abilities = dict.fromkeys(self.can, True) | dict.fromkeys(self.cannot, False)
-        return Facts(self.context_window, None, (Rates(*self.price),) if self.price else (), abilities)
+    def headers(self) -> dict[str, str]:
+        return {name: value.get_secret_value() for name, value in self.header.items()}
+
+
+_LABELS = {
+    "id": "the id",
+    "provider": "the provider",
+    "model": "the model's name",
+    "name": "the display name",
+    "url": "the address",
+    "context_window": "the context window",
+    "max_tokens": "the length of the longest answer",
+    "price": "the price",
+    "body": "the text to merge into requests",
+    "key": "the API key",
+    "key_env": "the key variable",
+    "header": "the headers",
+} | dict.fromkeys(("can", "cannot", "detect"), "the abilities")
 
 
 def read_config(fields: dict[str, object]) -> ModelConfig:
-    try:
-        return ModelConfig.model_validate(fields)
-    except ValidationError as error:
-        # Not the error's own text, which quotes the input and so might quote a key.
-        problems = [
-            ": ".join([*map(str, problem["loc"][:1]), problem["msg"].removeprefix("Value error, ")])
-            for problem in error.errors()
-        ]
-        raise invalid("; ".join(problems) + ".", field=problems[0].partition(":")[0]) from None
+    return read_form(ModelConfig, fields, _LABELS)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from catagent.errors import HostError
+from catagent.errors import HostError, invalid
 from catagent.net.transport import new_client
 from catagent.providers.config import ModelConfig
 from catagent.providers.credentials import Credentials, credentials_for
@@ -19,76 +19,85 @@ from catagent.providers.local import files
 from catagent.providers.price_list import published_facts
 from catagent.providers.profile import Profile
 from catagent.providers.vendors import VENDORS, base_url, identify
-from catagent.storage.models import Facts, Model, ModelStore
+from catagent.storage.edits import Accepted, changed_meanwhile, require_accepted
+from catagent.storage.models import Facts, Model, ModelStore, Rates
 from catagent.storage.secrets import Secrets
 from catagent.util.aio import in_thread
 
+Warn = Callable[[str], None]
+
+_CONNECTION_FIELDS = {"provider", "url", "model", "key", "key_env", "no_key", "header", "remove_header"}
+
 
 async def put_model(
-    models: ModelStore, secrets: Secrets, form: ModelConfig, warn: Callable[[str], None] | None
+    models: ModelStore, secrets: Secrets, form: ModelConfig, warn: Warn | None, accepted: Accepted = ()
 ) -> Model:
-    """Add a model, or replace the one with its id. That one's secrets stay unless the form says otherwise.
+    """Add a model, or change the form's fields of the model with its id. All of it is applied, or none.
 
-    Without `warn`, its server is not asked about it.
+    Without `warn`, the server is not asked about the model.
     """
     old = models.find(form.id)
-    model = _described(form)
-    if model.provider == "local":
-        model = replace(model, folder=str(await in_thread(lambda: files.fetch(form.model))))
-    elif old and not form.no_key:
-        model = _with_secrets_of(old, model, form)
-    if form.key:
-        model = replace(model, key_entry=await secrets.add(f"model {form.id}", form.key.get_secret_value()))
-    if form.header:
-        entry = await secrets.add(f"headers of model {form.id}", json.dumps(_headers(form)))
-        model = replace(model, headers_entry=entry)
-    # Stored before the server is asked, which takes time, so that no secret is left without its model.
-    models.put(model)
-    if form.default:
-        models.choose("default", model.id)
-    for entry in (old.entries if old else set()) - model.entries:
-        await secrets.remove(entry)
-    return await refresh_model(models, secrets, model, warn)
+    model, losses = _edited(old, form)
+    require_accepted(losses, accepted)
+    if model.provider == "local" and (form.model or not model.folder):
+        model = replace(model, folder=str(await in_thread(lambda: files.fetch(model.model))))
+
+    def store(current: Model | None) -> Model:
+        if _settings(current) != _settings(old):
+            raise changed_meanwhile(f'The model "{form.id}"')
+        return replace(model, answered=current.answered if current else "")
+
+    async with secrets.adding() as add:
+        if form.key:
+            model = replace(model, key_entry=await add(f"model {form.id}", form.key.get_secret_value()))
+        if form.header or form.remove_header:
+            headers = await _edited_headers(model, form, secrets)
+            entry = await add(f"headers of model {form.id}", json.dumps(headers)) if headers else None
+            model = replace(model, headers_entry=entry, header_names=tuple(headers))
+        models.change(form.id, store, default=form.default)
+    await secrets.discard(old.entries - model.entries if old else ())
+    if not form.model_fields_set & _CONNECTION_FIELDS:
+        return model
+    moved = old is not None and _destination(old) != _destination(model)
+    return await refresh_model(models, secrets, model, warn, moved=moved)
 
 
 async def refresh_model(
-    models: ModelStore, secrets: Secrets, model: Model, warn: Callable[[str], None] | None
+    models: ModelStore, secrets: Secrets, model: Model, warn: Warn | None, *, moved: bool = False
 ) -> Model:
-    """Look up a model's window, abilities and price. A server that does not answer is only warned of."""
+    """Look up a model's window, abilities and price. If its server does not answer, what is known stays.
+
+    `moved` says that what is known came from another server, so an answer replaces all of it.
+    """
     if model.provider == "local":
         refreshed = replace(model, found=files.facts(Path(model.folder)))
     else:
-        refreshed = replace(model, found=published_facts(Profile(model)).over(model.found))
-    if warn and model.provider != "local":
-        try:
-            refreshed = await _ask_server(refreshed, await credentials_for(model, secrets), warn)
-        except HostError as error:
-            warn(f'Could not ask the server about "{model.id}". {error.message}')
-    models.update(model, refreshed)
+        published = published_facts(Profile(model))
+        refreshed = replace(model, found=model.found.over(published))
+        if warn:
+            try:
+                known = replace(model, found=published if moved else published.over(model.found))
+                refreshed = await _ask_server(known, await credentials_for(model, secrets), warn)
+            except HostError as error:
+                warn(f'Could not ask the server about "{model.id}". {error.message}')
+    models.record(model, url=refreshed.url, found=refreshed.found)
     return refreshed
 
 
 async def remove_model(models: ModelStore, secrets: Secrets, model: Model) -> None:
-    for entry in model.entries:
-        await secrets.remove(entry)
-    models.remove(model.id)
+    await secrets.discard(models.remove(model.id).entries)
 
 
-async def available_models(
-    form: ModelConfig, old: Model | None = None, secrets: Secrets | None = None
-) -> dict[str, Facts]:
-    """What the form's server lists. Nothing is stored. At the same server, the key of `old` serves."""
-    if form.provider == "local":
-        raise HostError("invalid_argument", f"Local models are not listed. Try {files.RECOMMENDED}.")
-    model = _described(form)
-    if old and not form.no_key:
-        model = _with_secrets_of(old, model, form)
-    saved = await credentials_for(model, secrets or Secrets())
-    access = Credentials(
-        form.key.get_secret_value() if form.key else saved.key, _headers(form) or saved.headers
-    )
+async def available_models(form: ModelConfig, secrets: Secrets, old: Model | None = None) -> dict[str, Facts]:
+    """What the server would list if the form were saved. Nothing is stored."""
+    model, _ = _edited(old, form)
+    if model.provider == "local":
+        raise invalid(f"Local models cannot be listed. Try {files.RECOMMENDED}.")
+    saved = await credentials_for(replace(model, headers_entry=None), secrets)
+    key = form.key.get_secret_value() if form.key else saved.key
+    credentials = Credentials(key, await _edited_headers(model, form, secrets))
     async with new_client() as client:
-        return await ModelServer(client, Profile(model), access).models()
+        return await ModelServer(client, Profile(model), credentials).models()
 
 
 async def check_reachable(profile: Profile, access: Credentials) -> None:
@@ -105,43 +114,104 @@ async def check_reachable(profile: Profile, access: Credentials) -> None:
             raise
 
 
-def _described(form: ModelConfig) -> Model:
-    provider = identify(form.provider, form.url or "")
-    return Model(
-        form.id,
-        provider,
-        form.model,
-        "" if provider == "local" else base_url(VENDORS[provider], form.url or ""),
-        name=form.name,
-        max_tokens=form.max_tokens,
-        extra_body=form.body or {},
-        chosen=form.facts,
-        key_variable=form.key_env,
+def _settings(model: Model | None) -> Model | None:
+    """The model without what running turns record about it."""
+    return model and replace(model, found=Facts(), answered="")
+
+
+def _destination(model: Model) -> tuple[str, ...]:
+    """Saved secrets are sent only to the provider and the origin that they were given for."""
+    return model.provider, *urlsplit(model.url)[:2]
+
+
+def _usual_url(provider: str) -> str:
+    return VENDORS[provider].url and base_url(VENDORS[provider], "")
+
+
+def _edited(old: Model | None, form: ModelConfig) -> tuple[Model, list[str]]:
+    """The model after the edit, without the form's own secrets, and what the edit would delete unasked."""
+    if old is None and not (form.provider and form.model):
+        raise invalid("A new model needs a provider and the model's name.", field="model")
+    model, given, losses = old or Model(form.id, "", ""), form.model_fields_set, []
+    if form.provider or "url" in given:
+        provider, url = _server(form.provider or model.provider, form)
+        if "url" not in given and old and old.url not in (url, _usual_url(old.provider)):
+            losses.append(f"The address {old.url} will be replaced by the provider's usual one.")
+        model = replace(model, provider=provider, url=url, folder=model.folder if provider == "local" else "")
+    if model.provider == "local" and (form.url or form.key or form.key_env or form.header):
+        raise invalid("A local model takes no address, key or header. For a server, choose openai.")
+
+    abilities = {name: able for name, able in model.chosen.abilities.items() if name not in form.detect}
+    abilities |= dict.fromkeys(form.can, True) | dict.fromkeys(form.cannot, False)
+    prices = (Rates(*form.price),) if form.price else ()
+    model = replace(
+        model,
+        model=form.model or model.model,
+        name=form.name if "name" in given else model.name,
+        max_tokens=form.max_tokens if "max_tokens" in given else model.max_tokens,
+        extra_body=(form.body or {}) if "body" in given else model.extra_body,
+        chosen=replace(
+            model.chosen,
+            context_window=form.context_window if "context_window" in given else model.chosen.context_window,
+            prices=prices if "price" in given else model.chosen.prices,
+            abilities=abilities,
+        ),
     )
+    if old and (old.provider, old.model) != (model.provider, model.model):
+        model = replace(model, found=Facts())
+
+    if form.key or form.key_env or form.no_key:
+        model = replace(model, key_entry=None, key_variable=None)
+    elif "key_env" in given:
+        model = replace(model, key_variable=None)
+    if form.no_key:
+        model = replace(model, headers_entry=None, header_names=())
+    if old and _destination(old) != _destination(model):
+        losses += _lost_secrets(model, form)
+        model = replace(model, key_entry=None, key_variable=None, headers_entry=None, header_names=())
+    return replace(model, key_variable=form.key_env or model.key_variable), losses
 
 
-def _headers(form: ModelConfig) -> dict[str, str]:
-    return {name: value.get_secret_value() for name, value in form.header.items()}
+def _server(provider: str, form: ModelConfig) -> tuple[str, str]:
+    """The vendor and the base URL that the form means."""
+    if provider == "local":
+        return provider, ""
+    if not (form.url or VENDORS[provider].url):
+        raise invalid(f"The provider {provider} needs the address of your resource.", field="url")
+    provider = identify(provider, form.url or "")
+    return provider, base_url(VENDORS[provider], form.url or "")
 
 
-def _with_secrets_of(old: Model, model: Model, form: ModelConfig) -> Model:
-    same_server = urlsplit(old.url)[:2] == urlsplit(model.url)[:2]
-    if same_server:
-        model = replace(model, headers_entry=old.headers_entry)
-    if form.key or form.key_env:
-        return model
-    if same_server:
-        return replace(model, key_entry=old.key_entry, key_variable=old.key_variable)
-    if (old.entries or old.key_variable) and not form.header:
-        raise HostError(
-            "invalid_argument",
-            f'The key of "{form.id}" was given for another server. '
-            "Give it again with --key-stdin or --key-env, or drop it with --no-key.",
-        )
-    return model
+def _lost_secrets(model: Model, form: ModelConfig) -> list[str]:
+    lost = []
+    if model.key_entry:
+        lost.append("saved API key")
+    if model.key_variable:
+        lost.append(f"key variable (${model.key_variable})")
+    if model.headers_entry and not _replaces_all_headers(model, form):
+        lost.append("saved headers")
+    if not lost:
+        return []
+    return [
+        f'Model "{model.id}" will lose its {" and its ".join(lost)}, '
+        "because secrets are never sent to another server or provider."
+    ]
 
 
-async def _ask_server(model: Model, access: Credentials, warn: Callable[[str], None]) -> Model:
+def _replaces_all_headers(model: Model, form: ModelConfig) -> bool:
+    return bool(model.header_names) and set(model.header_names) <= {*form.header, *form.remove_header}
+
+
+async def _edited_headers(model: Model, form: ModelConfig, secrets: Secrets) -> dict[str, str]:
+    saved = {}
+    if model.headers_entry and not _replaces_all_headers(model, form):
+        saved = json.loads(await secrets.get(model.headers_entry) or "{}")
+    if unknown := [name for name in form.remove_header if name not in (*saved, *model.header_names)]:
+        raise invalid(f'The model has no saved header "{unknown[0]}".', field="remove_header")
+    return {name: value for name, value in saved.items() if name not in form.remove_header} | form.headers
+
+
+async def _ask_server(model: Model, access: Credentials, warn: Warn) -> Model:
     async with new_client() as client:
         try:
             listed = await ModelServer(client, Profile(model), access).models()

@@ -7,9 +7,7 @@ from dataclasses import dataclass, field
 from catagent.errors import HostError
 from catagent.storage.models import Model
 from catagent.storage.secrets import Secrets
-
-SHORTEST_SECRET = 6
-"""Shorter values, such as the "1" of a header, would turn up by chance in any message."""
+from catagent.util.redaction import redact
 
 
 @dataclass(frozen=True, repr=False)
@@ -18,12 +16,7 @@ class Credentials:
     headers: dict[str, str] = field(default_factory=dict)
 
     def redact(self, text: str) -> str:
-        """Providers quote a bad key back."""
-        tokens = [value.rpartition(" ")[2] for value in self.headers.values()]
-        for secret in (self.key, *self.headers.values(), *tokens):
-            if len(secret) >= SHORTEST_SECRET:
-                text = text.replace(secret, "[key]")
-        return text
+        return redact(text, (self.key, *self.headers.values()), "[key]")
 
 
 def is_sendable(value: str) -> bool:
@@ -31,22 +24,28 @@ def is_sendable(value: str) -> bool:
     return value.isascii() and value.isprintable()
 
 
+def key_from_variable(name: str) -> str:
+    """Empty if the variable holds no usable key."""
+    key = os.environ.get(name, "").strip()
+    return key if is_sendable(key) else ""
+
+
 async def credentials_for(model: Model, secrets: Secrets) -> Credentials:
+    async def saved(entry: str, what: str) -> str:
+        if value := await secrets.get(entry):
+            return value
+        raise HostError(
+            "auth", f'The OS keyring no longer has the {what} of model "{model.id}". Enter the {what} again.'
+        )
+
     key = ""
     if model.key_entry:
-        key = _usable(await secrets.get(model.key_entry), model, "API key in the OS keyring")
-    elif model.key_variable:
-        key = _usable(
-            os.environ.get(model.key_variable, "").strip(), model, f"API key in ${model.key_variable}"
+        key = await saved(model.key_entry, "API key")
+    elif model.key_variable and not (key := key_from_variable(model.key_variable)):
+        raise HostError(
+            "auth",
+            f'Model "{model.id}" reads its API key from ${model.key_variable}, which holds no usable key. '
+            "A browser started from the desktop has none of your shell's variables.",
         )
-    if not model.headers_entry:
-        return Credentials(key)
-    return Credentials(
-        key, json.loads(_usable(await secrets.get(model.headers_entry), model, "headers in the OS keyring"))
-    )
-
-
-def _usable(value: str | None, model: Model, what: str) -> str:
-    if not value or not is_sendable(value):
-        raise HostError("auth", f'Model "{model.id}" has no usable {what}. Set it with `catagent model add`.')
-    return value
+    headers = json.loads(await saved(model.headers_entry, "headers")) if model.headers_entry else {}
+    return Credentials(key, headers)

@@ -82,8 +82,7 @@ def _classify(status: int, headers: Mapping[str, str], body: str, said: str) -> 
             "rate_limit", f"The account's quota or credit is spent; check its billing. {said}"
         )
     if status in (401, 403) or _BAD_KEY.search(body):
-        advice = "Check the API key; `catagent model add --key-stdin` sets it."
-        return ProviderError("auth", f"{advice} {said}")
+        return ProviderError("auth", f"Check the API key in the model's settings. {said}")
     if status != 429 and _OVERFLOW.search(body):
         return overflow(said)
 
@@ -165,7 +164,10 @@ def unreachable(url: httpx.URL, error: Exception) -> ProviderError:
         message = f"The system's proxy gave no connection to {place}. Check its address and password."
         return ProviderError("api_error", message, retry=True)
     if isinstance(cause, aiohttp.ClientSSLError):
-        return ProviderError("api_error", f"No secure connection to {place}. Check the model's URL. {cause}")
+        # The error's own text includes the repr of the SSL context.
+        detail = getattr(cause.__cause__, "verify_message", "") or "the TLS handshake failed"
+        message = f"No secure connection to {place} ({detail.rstrip('.')}). Check the model's URL."
+        return ProviderError("api_error", message)
     # Only this error's text is quoted: that of others may hold the whole URL, with its query.
     if isinstance(cause, aiohttp.ClientConnectorError):
         if is_loopback(url.host):
@@ -175,6 +177,7 @@ def unreachable(url: httpx.URL, error: Exception) -> ProviderError:
     elif isinstance(cause, aiohttp.ServerDisconnectedError | aiohttp.ClientOSError | ConnectionError):
         return HangUpError("api_error", f"{place} closed the connection without an answer.", retry=True)
     else:
-        reason = type(cause or error).__name__
+        timed_out = isinstance(error, TimeoutError | httpx.TimeoutException)
+        reason = "timeout" if timed_out else "no valid HTTP response"
     message = f"Cannot reach {place} ({reason}). Check the network and the model's URL."
     return ProviderError("api_error", message, retry=True)

@@ -57,15 +57,27 @@ class Gateway:
                 remote.client, profile, await credentials_for(model, self._secrets)
             ).facts()
             profile = Profile(replace(model, found=facts.over(model.found)))
-            self._models.update(model, profile.model)
+            self._models.record(model, found=profile.model.found)
         return profile
 
     async def ask(self, profile: Profile, request: Request, response: Response) -> None:
-        if profile.vendor.wire == "local":
-            await self._local.ask(profile, request, response)
-        else:
-            remote = await self._http.get()
-            await remote.ask(profile, await credentials_for(profile.model, self._secrets), request, response)
+        try:
+            if profile.vendor.wire == "local":
+                await self._local.ask(profile, request, response)
+            else:
+                remote = await self._http.get()
+                credentials = await credentials_for(profile.model, self._secrets)
+                await remote.ask(profile, credentials, request, response)
+        except HostError as error:
+            if error.code == "auth":
+                self.record_outcome(profile, answered=False)
+            raise
+        self.record_outcome(profile, answered=True)
+
+    def record_outcome(self, profile: Profile, *, answered: bool) -> None:
+        """For the set-up checklist. The database is written only when the outcome changes."""
+        with contextlib.suppress(HostError):  # A full disk must not hide the request's own result.
+            self._models.record(profile.model, answered=profile.model.fingerprint if answered else "")
 
     async def close(self) -> None:
         if self._http.wanted:

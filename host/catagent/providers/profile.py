@@ -1,12 +1,11 @@
 """What a model is like: as the user said, else as was found out, else as its name suggests."""
 
 import functools
-import ipaddress
 import re
-from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
+from catagent.net.addresses import host_of, is_likely_private_host
 from catagent.providers.vendors import VENDORS
 from catagent.storage.database import damaged
 from catagent.storage.models import Ability, Model
@@ -81,10 +80,5 @@ def _suggests(name: str, ability: Ability) -> bool:
 @functools.lru_cache
 def _host(url: str) -> tuple[str, bool]:
     """A URL's host, and whether it is on this machine or a private network."""
-    host = urlsplit(url).hostname or ""
-    try:
-        return host, not ipaddress.ip_address(host).is_global
-    except ValueError:
-        return host, "." not in host or host.endswith(
-            (".localhost", ".local", ".lan", ".internal", ".home.arpa")
-        )
+    host = host_of(url)
+    return host, is_likely_private_host(host)

@@ -1,11 +1,18 @@
 """A model as the user is shown it."""
 
+from catagent.providers.credentials import key_from_variable
 from catagent.providers.profile import Profile
 from catagent.storage.models import ABILITIES, Facts, Model, ModelStore
 
 
 def key_place(model: Model) -> str:
     return "keyring" if model.key_entry else f"${model.key_variable}" if model.key_variable else "none"
+
+
+def has_answered(model: Model) -> bool:
+    """A variable that was set in the process that got the answer may be missing in this one."""
+    has_key = not model.key_variable or bool(key_from_variable(model.key_variable))
+    return model.answered == model.fingerprint and has_key
 
 
 def abilities(profile: Profile) -> list[str]:
@@ -32,6 +39,8 @@ def summarise(models: ModelStore) -> list[dict[str, object]]:
             "abilities": abilities(profile),
             "prices": profile.facts.prices,
             "key": key_place(model),
+            "headers": model.header_names if model.headers_entry else None,
+            "answered": has_answered(model),
             "default": not place,
             "summary": model.id == models.chosen("summary"),
             "chosen": model.chosen,

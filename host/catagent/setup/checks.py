@@ -19,7 +19,7 @@ class CheckResult(Struct, frozen=True):
 
 async def check_keyring(app: App) -> CheckResult:
     try:
-        await app.secrets.remove(await app.secrets.add("check", "check"))
+        await app.secrets.discard([await app.secrets.add("check", "check")])
     except HostError as error:
         return CheckResult("Keyring", False, "API keys cannot be stored or read.", error.message)
     return CheckResult("Keyring", True, "API keys can be stored.")
@@ -34,8 +34,5 @@ async def check_model(app: App, model: Model) -> CheckResult:
     try:
         await check_reachable(Profile(model), await credentials_for(model, app.secrets))
     except HostError as error:
-        unset = " A browser started from the desktop has none of your shell's variables."
-        return CheckResult(
-            subject, False, "It cannot be used.", error.message + unset * (model.key_variable is not None)
-        )
+        return CheckResult(subject, False, "It cannot be used.", error.message)
     return CheckResult(subject, True, "It is reachable.")

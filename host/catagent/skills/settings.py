@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from catagent.errors import HostError, invalid
+from catagent.storage.edits import changed_meanwhile
 from catagent.storage.secrets import Secrets
 from catagent.storage.skills import ConfigField, Skill, SkillStore, Value, missing
 
@@ -68,29 +69,34 @@ class Settings:
         plain = {
             key: value for key, value in values.items() if value is not None and not is_secret(skill, key)
         }
-        entries = await self.hide(name, {k: v for k, v in values.items() if v is not None and k not in plain})
 
         def edit(current: Skill | None) -> Skill:
             if current is None:
                 raise missing(name)
+            if current.config != skill.config:
+                raise changed_meanwhile(f'The skill "{name}"')
             return replace(
                 current,
                 settings={key: value for key, value in current.settings.items() if key not in values} | plain,
                 secrets={key: entry for key, entry in current.secrets.items() if key not in values} | entries,
             )
 
-        await self.drop_unused(*self._store.change(name, edit))
+        entries = await self.hide(name, {k: v for k, v in values.items() if v is not None and k not in plain})
+        try:
+            before, after = self._store.change(name, edit)
+        except HostError:
+            await self._secrets.discard(entries.values())
+            raise
+        await self.drop_unused(before, after)
 
     async def hide(self, name: str, values: Mapping[str, Value]) -> dict[str, str]:
-        """Put values into the keyring, and return their entries."""
-        return {
-            key: await self._secrets.add(f"skill {name}: {key}", str(value)) for key, value in values.items()
-        }
+        """Put all of these values into the keyring or none, and return their entries."""
+        async with self._secrets.adding() as add:
+            return {key: await add(f"skill {name}: {key}", str(value)) for key, value in values.items()}
 
     async def drop_unused(self, before: Skill | None, after: Skill | None) -> None:
-        for entry in before.secrets.values() if before else ():
-            if after is None or entry not in after.secrets.values():
-                await self._secrets.remove(entry)
+        old, new = (set(skill.secrets.values() if skill else ()) for skill in (before, after))
+        await self._secrets.discard(old - new)
 
 
 def _checked(skill: Skill, key: str, given: Value | None) -> Value | None:

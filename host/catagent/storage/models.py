@@ -1,8 +1,11 @@
 """The models that the user has set up."""
 
+import hashlib
+from collections.abc import Callable
 from typing import Any, Literal, get_args
 
 import msgspec
+from msgspec.structs import replace
 
 from catagent.errors import HostError
 from catagent.storage.database import Database, decoder
@@ -10,7 +13,7 @@ from catagent.util import jsontext
 
 Role = Literal["default", "summary"]
 
-HOW_TO_ADD = "Add one on the options page, or with `catagent model add`."
+HOW_TO_ADD = "Add one on the options page, or run `catagent model add` to see how."
 
 
 Ability = Literal[
@@ -72,6 +75,18 @@ class Model(msgspec.Struct, frozen=True, omit_defaults=True):
     """The name of an environment variable that holds the key."""
     headers_entry: str | None = None
     """The name of the keyring entry that holds custom headers, as JSON."""
+    header_names: tuple[str, ...] = ()
+    """The names in `headers_entry`. Empty if they were saved before names were recorded."""
+    answered: str = ""
+    """The `fingerprint` with which it last answered. Empty after a failed test or a refused key."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with every setting that decides whether a request is answered."""
+        destination = (self.provider, self.url, self.model, self.folder)
+        credentials = (self.key_entry, self.key_variable, self.headers_entry)
+        settings = (destination, credentials, self.max_tokens, self.extra_body)
+        return hashlib.sha256(msgspec.json.encode(settings)).hexdigest()[:16]
 
     @property
     def entries(self) -> set[str]:
@@ -107,18 +122,36 @@ class ModelStore:
         raise HostError("not_found", f"No model is set up. {HOW_TO_ADD}")
 
     def put(self, model: Model) -> None:
+        self.change(model.id, lambda _: model)
+
+    def change(self, model_id: str, edit: Callable[[Model | None], Model], *, default: bool = False) -> Model:
+        """Read and replace a model, or add it, in one transaction."""
         with self._database.write() as connection:
+            model = edit(self.find(model_id))
             connection.execute(
                 "INSERT INTO models (id, body) VALUES (?, ?)"
                 " ON CONFLICT (id) DO UPDATE SET body = excluded.body",
-                (model.id, jsontext.encode(model)),
+                (model_id, jsontext.encode(model)),
             )
+            if default:
+                connection.execute("UPDATE models SET is_default = (id = ?)", (model_id,))
+        return model
 
-    def update(self, old: Model, new: Model) -> None:
-        """Replace `old`, unless the user has changed or removed it meanwhile."""
-        with self._database.write() as connection:
-            if self.find(old.id) == old:
-                connection.execute("UPDATE models SET body = ? WHERE id = ?", (jsontext.encode(new), old.id))
+    def record(self, model: Model, **learned: object) -> None:
+        """Store what a request showed about `model`, unless it has been reconfigured or removed since."""
+
+        def updated() -> Model | None:
+            current = self.find(model.id)
+            if current and current.fingerprint == model.fingerprint:
+                return new if (new := replace(current, **learned)) != current else None
+            return None
+
+        if updated():  # Most requests show nothing new, and must not wait for the write lock.
+            with self._database.write() as connection:
+                if new := updated():
+                    connection.execute(
+                        "UPDATE models SET body = ? WHERE id = ?", (jsontext.encode(new), model.id)
+                    )
 
     def chosen(self, role: Role) -> str:
         """The id of the model that the user gave this role. Empty if there is none."""
@@ -126,9 +159,14 @@ class ModelStore:
         return rows[0][0] if rows else ""
 
     def choose(self, role: Role, model_id: str) -> None:
+        """An empty id gives the role to no model."""
         with self._database.write() as connection:
+            if model_id:
+                self.get(model_id)
             connection.execute(f"UPDATE models SET is_{role} = (id = ?)", (model_id,))
 
-    def remove(self, model_id: str) -> None:
+    def remove(self, model_id: str) -> Model:
         with self._database.write() as connection:
+            model = self.get(model_id)
             connection.execute("DELETE FROM models WHERE id = ?", (model_id,))
+        return model

@@ -1,5 +1,6 @@
 """The user's choices that belong to no script, skill or model."""
 
+from collections.abc import Callable
 from typing import TypeVar
 
 from catagent.storage.database import Database, decoder
@@ -21,3 +22,9 @@ class Preferences:
             connection.execute(
                 "INSERT OR REPLACE INTO preferences VALUES (?, ?)", (name, jsontext.encode(value))
             )
+
+    def change(self, name: str, default: T, edit: Callable[[T], T]) -> None:
+        """Read and replace a value in one transaction."""
+        with self._database.write() as connection:
+            body = jsontext.encode(edit(self.get(name, default)))
+            connection.execute("INSERT OR REPLACE INTO preferences VALUES (?, ?)", (name, body))

@@ -2,12 +2,15 @@
 
 import asyncio
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from catagent import limits
 from catagent.errors import HostError
+from catagent.storage.database import Database
 from catagent.util import new_id
 from catagent.util.aio import in_thread
 
@@ -20,20 +23,23 @@ SERVICE = "catagent"
 PIECE_CHARACTERS = 1200 if sys.platform == "win32" else sys.maxsize
 """Windows holds 1,280 characters in an entry, and OAuth tokens are longer."""
 NO_KEYRING = (
-    "No OS keyring is available. On Linux, install and start one (Debian: `sudo apt-get install "
-    "gnome-keyring`). Without a desktop, keep the key in an environment variable and name it with "
-    "`catagent model add --key-env VARIABLE`."
+    "No OS keyring is available. On Linux, install and start one (on Debian, "
+    "`sudo apt-get install gnome-keyring`), then try again."
 )
 LOCKED = "The OS keyring is locked. Unlock it, then try again."
+
+_detecting = threading.Lock()
 
 
 class Secrets:
     """Each secret gets a new, random entry name.
 
-    So data folders never share an entry, and a cached value is never stale.
+    So data folders never share an entry, and a cached value is never stale. To change a secret, add the new
+    one, store its entry name, and then discard the old one. Only the first step needs a working keyring.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._known: dict[str, str] = {}
         # Turns that start together must not each raise an unlock prompt.
         self._reading: dict[str, asyncio.Task[str | None]] = {}
@@ -43,11 +49,32 @@ class Secrets:
         pieces = [secret[at : at + PIECE_CHARACTERS] for at in range(0, len(secret) or 1, PIECE_CHARACTERS)]
         entry = f"{label} ({new_id()})" + "+" * (len(pieces) - 1)
         named = dict(zip(_names(entry), pieces, strict=True))
-        await _use_keyring(lambda keyring: [keyring.set_password(SERVICE, *piece) for piece in named.items()])
-        # The null backend accepts a write and keeps nothing.
-        if await self.get(entry) != secret:
-            raise HostError("keyring_unavailable", NO_KEYRING)
+        try:
+            await _use_keyring(lambda keyring: [keyring.set_password(SERVICE, *p) for p in named.items()])
+            # The null backend accepts a write and keeps nothing.
+            if await self.get(entry) != secret:
+                raise HostError("keyring_unavailable", NO_KEYRING)
+        except BaseException as error:
+            # A write that is waiting for an unlock prompt may still succeed later.
+            if not (isinstance(error, HostError) and error.message == NO_KEYRING):
+                self._mark_unused([entry])
+            raise
         return entry
+
+    @asynccontextmanager
+    async def adding(self) -> AsyncIterator[Callable[[str, str], Awaitable[str]]]:
+        """Gives a function like `add`. If the block fails, the secrets that it added are discarded."""
+        added: list[str] = []
+
+        async def add(label: str, secret: str) -> str:
+            added.append(await self.add(label, secret))
+            return added[-1]
+
+        try:
+            yield add
+        except BaseException:
+            await self.discard(added)
+            raise
 
     async def get(self, entry: str) -> str | None:
         if entry in self._known:
@@ -56,24 +83,61 @@ class Secrets:
             self._reading[entry] = asyncio.create_task(self._read(entry))
         return await asyncio.shield(self._reading[entry])
 
-    async def remove(self, entry: str) -> None:
-        if await self.get(entry) is not None:
-            await _use_keyring(
-                lambda keyring: [*map(partial(keyring.delete_password, SERVICE), _names(entry))]
-            )
-            self._known.pop(entry, None)
+    async def discard(self, entries: Iterable[str]) -> None:
+        """Delete these entries now, or else when the keyring is next available. Empty names are skipped."""
+        if named := [entry for entry in entries if entry]:
+            self._mark_unused(named)
+            with suppress(HostError):
+                await self.delete_unused()
+
+    def unused(self) -> list[str]:
+        """The discarded entries that are still in the keyring."""
+        return [entry for (entry,) in self._database.read("SELECT entry FROM unused_secrets")]
+
+    async def delete_unused(self) -> None:
+        """Raises if there are any and the keyring is not available."""
+        for entry in self.unused():
+            await _use_keyring(partial(_delete, entry))
+            with self._database.write() as connection:
+                connection.execute("DELETE FROM unused_secrets WHERE entry = ?", (entry,))
+
+    def _mark_unused(self, entries: Iterable[str]) -> None:
+        with self._database.write() as connection:
+            for entry in entries:
+                self._known.pop(entry, None)
+                connection.execute("INSERT OR IGNORE INTO unused_secrets VALUES (?)", (entry,))
 
     async def _read(self, entry: str) -> str | None:
         try:
             pieces = await _use_keyring(
                 lambda keyring: [keyring.get_password(SERVICE, n) for n in _names(entry)]
             )
-            secret = None if None in pieces else "".join(filter(None, pieces))
+            with suppress(HostError):  # The keyring is open now, so this raises no unlock prompt.
+                await self.delete_unused()
         finally:
             del self._reading[entry]
-        if secret is not None:
-            self._known[entry] = secret
-        return secret
+        if None in pieces:
+            return None
+        self._known[entry] = "".join(filter(None, pieces))
+        return self._known[entry]
+
+
+def _delete(entry: str, keyring: "KeyringBackend") -> None:
+    for name in _names(entry):
+        if keyring.get_password(SERVICE, name) is not None:
+            keyring.delete_password(SERVICE, name)
+
+
+def _backend() -> "KeyringBackend":
+    """The library looks for a keyring only once, but one may start after the host."""
+    import keyring.backends.fail
+
+    with _detecting:
+        if isinstance(keyring.get_keyring(), keyring.backends.fail.Keyring):
+            with suppress(KeyError):  # Nothing is cached if the user's settings name a backend.
+                keyring.backend.get_all_keyring.reset()
+            keyring.core.init_backend()
+        return keyring.get_keyring()
 
 
 def _names(entry: str) -> list[str]:
@@ -87,7 +151,7 @@ async def _use_keyring(work: "Callable[[KeyringBackend], T]") -> T:
         import keyring.errors
 
         try:
-            return work(keyring.get_keyring())
+            return work(_backend())
         except keyring.errors.KeyringLocked as error:
             raise HostError("keyring_unavailable", LOCKED) from error
         except keyring.errors.NoKeyringError as error:

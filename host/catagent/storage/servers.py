@@ -1,15 +1,21 @@
 """The MCP servers that the user has added."""
 
-from collections.abc import Callable, Mapping
+import sqlite3
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from catagent.errors import HostError
 from catagent.storage.changes import Changes
 from catagent.storage.database import Database, decoder
+from catagent.storage.edits import changed_meanwhile
 from catagent.util import jsontext
 
 TOPIC = "mcp"
+_ANSWERS = (
+    "answers WHERE (kind = 'mcp' AND subject = ?1) OR (kind = 'mcp_tool' AND instr(subject, ?1 || ' ') = 1)"
+)
 
 
 class ServerTool(Struct, frozen=True):
@@ -39,7 +45,20 @@ class Server(Struct, frozen=True):
     """By tool: "off" or "ask". The others are on."""
     checktime: int = 0
     problem: str = ""
-    """Why the last attempt to connect failed."""
+    """Why the last attempt to connect failed, or why it was imported switched off."""
+    cwd: str = ""
+    """The folder that a local server starts in. Empty for the home folder."""
+    new_tools_off: bool = False
+    """It was imported with a list of allowed tools, so a tool that is not in `modes` is switched off."""
+
+    @property
+    def destination(self) -> tuple[object, ...]:
+        """Who receives its secrets, and whom the remembered permission answers are about."""
+        return self.url.rstrip("/"), self.command, self.cwd
+
+    def with_tools(self, tools: tuple[ServerTool, ...]) -> "Server":
+        unlisted = {tool.name: "off" for tool in tools} if self.new_tools_off else {}
+        return replace(self, tools=tools, modes=unlisted | self.modes)
 
 
 _server = decoder(Server)
@@ -67,12 +86,32 @@ class ServerStore:
             return server
         raise HostError("not_found", f'MCP server "{name}" not found.')
 
-    def put(self, server: Server) -> None:
+    def save(self, changes: Sequence[tuple[Server | None, Server]]) -> list[str]:
+        """Store each server in place of its earlier version, in one transaction.
+
+        A server with a new destination loses its sign-in and its remembered answers. Returns the keyring
+        entries that are no longer used.
+        """
+        unused = []
         with self._changes.writing(TOPIC) as connection:
-            connection.execute(
-                "INSERT INTO mcp_servers VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body",
-                (server.id, jsontext.encode(server)),
-            )
+            for old, new in changes:
+                servers = dict(self._load())
+                current = servers.pop(new.id, None)
+                name_taken = any(other.name.casefold() == new.name.casefold() for other in servers.values())
+                if _settings(current) != _settings(old) or (
+                    name_taken and not (old and old.name == new.name)
+                ):
+                    raise changed_meanwhile(f'The MCP server "{new.name}"')
+                if old and old.destination != new.destination:
+                    unused += self._forget_consent(connection, old.id)
+                if old and old.secret_entry != new.secret_entry:
+                    unused.append(old.secret_entry)
+                connection.execute(
+                    "INSERT INTO mcp_servers VALUES (?, ?)"
+                    " ON CONFLICT (id) DO UPDATE SET body = excluded.body",
+                    (new.id, jsontext.encode(new)),
+                )
+        return unused
 
     def change(self, server_id: str, edit: Callable[[Server], Server]) -> None:
         with self._changes.writing(TOPIC) as connection:
@@ -82,24 +121,44 @@ class ServerStore:
                 changed = jsontext.encode(edit(_server(body)))
                 connection.execute("UPDATE mcp_servers SET body = ? WHERE id = ?", (changed, server_id))
 
-    def remove(self, server_id: str) -> None:
+    def remove(self, server_id: str) -> list[str]:
+        """Returns the keyring entries that the server used."""
         with self._changes.writing(TOPIC) as connection:
+            server = self._load().get(server_id)
             connection.execute("DELETE FROM mcp_servers WHERE id = ?", (server_id,))
-            connection.execute("DELETE FROM answers WHERE kind = 'mcp' AND subject = ?", (server_id,))
+            return [server.secret_entry if server else "", *self._forget_consent(connection, server_id)]
+
+    def has_answers(self, server_id: str) -> bool:
+        return bool(self._database.read(f"SELECT 1 FROM {_ANSWERS} LIMIT 1", server_id))
 
     def tokens(self, server_id: str) -> dict[str, tuple[str, float | None]]:
         """The keyring entries of its sign-in, with their expiry, by the SDK's key."""
         rows = self._database.read("SELECT key, entry, expiry FROM mcp_tokens WHERE server = ?", server_id)
         return {key: (entry, expiry) for key, entry, expiry in rows}
 
-    def swap_token(self, server_id: str, key: str, old: str, new: str, expiry: float | None = None) -> bool:
-        """Replace an entry, unless another process has. An empty name stands for none."""
+    def swap_token(self, server: Server, key: str, old: str, new: str, expiry: float | None = None) -> bool:
+        """Replace an entry, unless another process has. An empty name means none."""
         with self._database.write() as connection:
-            if self.tokens(server_id).get(key, ("",))[0] != old:
+            current = self._load().get(server.id)
+            if current is None or current.destination != server.destination:
+                raise changed_meanwhile(f'The MCP server "{server.name}"')
+            if self.tokens(server.id).get(key, ("",))[0] != old:
                 return False
-            connection.execute("DELETE FROM mcp_tokens WHERE server = ? AND key = ?", (server_id, key))
+            connection.execute("DELETE FROM mcp_tokens WHERE server = ? AND key = ?", (server.id, key))
             if new:
                 connection.execute(
-                    "INSERT INTO mcp_tokens VALUES (?, ?, ?, ?)", (server_id, key, new, expiry)
+                    "INSERT INTO mcp_tokens VALUES (?, ?, ?, ?)", (server.id, key, new, expiry)
                 )
         return True
+
+    def _forget_consent(self, connection: sqlite3.Connection, server_id: str) -> list[str]:
+        """Delete the remembered answers and the sign-in. Returns the sign-in's keyring entries."""
+        entries = [entry for entry, _ in self.tokens(server_id).values()]
+        connection.execute("DELETE FROM mcp_tokens WHERE server = ?", (server_id,))
+        connection.execute(f"DELETE FROM {_ANSWERS}", (server_id,))
+        return entries
+
+
+def _settings(server: Server | None) -> Server | None:
+    """The server without what connecting to it records."""
+    return server and replace(server, tools=(), checktime=0, problem="")

@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from catagent import limits
 from catagent.errors import ErrorCode, HostError, error_prefix, invalid
-from catagent.net.addresses import is_url
+from catagent.net.addresses import host_of, is_url
+from catagent.storage.edits import Accepted, changed_meanwhile, require_accepted
 from catagent.storage.preferences import Preferences
 from catagent.storage.secrets import Secrets
 from catagent.util.worker_pool import WorkerEndedError, WorkerPool
@@ -54,20 +55,48 @@ class Search:
     def choice(self) -> Choice:
         return self._preferences.get("search", Choice())
 
-    async def choose(self, engine: Engine, url: str = "", engine_id: str = "", key: str = "") -> None:
-        old, entry = self.choice, ""
-        url, engine_id, key = url.strip(), engine_id.strip(), key.strip()
-        if url and not is_url(url):
+    async def choose(
+        self,
+        engine: Engine | None = None,
+        url: str | None = None,
+        engine_id: str | None = None,
+        key: str = "",
+        accepted: Accepted = None,
+    ) -> None:
+        """Change the given settings. A mirror stays with its engine, and a key with its address."""
+        old, key = self.choice, key.strip()
+        engine, losses = engine or old.engine, []
+        if url is None and engine != old.engine and old.url:
+            url = ""
+            losses.append(f"The mirror {old.url} is for another engine, and will be removed.")
+        url = old.url if url is None else url.strip()
+        engine_id = old.engine_id if engine_id is None else engine_id.strip()
+        if url and not (is_url(url) and host_of(url)):
             raise invalid("The address must start with http:// or https://.", field="url")
+        kept_entry = old.key_entry if (engine, url) == (old.engine, old.url) else ""
         if engine == "google":
             if not engine_id:
                 raise invalid("Google needs the id of your search engine.", field="engineId")
-            if not key and not (old.key_entry and old.url == url):
-                raise invalid("Google needs an API key.", field="key")
-            entry = await self._secrets.add("search", key) if key else old.key_entry
-        self._preferences.put("search", Choice(engine, url, engine_id, entry))
-        if old.key_entry not in ("", entry):
-            await self._secrets.remove(old.key_entry)
+            if not key and not kept_entry:
+                again = " The saved key is never sent to another address." if old.key_entry else ""
+                raise invalid(f"Google needs an API key.{again}", field="key")
+            if not (key.isascii() and key.isprintable()):
+                raise invalid("The key has a line break or a character outside ASCII.", field="key")
+        elif key:
+            raise invalid("Only Google takes an API key.", field="key")
+        elif old.key_entry:
+            losses.append("The saved API key for Google will be deleted.")
+        require_accepted(losses, accepted)
+
+        def edit(current: Choice) -> Choice:
+            if current != old:
+                raise changed_meanwhile("The search engine")
+            return new
+
+        async with self._secrets.adding() as add:
+            new = Choice(engine, url, engine_id, await add("search", key) if key else kept_entry)
+            self._preferences.change("search", Choice(), edit)
+        await self._secrets.discard({old.key_entry} - {new.key_entry})
 
     async def find(self, query: str, count: int) -> list[Hit]:
         choice = self.choice

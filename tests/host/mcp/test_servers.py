@@ -8,6 +8,7 @@ from catagent.errors import HostError
 from catagent.mcp import commands
 from catagent.mcp.config import read_pasted
 from catagent.storage import secrets
+from catagent.storage.database import Database
 from catagent.storage.servers import Server, ServerTool
 from catagent.tools.mcp import tool_names
 
@@ -35,7 +36,7 @@ def test_pasted_json_as_people_copy_it(text):
         ("[]", "lists no servers"),
         ('{"a": {}}', "a: Give either"),
         ('{"a": {"url": "http://127.0.0.1/sse", "type": "sse"}}', "SSE"),
-        ('{"a": {"command": "x", "args": "my-key"}}', "a: `args`: Input should be a valid list.$"),
+        ('{"a": {"command": "x", "args": "my-key"}}', 'a: "args" must be a list.$'),
     ],
 )
 def test_bad_json_is_refused_with_the_cause(text, cause):
@@ -61,13 +62,13 @@ def test_a_command_is_found_on_the_path_of_the_users_shell(tmp_path, monkeypatch
     (tmp_path / ".profile").write_text(f'echo Welcome; export PATH="{program.parent}:$PATH"')
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("SHELL", "/bin/sh")
-    command, path = asyncio.run(commands.locate(("their-npx", "x"), ""))
+    command, path = asyncio.run(commands.locate(("their-npx", "x"), "", tmp_path))
     assert (command[-2:], path.startswith(str(program.parent))) == ([str(program), "x"], True)
     with pytest.raises(HostError, match='"nothing" not found'):
-        asyncio.run(commands.locate(("nothing",), ""))
+        asyncio.run(commands.locate(("nothing",), "", tmp_path))
 
 
-def test_a_long_secret_is_kept_in_pieces_where_the_keyring_is_small(monkeypatch):
+def test_a_long_secret_is_kept_in_pieces_where_the_keyring_is_small(tmp_path, monkeypatch):
     class Small(dict):
         def set_password(self, service, name, value):
             assert len(value) <= 4
@@ -80,12 +81,13 @@ def test_a_long_secret_is_kept_in_pieces_where_the_keyring_is_small(monkeypatch)
             del self[name]
 
     async def use():
-        entry = await secrets.Secrets().add("label+", "0123456789")
-        assert (await secrets.Secrets().get(entry), len(small)) == ("0123456789", 3)
-        await secrets.Secrets().remove(entry)
+        entry = await secrets.Secrets(database).add("label+", "0123456789")
+        assert (await secrets.Secrets(database).get(entry), len(small)) == ("0123456789", 3)
+        await secrets.Secrets(database).discard([entry])
 
-    small = Small()
+    small, database = Small(), Database(tmp_path)
     monkeypatch.setattr(secrets, "PIECE_CHARACTERS", 4)
     monkeypatch.setattr("keyring.get_keyring", lambda: small)
     asyncio.run(use())
+    database.close()
     assert not small

@@ -55,6 +55,8 @@ def test_a_provider_and_url_may_be_given_in_any_usual_form(name, typed, vendor, 
     [
         ("openai", "http://192.168.1.5/v1", 4096),
         ("openai", "http://box/v1", 4096),
+        ("openai", "http://box.lan/v1", 4096),
+        ("openai", "http://[2606:4700::1]/v1", 128_000),
         ("vllm", "https://a.test/v1", 4096),
         ("openai", "https://a.test/v1", 128_000),
     ],

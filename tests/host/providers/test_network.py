@@ -16,7 +16,8 @@ def test_a_certificate_is_trusted_only_if_the_system_trusts_its_issuer(home, scr
     authority.issue_cert("127.0.0.1").configure_cert(tls)
     secure = Provider(tls)
     home.add_model("m", secure.url)
-    assert "No secure connection" in home.json("chat", "hi", ok=False)["message"]
+    message = home.json("chat", "hi", ok=False)["message"]
+    assert ("No secure connection" in message, "issuer" in message, "<" in message) == (True, True, False)
     # OpenSSL's way to name the system's store.
     home.env["SSL_CERT_FILE"] = str(home.folder / "store.pem")
     authority.cert_pem.write_to_path(home.env["SSL_CERT_FILE"])
@@ -72,5 +73,5 @@ def test_custom_headers_are_secrets_too(home, keyring, provider):
     sent = provider.requests[0].headers
     assert (sent["x-gate"], sent["api-key"], "authorization" in sent) == ("Token planted-77", "key", False)
     assert home.files_holding("planted-77") == []
-    home.add_model("m", closed_port_url(), "--key-stdin", stdin="other")
+    home.add_model("m", closed_port_url(), "--key-stdin", "--yes", stdin="other")
     assert keyring.secrets() == ["other"]

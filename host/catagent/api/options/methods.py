@@ -8,7 +8,7 @@ _FUNCTIONS: dict[str, Run] = {
     "setup.report": setup.report,
     "setup.usage": setup.usage,
     "setup.search": setup.search_choice,
-    "setup.chooseSearch": setup.choose_search,
+    "setup.chooseSearch": servers.choose_search,
     "setup.export": setup.export,
     "setup.import": setup.import_backup,
     "models.describe": models.describe,

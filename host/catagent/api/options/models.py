@@ -14,7 +14,8 @@ from catagent.errors import HostError, invalid
 from catagent.providers.local.files import RECOMMENDED, TINY
 from catagent.providers.summary import price, summarise
 from catagent.providers.vendors import VENDORS
-from catagent.storage.models import ABILITIES, Role
+from catagent.storage.edits import changed_meanwhile
+from catagent.storage.models import ABILITIES, Model, Role
 from catagent.util.aio import load
 
 if TYPE_CHECKING:
@@ -27,7 +28,11 @@ class Named(Struct):
 
 class Fields(Struct):
     fields: dict[str, Any]
+    """The id, and the fields that the user edited."""
     new: bool = False
+    shown: tuple[str, str] | None = None
+    """The provider and address that the form showed when it was opened."""
+    accepted: list[str] = []
 
 
 class Choose(Named):
@@ -45,7 +50,6 @@ async def describe(context: Context, params: Struct) -> object:
         "presets": {name: vendor.url for name, vendor in VENDORS.items()},
         "abilities": ABILITIES,
         "embedded": {"recommended": RECOMMENDED, "tiny": TINY},
-        "answered": sorted({record.model for record in app.usage.recent(30)}),
     }
 
 
@@ -54,10 +58,11 @@ async def save(context: Context, params: Fields) -> list[str]:
     form = await _form(params.fields)
     from catagent.providers.configure import put_model
 
-    if params.new and context.app.models.find(form.id):
+    app = context.app
+    if not _model_to_edit(context, params, form) and app.models.find(form.id):
         raise invalid("You have a model with this id already.", field="id")
     warnings: list[str] = []
-    await put_model(context.app.models, context.app.secrets, form, warnings.append)
+    await put_model(app.models, app.secrets, form, warnings.append, params.accepted)
     return warnings
 
 
@@ -65,7 +70,7 @@ async def available(context: Context, params: Fields) -> object:
     form = await _form({**params.fields, "id": params.fields.get("id") or "any", "model": "any"})
     from catagent.providers.configure import available_models
 
-    found = await available_models(form, context.app.models.find(form.id), context.app.secrets)
+    found = await available_models(form, context.app.secrets, _model_to_edit(context, params, form))
     return [{"model": name, "price": price(facts)} for name, facts in sorted(found.items())]
 
 
@@ -76,23 +81,28 @@ async def add_nearby(context: Context, params: Nearby) -> str:
     form = await _form({**fields, "id": "any", "model": "any"})
     from catagent.providers.configure import available_models
 
-    name = next((name for name in await available_models(form) if "embed" not in name.lower()), None)
+    listed = await available_models(form, context.app.secrets)
+    name = next((name for name in listed if "embed" not in name.lower()), None)
     if name is None:
         raise HostError(
             "not_found", "The server is running, but has no chat model. Download one there first."
         )
     model_id = re.sub(r"[^\w.:/@+-]", "-", f"{params.provider}/{name}")[:100]
     if not context.app.models.find(model_id):
-        await save(context, Fields({**fields, "id": model_id, "model": name}))
+        await save(context, Fields({**fields, "id": model_id, "model": name}, new=True))
     return model_id
 
 
 async def test(context: Context, params: Named) -> object:
     app, start = context.app, time.monotonic()
+    profile = app.gateway.profile(params.id)
     conversation = app.conversations.create(context.owner, None, {"model": params.id}, ephemeral=True)
-    answer = await ModelClient(RunContext(app, context.actor, conversation)).ask_once(
-        app.gateway.profile(params.id), "Say hello in five words."
-    )
+    client = ModelClient(RunContext(app, context.actor, conversation))
+    try:
+        answer = await client.ask_once(profile, "Say hello in five words.")
+    except HostError:
+        app.gateway.record_outcome(profile, answered=False)
+        raise
     return {"text": answer.text[:200], "seconds": time.monotonic() - start}
 
 
@@ -111,4 +121,15 @@ async def _form(fields: dict[str, Any]) -> "ModelConfig":
     await load("catagent.providers.configure")
     from catagent.providers.config import read_config
 
-    return read_config({name: value for name, value in fields.items() if value not in ("", None)})
+    return read_config({**fields, "key": fields.get("key") or None})
+
+
+def _model_to_edit(context: Context, params: Fields, form: "ModelConfig") -> Model | None:
+    """A stale form must not bring back a removed model, or send a key to an address that it never showed."""
+    if params.new:
+        return None
+    model = context.app.models.get(form.id)
+    depends_on_address = form.key or form.key_env or form.header or form.provider
+    if depends_on_address and params.shown not in (None, (model.provider, model.url)):
+        raise changed_meanwhile(f'The model "{model.id}"')
+    return model

@@ -1,4 +1,4 @@
-"""MCP servers."""
+"""MCP servers, and the search engine."""
 
 import contextlib
 from typing import Literal
@@ -9,8 +9,10 @@ from catagent.api.session import Context
 from catagent.errors import HostError, invalid
 from catagent.mcp.stderr import read_log
 from catagent.mcp.summary import summarise
+from catagent.storage.edits import changed_meanwhile
 from catagent.storage.servers import Server
 from catagent.util.aio import load
+from catagent.web.search import Engine
 
 
 class Named(Struct):
@@ -18,15 +20,33 @@ class Named(Struct):
 
 
 class Save(Named):
-    name: str
-    where: str
+    """An empty id adds a server. The fields that the user did not edit are left out."""
+
+    name: str | None = None
+    where: str | None = None
     """A URL or a command line."""
-    secrets: str
-    """Lines of "Name: value" or NAME=value. With none, those saved stay."""
+    cwd: str | None = None
+    secrets: str = ""
+    """Lines of "Name: value" or NAME=value, to add to those that are saved."""
+    forget: list[str] = []
+    shown: tuple[str, tuple[str, ...], str] | None = None
+    """The URL, command and folder that the form showed when it was opened."""
+    accepted: list[str] = []
 
 
 class Paste(Struct):
     text: str
+    accepted: list[str] = []
+
+
+class SearchEdit(Struct):
+    engine: Engine | None = None
+    url: str | None = None
+    engineId: str | None = None
+    key: str = ""
+    shown: tuple[str, str] | None = None
+    """The engine and mirror that the form showed."""
+    accepted: list[str] = []
 
 
 class Switch(Named):
@@ -46,18 +66,25 @@ async def save(context: Context, params: Save) -> None:
     await load("catagent.mcp.config")
     from catagent.mcp.config import read_typed
 
-    form, servers = read_typed(params.name, params.where, params.secrets), context.app.servers
-    if (namesake := servers.store.named(form.name)) and namesake.id != params.id:
+    servers = context.app.servers
+    old = servers.store.all().get(params.id)
+    if params.id and not old:
+        raise HostError("not_found", "This server has been removed, so nothing was saved.")
+    if old and params.secrets.strip() and params.shown not in (None, (old.url, old.command, old.cwd)):
+        raise changed_meanwhile(f'The MCP server "{old.name}"')
+    form = read_typed(old, params.name, params.where, params.cwd, params.secrets, params.forget)
+    if not old and servers.store.named(form.name):
         raise invalid("You have a server of this name already.", field="name")
-    await _try(context, await servers.save(form, server_id=params.id))
+    server = await servers.save(form, server_id=params.id, accepted=params.accepted)
+    if server.enabled and not server.checktime:
+        await _try(context, server)
 
 
 async def paste(context: Context, params: Paste) -> None:
     await load("catagent.mcp.config")
     from catagent.mcp.config import read_pasted
 
-    for form in read_pasted(params.text):
-        await context.app.servers.save(form)
+    await context.app.servers.import_all(read_pasted(params.text), "", params.accepted)
     context.app.servers.refresh_due()
 
 
@@ -72,7 +99,9 @@ async def sign_in(context: Context, params: Named) -> None:
 
 
 async def switch(context: Context, params: Switch) -> None:
-    context.app.servers.switch(context.app.servers.store.get(params.id), enabled=params.enabled)
+    servers = context.app.servers
+    servers.switch(servers.store.get(params.id), enabled=params.enabled)
+    servers.refresh_due()
 
 
 async def set_mode(context: Context, params: Mode) -> None:
@@ -85,6 +114,13 @@ async def log(context: Context, params: Named) -> str:
 
 async def remove(context: Context, params: Named) -> None:
     await context.app.servers.remove(context.app.servers.store.get(params.id))
+
+
+async def choose_search(context: Context, params: SearchEdit) -> None:
+    search = context.app.search
+    if (params.key or params.url) and params.shown not in (None, (search.choice.engine, search.choice.url)):
+        raise changed_meanwhile("The search engine")
+    await search.choose(params.engine, params.url, params.engineId, params.key, params.accepted)
 
 
 async def _try(context: Context, server: Server) -> None:

@@ -69,7 +69,7 @@ def read_traits(folder: Path) -> Traits:
         raise HostError(
             "not_found",
             "The local model's config.json or .safetensors weights were not found. "
-            "Run `catagent model add` with a model that has them.",
+            "Choose a model or folder that has them.",
         )
     separate = folder / "chat_template.jinja"
     template = (

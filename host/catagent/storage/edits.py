@@ -1,0 +1,29 @@
+"""An edit that would delete something that the user saved waits until the user has agreed."""
+
+from collections.abc import Collection, Sequence
+
+from catagent.errors import HostError
+
+Accepted = Collection[str] | None
+"""The losses that the user has read and agreed to. None agrees to any."""
+
+
+class UnconfirmedError(HostError):
+    """Show `losses`. If the user agrees, repeat the edit with them as its `Accepted`."""
+
+    def __init__(self, losses: Sequence[str]) -> None:
+        super().__init__("invalid_argument", f"This change needs your confirmation. {' '.join(losses)}")
+        self.losses = self.details["losses"] = losses
+
+
+def require_accepted(losses: Sequence[str], accepted: Accepted) -> None:
+    if accepted is not None and any(loss not in accepted for loss in losses):
+        raise UnconfirmedError(losses)
+
+
+def changed_meanwhile(subject: str) -> HostError:
+    return HostError(
+        "invalid_argument",
+        f"{subject} was changed somewhere else in the meantime, so nothing was saved. "
+        "Check its current settings, then try again.",
+    )
