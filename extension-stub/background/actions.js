@@ -1,9 +1,10 @@
 // What can be done in a tab.
 
 import { withDebugger } from "./debugger.js";
-import { amongPageGlobals, inPage } from "./injection.js";
+import { Hold } from "./holds.js";
+import { amongPageGlobals, inPage, withSecretsConcealed } from "./injection.js";
 import { startMonitor } from "./monitors.js";
-import { getTab, leaving, loadedTab, pause, shownIn } from "./tabs.js";
+import { getTab, loadedTab, pause, sendTab, shownIn } from "./tabs.js";
 
 /** @typedef {import("./injection.js").Target} Target */
 
@@ -15,7 +16,11 @@ const READING = {
   read: (target, { given }) => inPage(target, "read", given),
   outline: (target, { selector }) => inPage(target, "outline", selector),
   describe: (target, { given }) => inPage(target, "describe", given.selector),
-  screenshot: (target, { given }) => screenshot(target, given),
+  // A capture changes its tab for a moment, so two must not overlap.
+  screenshot: (target, { given }) =>
+    navigator.locks.request(`screenshot ${target.tabId}`, () =>
+      withSecretsConcealed(target, () => screenshot(target, given)),
+    ),
 };
 
 /** @type {typeof READING} */
@@ -25,8 +30,7 @@ const CHANGING = {
   scroll: (target, { given }) => inPage(target, "scroll", given),
   execute: (target, { code }) => amongPageGlobals(target, code),
   monitor: (target, { holder }) => startMonitor(target, holder),
-  go: ({ tabId, url: from, signal }, { url }) =>
-    chrome.tabs.update(tabId, { url }).then(() => leaving(tabId, from, url, signal)),
+  go: ({ tabId, url: from, signal }, { url, hold }) => sendTab(tabId, from, { url, hold }, signal),
   close: ({ tabId }) => chrome.tabs.remove(tabId),
   async activate({ tabId }) {
     await chrome.tabs.update(tabId, { active: true });
@@ -42,7 +46,10 @@ export async function act({ tab, site, action, params }, signal) {
   }
   const target = { ...(await shownIn(tab)), signal };
   if (target.site !== site) return { moved: true };
-  if (!READING[action]) return { value: await CHANGING[action]?.(target, params) };
+  if (!READING[action]) {
+    if (["click", "fill", "execute"].includes(action)) await Hold.on(tab)?.releaseIfLoaded();
+    return { value: await CHANGING[action]?.(target, params) };
+  }
 
   const reading = READING[action](target, params);
   await reading.catch(() => {});
@@ -156,8 +163,5 @@ async function screenshot(target, given) {
       await send("Page.stopScreencast");
     }
   };
-  // A capture resizes its tab for a moment, so two must not overlap.
-  return navigator.locks.request(`screenshot ${target.tabId}`, () =>
-    withDebugger(target.tabId, target.signal, capture),
-  );
+  return withDebugger(target.tabId, target.signal, capture);
 }

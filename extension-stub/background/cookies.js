@@ -1,8 +1,9 @@
 // The browser's cookies, for requests that the host sends.
 
-/** @param {{url: string, tab: number | null}} params */
-export async function cookieHeader({ url, tab }) {
-  const cookies = await chrome.cookies.getAll({ url, storeId: await storeOf(tab) });
+/** @param {{url: string, tab: number | null, withheld: string[]}} params `withheld` has values of `sameSite`. */
+export async function cookieHeader({ url, tab, withheld }) {
+  const all = await chrome.cookies.getAll({ url, storeId: await storeOf(tab) });
+  const cookies = all.filter(({ sameSite }) => !withheld.includes(sameSite));
   return cookies.map(({ name, value }) => (name ? `${name}=${value}` : value)).join("; ");
 }
 

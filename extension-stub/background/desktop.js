@@ -1,5 +1,7 @@
 // Notifications, downloads and the tabs that scripts open.
 
+import { newTab } from "./tabs.js";
+
 /** @typedef {import("./services.js").Service} Service */
 
 const ICON = "/pages/icon.png";
@@ -65,14 +67,14 @@ export async function downloadProgress({ id }) {
 }
 
 /** @type {Service} */
-export async function openTab({ wanted: { url, active, insert, setParent }, opener }) {
+export async function openTab({ wanted: { url, active, insert, setParent }, opener, hold }, signal) {
   const from = opener === null ? undefined : await chrome.tabs.get(opener).catch(() => undefined);
   const place = from && {
     windowId: from.windowId,
     index: insert ? from.index + 1 : undefined,
     openerTabId: setParent ? from.id : undefined,
   };
-  return (await chrome.tabs.create({ url, active, ...place })).id;
+  return (await newTab({ url, hold }, { active, ...place }, signal)).id;
 }
 
 /** @type {(params: {tab: number}, signal: AbortSignal) => Promise<void>} */

@@ -4,7 +4,8 @@ import { withDebugger } from "./debugger.js";
 
 /** @typedef {import("./tabs.js").Shown & {signal: AbortSignal}} Target */
 
-const FILES = ["/injected/elements.js", "/injected/outline.js", "/injected/actions.js"];
+const SECRETS = "/injected/secrets.js";
+const FILES = [SECRETS, "/injected/elements.js", "/injected/outline.js", "/injected/actions.js"];
 
 /** @type {(name: string, args: unknown[]) => unknown} */
 const call = (name, args) =>
@@ -51,6 +52,26 @@ export async function amongPageGlobals(target, body) {
     );
   }
   return { value: unwrap(answer) };
+}
+
+/**
+ * Does `work` while the secret fields in all of a tab's frames are covered.
+ * @template T
+ * @param {Target} page
+ * @param {() => Promise<T>} work
+ */
+export async function withSecretsConcealed({ tabId, site }, work) {
+  if (!site) return work();
+  const where = { target: { tabId, allFrames: true }, injectImmediately: true };
+  /** @param {boolean} hidden */
+  const func = (hidden) => Reflect.get(globalThis, "catagentSecrets")?.conceal(hidden);
+  await chrome.scripting.executeScript({ ...where, files: [SECRETS] });
+  try {
+    await chrome.scripting.executeScript({ ...where, func, args: [true] });
+    return await work();
+  } finally {
+    await chrome.scripting.executeScript({ ...where, func, args: [false] }).catch(() => {});
+  }
 }
 
 /** @param {Target} target */

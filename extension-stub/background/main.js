@@ -1,8 +1,9 @@
 // The service worker. Listeners are added at the top level, or the browser would not wake it for them.
 
 import { serveDialog } from "./dialogs.js";
+import { watchHeldTabs } from "./holds.js";
 import { identify, isOurPage } from "./identity.js";
-import { INSTALLABLE, offerLink } from "./links.js";
+import { noteChoice, watchLinks } from "./links.js";
 import { runOnDemand } from "./registry.js";
 import { relay } from "./relay.js";
 import { callHost, check, runningHost } from "./supervisor.js";
@@ -19,7 +20,8 @@ chrome.permissions.onAdded.addListener(() => {
 chrome.runtime.onConnect.addListener((port) =>
   relay(port, Promise.resolve(isOurPage(port.sender) ? { kind: "page" } : undefined), runningHost),
 );
-chrome.webNavigation.onBeforeNavigate.addListener(offerLink, INSTALLABLE);
+watchLinks();
+watchHeldTabs();
 chrome.runtime.onStartup.addListener(retryStartPage);
 chrome.alarms.onAlarm.addListener(check);
 
@@ -30,7 +32,8 @@ chrome.runtime.onInstalled.addListener(async ({ reason }) => {
 });
 
 chrome.runtime.onMessage.addListener((message, sender, respond) => {
-  if (!isOurPage(sender)) return false;
+  if (message.about === "link") noteChoice(message.url);
+  if (message.about === "link" || !isOurPage(sender)) return false;
   const answer = message.about === "dialog" ? Promise.resolve(serveDialog(message)) : check();
   answer.then(respond, () => respond(undefined));
   return true;

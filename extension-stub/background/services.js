@@ -11,12 +11,16 @@ import {
   waitForTab,
 } from "./desktop.js";
 import { showDialog } from "./dialogs.js";
+import { keepHold } from "./holds.js";
 import { holdMonitors, peekMonitor, stopMonitor } from "./monitors.js";
 import { chore } from "./offscreen.js";
 import { closeSandbox, openSandbox } from "./sandboxes.js";
 import { createTab, findTab, listTabs, loadedTab, locate } from "./tabs.js";
 
-/** @typedef {(params: any, signal: AbortSignal, host: import("./host.js").Host) => unknown} Service */
+/**
+ * @typedef {(method: string, params: object, signal: AbortSignal) => Promise<unknown>} CallBack Calls the host as part of its own call.
+ * @typedef {(params: any, signal: AbortSignal, host: import("./host.js").Host, callBack: CallBack) => unknown} Service
+ */
 
 /** @type {Record<string, Service>} */
 export const SERVICES = {
@@ -36,6 +40,7 @@ export const SERVICES = {
   "tabs.list": listTabs,
   "tabs.locate": locate,
   "tabs.find": findTab,
+  "tabs.hold": keepHold,
   "tabs.create": createTab,
   "tabs.loaded": loadedTab,
   "tabs.act": act,

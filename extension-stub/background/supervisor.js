@@ -70,10 +70,16 @@ export function check() {
 function start() {
   const started = new Host();
   const since = Date.now();
-  channel = new CatagentChannel(
+  /** @type {CatagentChannel} */
+  const own = new CatagentChannel(
     (packets) => link.send(packets),
-    (method, params, signal) => SERVICES[method]?.(params, signal, started),
+    (method, params, signal, parent) =>
+      SERVICES[method]?.(params, signal, started, (name, given, ending) => {
+        signal.throwIfAborted();
+        return own.call(name, given, { parent, signal: ending });
+      }),
   );
+  channel = own;
   const link = started.open({ kind: "background", firefox: !chrome.offscreen }, channel);
   const first = Promise.withResolvers();
   listed = first.promise;

@@ -1,5 +1,7 @@
 // Finding, listing and opening tabs. A tab's *site* is what the user consents to.
 
+import { Hold } from "./holds.js";
+
 const POLL_MS = 20;
 const LEAVING_MS = 1000;
 const BLANK = /^about:blank([?#]|$)/;
@@ -79,16 +81,37 @@ export async function findTab({ tab: wanted }, signal) {
 }
 
 /** @type {import("./services.js").Service} */
-export async function createTab({ url, active, windowId }, signal) {
-  const { id } = await chrome.tabs.create({ url, active, windowId: windowId ?? undefined });
-  return leaving(Number(id), "about:blank", url, signal);
+export async function createTab({ url, hold, active, windowId }, signal) {
+  return newTab({ url, hold }, { active, windowId: windowId ?? undefined }, signal);
+}
+
+/** @type {(to: Destination, place: chrome.tabs.CreateProperties, signal: AbortSignal) => Promise<{id?: number}>} */
+export async function newTab(to, place, signal) {
+  if (!to.hold || BLANK.test(to.url)) {
+    if (to.hold) await Hold.named(to.hold).release();
+    return described(await chrome.tabs.create({ ...place, url: to.url }));
+  }
+  // A hold needs the tab's id, so the tab is empty at first. If that page were still on its way, it would end ours.
+  const tabId = Number((await chrome.tabs.create({ ...place, url: "about:blank" })).id);
+  await until(tabId, ({ status, pendingUrl }) => status === "complete" && !pendingUrl, signal);
+  return sendTab(tabId, "about:blank", { ...to, isNewTab: true }, signal);
+}
+
+/**
+ * @typedef {{url: string, hold?: string, isNewTab?: boolean}} Destination
+ * @type {(tabId: number, from: string, to: Destination, signal: AbortSignal) => Promise<{id?: number}>}
+ */
+export async function sendTab(tabId, from, { url, hold: id = "", isNewTab = false }, signal) {
+  await Hold.named(id).attach(tabId, url, isNewTab);
+  await chrome.tabs.update(tabId, { url });
+  return leaving(tabId, from, url, signal);
 }
 
 /**
  * Waits until a tab shows that it is on its way. Chromium's does at once, and Firefox's a little later.
- * @type {(tabId: number, from: string, to: string, signal: AbortSignal) => Promise<object>}
+ * @type {(tabId: number, from: string, to: string, signal: AbortSignal) => Promise<{id?: number}>}
  */
-export async function leaving(tabId, from, to, signal) {
+async function leaving(tabId, from, to, signal) {
   const end = Date.now() + LEAVING_MS;
   /** @param {chrome.tabs.Tab} tab */
   const begun = ({ pendingUrl, url, status }) =>
@@ -101,7 +124,10 @@ export async function leaving(tabId, from, to, signal) {
 
 /** @type {(params: {tab: number}, signal: AbortSignal) => Promise<object>} */
 export async function loadedTab({ tab: tabId }, signal) {
-  const tab = await until(tabId, ({ status, pendingUrl }) => status === "complete" && !pendingUrl, signal);
+  const hold = Hold.on(tabId);
+  /** @param {chrome.tabs.Tab} tab */
+  const loaded = ({ status, pendingUrl }) => status === "complete" && !pendingUrl && (hold?.settled ?? true);
+  const tab = await until(tabId, loaded, signal);
   const { site, failed } = await shownIn(tabId);
   if (failed) throw CatagentChannel.error("network_error", `The page in tab ${tabId} could not be loaded.`);
   return { ...described(tab), site };

@@ -57,8 +57,7 @@
           truncated: false,
           totalLength: 0,
         };
-      // In a document without a window, a copy loads no images and runs no custom element's code.
-      const copy = document.implementation.createHTMLDocument().importNode(element, true);
+      const copy = catagentSecrets.copyWithout(element);
       for (const unwanted of copy.querySelectorAll([...UNREADABLE, ...removeTags].join())) unwanted.remove();
       const html = copy.outerHTML;
       return {

@@ -89,6 +89,7 @@ var catagentElements = {
    * @param {number} length
    */
   text(element, length) {
-    return (element.textContent ?? "").trim().slice(0, length).toWellFormed();
+    const shown = catagentSecrets.fieldsIn(element).length ? catagentSecrets.copyWithout(element) : element;
+    return (shown.textContent ?? "").trim().slice(0, length).toWellFormed();
   },
 };

@@ -24,16 +24,13 @@ function catagentOutline(start) {
   /** @param {Element} element */
   const mark = (element) => `\ue000${selectors.push(name(element)) - 1}\ue001`;
 
-  /** @param {any} field A password's value is never shown. */
+  /** @param {any} field */
   const state = (field) => {
     const label = field.getAttribute("aria-label") || field.placeholder || field.name;
     const options = field.options && [...field.options].slice(0, 50).map(({ text }) => text);
     const checks = /^(checkbox|radio)$/.test(field.type);
-    const value = checks
-      ? field.checked
-        ? "checked"
-        : "unchecked"
-      : field.type !== "password" && field.value;
+    const typed = field.value && catagentSecrets.isSecret(field) ? "(hidden)" : field.value;
+    const value = checks ? (field.checked ? "checked" : "unchecked") : typed;
     return `[${[field.type, label, value && `= ${value}`, options && `(${options.join(" | ")})`].filter(Boolean).join(" ")}]`;
   };
 
@@ -47,6 +44,8 @@ function catagentOutline(start) {
     const tag = node.localName;
     if (/^(input|select|textarea)$/.test(tag)) {
       html += ` ${mark(node)}${escaped(state(node))} `;
+    } else if (node.hasAttribute("contenteditable") && catagentSecrets.isSecret(node)) {
+      html += ` ${mark(node)}(hidden) `;
     } else if (node instanceof HTMLImageElement) {
       if (node.alt)
         html += `<img alt="${escaped(node.alt)}" src="${node.src.startsWith("http") ? escaped(node.src) : ""}">`;

@@ -95,6 +95,10 @@ class Browser:
         page.goto(url)
         return Tab(page)
 
+    def type_address(self, page, url):
+        with suppress(PlaywrightError):  # The extension may have to repeat the request.
+            page.goto(url)
+
     def dialogs(self):
         self.first.page.wait_for_timeout(10)  # Playwright hears of new windows only while it is called.
         return [page for page in self.context.pages if "/pages/dialog.html" in page.url]

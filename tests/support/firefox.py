@@ -109,6 +109,9 @@ class Firefox:
         page.goto(url)
         return Tab(page)
 
+    def type_address(self, page, url):
+        page.goto(url)
+
     def open_page(self, name):
         return self.open(f"moz-extension://{UUID}/pages/{name}").page
 

@@ -1,16 +1,22 @@
 """The GM functions that reach past the page: clipboard, notifications, downloads and tabs."""
 
 import asyncio
+import base64
+import re
+from contextlib import nullcontext
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from catagent import limits
 from catagent.api.request import Headers, policy_for
 from catagent.api.session import Context
+from catagent.browser.tabs import TabAccess
 from catagent.errors import HostError
 from catagent.net.addresses import is_url, origin_of
 from catagent.permissions import questions
 from catagent.permissions.data_flow import Outgoing
+from catagent.util.aio import tool_timeout
 
 PROGRESS_SECONDS = 0.1
 
@@ -75,7 +81,9 @@ async def download(context: Context, params: Download) -> None:
     browser = context.app.browser
     if not params.url.startswith("data:"):
         await _admit_visit(context, params.url)
-        if params.headers:  # Without them, the page could make the same request by a link.
+        if context.skill:
+            params = await _fetched(context, params)
+        elif params.headers:  # Without them, the page could make the same request by a link.
             await policy_for(context, params.url, params.headers, anonymous=True).admit(params.url)
     started = await browser.get(int, "download.start", download=params)
     while not (progress := await browser.get(Progress, "download.progress", id=started)).done:
@@ -89,10 +97,37 @@ async def download(context: Context, params: Download) -> None:
     context.call.emit(progress)
 
 
+async def _fetched(context: Context, wanted: Download) -> Download:
+    """The same file as a data URL. The browser's downloader would follow any redirect, with cookies."""
+    client = await context.app.web.client()
+    from email.message import Message
+
+    from catagent.web.client import pieces
+
+    policy = policy_for(context, wanted.url, wanted.headers, anonymous=False)
+    opening = client.open(wanted.url, policy, "GET", wanted.headers)
+    async with tool_timeout(limits.RESPONSE_SECONDS, "The download"), opening as response:
+        if not response.is_success:
+            raise HostError(
+                "network_error", f"The download failed: the server answered HTTP {response.status_code}."
+            )
+        data = b"".join([piece async for piece in pieces(response, limits.FILE_BYTES)])
+    head = Message()
+    head["content-disposition"] = response.headers.get("content-disposition", "")
+    suggested = head.get_filename() or response.url.path.rpartition("/")[2]
+    name = wanted.name or re.sub(r'[\x00-\x1f/\\:*?"<>|~]', "_", suggested).strip(". ") or "download"
+    # With any other type, Chromium would change the name's extension to fit it.
+    url = f"data:application/octet-stream;base64,{base64.b64encode(data).decode()}"
+    return Download(url, name, saveAs=wanted.saveAs)
+
+
 async def open_tab(context: Context, params: Open) -> int:
     if params.url != "about:blank":
         await _admit_visit(context, params.url)
-    tab = await context.app.browser.get(int, "tabs.open", wanted=params, opener=context.actor.tab)
+    app, actor = context.app, context.actor
+    # A userscript needs no consent to open a tab, since its page could do the same.
+    async with app.tabs.holding(TabAccess(actor), params.url) if context.skill else nullcontext() as hold:
+        tab = await app.browser.get(int, "tabs.open", wanted=params, opener=actor.tab, hold=hold)
     context.session.opened_tabs.add(tab)
     return tab
 

@@ -9,7 +9,9 @@ from msgspec.json import Decoder
 from msgspec.structs import astuple
 
 from catagent.api.session import Context
+from catagent.browser.holds import Hold
 from catagent.browser.tabs import TabAccess
+from catagent.errors import HostError
 from catagent.permissions import questions
 from catagent.permissions.data_flow import Outgoing
 from catagent.permissions.questions import Level
@@ -80,6 +82,17 @@ class _Page(Struct):
 
 
 _page = Decoder(_Page)
+
+
+class Redirect(Struct):
+    url: str
+
+
+async def admit_redirect(context: Context, params: Redirect) -> None:
+    """The browser asks this in the course of the host's `tabs.hold`."""
+    if not isinstance(hold := context.call.scope, Hold):
+        raise HostError("cancelled", "The navigation was cancelled.")
+    await hold.admit(params.url)
 
 
 async def list_tabs(context: Context, params: Struct) -> object:

@@ -96,6 +96,7 @@ METHODS = {
     "clipboard.write": Method("GM_setClipboard", desktop.write_clipboard),
     "notification.show": Method("GM_notification", desktop.notify),
     "download.save": Method("GM_download", desktop.download),
+    "tabs.admit": Method(Only.EXTENSION, dom.admit_redirect),
     "tabs.open": Method("GM_openInTab", desktop.open_tab),
     "tabs.waitClosed": Method("GM_openInTab", desktop.wait_for_tab),
     "tabs.close": Method("GM_openInTab", desktop.close_tab),

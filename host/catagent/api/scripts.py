@@ -12,11 +12,14 @@ from catagent.storage.scripts import TOPIC
 from catagent.userscripts import install
 from catagent.userscripts.header import stored_header
 from catagent.userscripts.registration import registration
+from catagent.web.download import requested
 
 
 class Link(Struct):
     url: str
     language: str = ""
+    byUser: bool = False
+    """The user followed a link to it or typed it. Otherwise a page went there by itself."""
 
 
 class At(Struct):
@@ -32,9 +35,9 @@ async def watch(context: Context, params: Struct) -> None:
 
 
 async def open_link(context: Context, params: Link) -> None:
-    """The user has opened a link that ends in .user.js."""
+    """A tab has gone to a URL that ends in .user.js."""
     app, source = context.app, install.locate(params.url)
-    if (data := await fetch_link(app, source)) is None:
+    if (data := await fetch_link(app, params)) is None:
         return
     try:
         with error_prefix(source):
@@ -44,10 +47,10 @@ async def open_link(context: Context, params: Link) -> None:
         await report(app.browser, "The script was not installed", error)
 
 
-async def fetch_link(app: App, url: str) -> bytes | None:
+async def fetch_link(app: App, link: Link) -> bytes | None:
     """None for what is the browser's to show: a failure, or a page such as a code host's view of the file."""
-    with suppress(HostError):
-        data = (await app.web.download(url)).data
+    with suppress(HostError), requested(by_user=link.byUser):
+        data = (await app.web.download(link.url)).data
         return None if data.lstrip().startswith(b"<") else data
     return None
 

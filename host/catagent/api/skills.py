@@ -10,6 +10,7 @@ from catagent.errors import HostError
 from catagent.permissions import questions
 from catagent.permissions.dialogs import Section, report
 from catagent.storage.skills import ConfigField, Skill
+from catagent.web.download import requested
 
 if TYPE_CHECKING:
     from catagent.skills.package import Package
@@ -85,12 +86,14 @@ async def remove(context: Context, params: Named) -> bool:
 
 
 async def open_link(context: Context, params: Link) -> None:
-    """The user has opened a link that ends in .cat.md."""
+    """A tab has gone to a URL that ends in .cat.md."""
     app = context.app
-    if await fetch_link(app, params.url) is None:
+    if await fetch_link(app, params) is None:
         return
     try:
-        await app.library.install_if_confirmed(await app.library.load(params.url))
+        with requested(by_user=params.byUser):
+            package = await app.library.load(params.url)
+        await app.library.install_if_confirmed(package)
     except HostError as error:
         await report(app.browser, "The skill was not installed", error)
 

@@ -3,12 +3,15 @@
 import asyncio
 import socket
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Raw, Struct
 
 from catagent import limits
+from catagent.browser.holds import Hold
 from catagent.errors import HostError
 from catagent.net.addresses import host_of, is_private_host, is_public_address, origin_of
 from catagent.net.browser import Browser
@@ -109,17 +112,34 @@ class Tabs:
         """In a new tab, unless `tab_id` is given. With `seconds`, this waits for the page to load."""
         target = await self._browser.get(Location, "tabs.locate", url=url)
         await self._admit(visitor, target, Level.ACT, Outgoing(url, is_url=True))
-        if tab_id is None:
-            tab = await self._browser.get(Tab, "tabs.create", url=target.url, **opening)
-        else:
-            _, tab = await self.act(Tab, visitor, tab_id, Level.ACT, "go", url=target.url)
-        if seconds is None:
-            return msgspec.structs.replace(tab, url=target.url, title="")
-        async with tool_timeout(seconds, f"Loading {target.url}"):
+        async with self.holding(visitor, target.url, tab_id, seconds) as hold:
+            if tab_id is None:
+                tab = await self._browser.get(Tab, "tabs.create", url=target.url, hold=hold, **opening)
+            else:
+                _, tab = await self.act(Tab, visitor, tab_id, Level.ACT, "go", url=target.url, hold=hold)
+            if seconds is None:
+                return msgspec.structs.replace(tab, url=target.url, title="")
             tab = await self._browser.get(Tab, "tabs.loaded", tab=tab.id)
         if tab.site != target.site:  # It was redirected, and its title is that site's.
             await self._admit(visitor, Location(tab.url, tab.site), Level.READ)
         return tab
+
+    @asynccontextmanager
+    async def holding(
+        self, visitor: TabAccess, url: str, tab_id: int | None = None, seconds: float | None = None
+    ) -> AsyncIterator[str]:
+        """Gives the id of a hold, under which each site that `url` redirects to needs consent."""
+
+        async def admit(redirect: str) -> None:
+            place = await self._browser.get(Location, "tabs.locate", url=redirect)
+            await self._admit(visitor, place, Level.ACT, Outgoing(url, is_url=True))
+
+        hold = Hold(admit)
+        # A script that navigates its own tab ends with its page, perhaps before the last redirect.
+        own_tab = tab_id is not None and tab_id == visitor.actor.tab
+        limit = limits.PAGE_SECONDS if seconds is None else seconds
+        async with hold.kept(self._browser, limit, url, survives_caller=own_tab):
+            yield hold.id
 
     async def _admit(
         self, visitor: TabAccess, place: Location, level: Level, outgoing: Outgoing | None = None

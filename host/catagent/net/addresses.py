@@ -31,6 +31,10 @@ def origin_of(url: str) -> str:
     return found[1] + found[2]
 
 
+def is_address(host: str) -> bool:
+    return _address(host) is not None
+
+
 def is_loopback(host: str) -> bool:
     address = _address(host)
     return address.is_loopback if address else host == "localhost" or host.endswith(".localhost")

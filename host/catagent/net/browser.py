@@ -27,10 +27,11 @@ class Browser:
         self.has_tabs = False
         """False where the terminal stands in."""
 
-    async def do(self, method: str, /, **params: object) -> str:
+    async def do(self, method: str, scope: object = None, /, **params: object) -> str:
+        """The calls that the browser makes in the course of this one are given `scope`."""
         if self.peer is None:
             raise no_browser()
-        return await self.peer.ask(method, params)
+        return await self.peer.ask(method, params, scope=scope)
 
     async def get(self, shape: type[T], method: str, /, **params: object) -> T:
         return jsontext.decode(msgspec.json.Decoder(shape), await self.do(method, **params))

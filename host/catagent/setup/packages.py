@@ -21,13 +21,12 @@ def build_xpi(folder: Path) -> Path:
     manifest = _manifest_without("key", "minimum_chrome_version", "message_serialization", "options_page")
     collected = {"required": ["websiteContent", "browsingActivity"]}  # They go to the user's model.
     gecko = {"id": FIREFOX_ID, "strict_min_version": OLDEST_FIREFOX, "data_collection_permissions": collected}
+    not_required = ("debugger", "declarativeNetRequest", "offscreen", "userScripts")
     manifest |= {
         "browser_specific_settings": {"gecko": gecko},
         "background": {"page": "offscreen/firefox.html"},
         "options_ui": {"page": "pages/options.html", "open_in_tab": True},
-        "permissions": [
-            p for p in manifest["permissions"] if p not in ("debugger", "offscreen", "userScripts")
-        ],
+        "permissions": [*(p for p in manifest["permissions"] if p not in not_required), "webRequestBlocking"],
         "optional_permissions": ["userScripts"],
     }
     return _pack(folder / XPI_NAME, manifest)

@@ -52,6 +52,7 @@ class Client:
                 if (status == 303 and method != "HEAD") or (status in (301, 302) and method == "POST"):
                     method, body = "GET", b""
                     sent.pop("content-type", None)
+                await policy.redirected(str(previous), str(target), method)
         except NETWORK_ERRORS as error:
             cause = str(error) or type(error).__name__
             raise HostError("network_error", f"The request to {target.host} failed: {cause}.") from error

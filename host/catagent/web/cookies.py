@@ -2,20 +2,33 @@
 
 import time
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
+from catagent.net.addresses import host_of, is_address
 from catagent.net.browser import Browser
+from catagent.util.aio import in_thread
 
 _SAME_SITE = {"none": "no_restriction", "lax": "lax", "strict": "strict"}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Cookies:
+    """For one request and its redirects."""
+
     browser: Browser
     tab: int | None
     """A private window has cookies of its own."""
+    _withheld: tuple[str, ...] = ()
+    """The SameSite values of the cookies that stay behind."""
 
     async def header(self, url: str) -> str:
-        return await self.browser.get(str, "cookies.header", url=url, tab=self.tab)
+        return await self.browser.get(str, "cookies.header", url=url, tab=self.tab, withheld=self._withheld)
+
+    async def redirected(self, source: str, target: str, method: str) -> None:
+        """After a redirect across sites, the rest of the request follows the rules for a cross-site link."""
+        if self._withheld or not await _is_same_site(source, target):
+            self._withheld = ("strict",) if method in ("GET", "HEAD") else ("strict", "lax", "unspecified")
 
     async def store(self, url: str, set_cookies: list[str]) -> None:
         """The browser checks each against `url`, as it would a response of its own."""
@@ -26,6 +39,23 @@ class Cookies:
                 _cookie(name, value, dict(rest)) for (name, value), *rest in parse_ns_headers(set_cookies)
             ]
             await self.browser.do("cookies.store", url=url, tab=self.tab, cookies=cookies)
+
+
+async def _is_same_site(source: str, target: str) -> bool:
+    if source.startswith("https:") and not target.startswith("https:"):
+        return False
+    first, second = host_of(source), host_of(target)
+    if first == second or is_address(first) or is_address(second):
+        return first == second
+    suffixes = await in_thread(_public_suffixes)
+    return (suffixes.privatesuffix(first) or first) == (suffixes.privatesuffix(second) or second)
+
+
+@cache
+def _public_suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()
 
 
 def _cookie(name: str, value: str | None, given: dict[str, str | None]) -> dict[str, object]:

@@ -1,7 +1,9 @@
 """The way to the web client, which is loaded at its first use."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from catagent import limits
@@ -12,6 +14,19 @@ from catagent.web.policy import Approved
 
 if TYPE_CHECKING:
     from catagent.web.client import Client
+
+
+_by_user = ContextVar("by_user", default=True)
+
+
+@contextmanager
+def requested(*, by_user: bool) -> Iterator[None]:
+    """Unless the user asked for them, the downloads in this block reach only public addresses."""
+    token = _by_user.set(by_user)
+    try:
+        yield
+    finally:
+        _by_user.reset(token)
 
 
 class Web:
@@ -33,10 +48,11 @@ class Web:
         client = await self.client()
         from catagent.web.client import pieces
 
+        policy = Approved(url if _by_user.get() else "")
         try:
             async with (
                 asyncio.timeout(seconds),
-                client.open(url, Approved(url), "GET", headers, follow=not headers) as answer,
+                client.open(url, policy, "GET", headers, follow=not headers) as answer,
             ):
                 if not answer.is_success:
                     raise HostError(

@@ -24,12 +24,15 @@ class Policy:
     async def received(self, url: str, set_cookies: list[str]) -> None:
         pass
 
+    async def redirected(self, source: str, target: str, method: str) -> None:
+        """The next hop goes to `target`, with this method."""
+
 
 class Approved(Policy):
-    """The user has seen this URL. It may redirect anywhere, but not into their private network."""
+    """Any public address may be requested, but a private one only if it is the URL that the user chose."""
 
-    def __init__(self, url: str) -> None:
-        self._host = host_of(url)
+    def __init__(self, chosen_url: str) -> None:
+        self._host = host_of(chosen_url)
 
     async def admit(self, url: str) -> str:
         if is_private_host(host := host_of(url)):
@@ -38,7 +41,7 @@ class Approved(Policy):
 
     async def admit_private(self, host: str) -> None:
         if host != self._host:
-            raise HostError("permission_denied", f"It redirects to {host}, which is a private address.")
+            raise HostError("permission_denied", f"It leads to {host}, which is a private address.")
 
 
 class _Asking(Policy):
@@ -49,6 +52,10 @@ class _Asking(Policy):
 
     async def admit_private(self, host: str) -> None:
         await self._guard.require(self._actor, questions.private_address(host))
+
+    async def redirected(self, source: str, target: str, method: str) -> None:
+        if self._cookies:
+            await self._cookies.redirected(source, target, method)
 
 
 class SiteConsent(_Asking):
