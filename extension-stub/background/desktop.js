@@ -1,6 +1,7 @@
 // Notifications, downloads and the tabs that scripts open.
 
 import { newTab } from "./tabs.js";
+import { placeFor } from "./windows.js";
 
 /** @typedef {import("./services.js").Service} Service */
 
@@ -45,7 +46,7 @@ export async function showNotification({ timeout, ...notice }, signal) {
 }
 
 /** @type {Service} */
-export async function startDownload({ download: { url: given, name, headers, saveAs } }) {
+export async function startDownload({ download: { url: given, name, headers, saveAs }, window }) {
   // Firefox downloads no data URL. Only its background can make an object URL.
   const url =
     given.startsWith("data:") && !chrome.offscreen
@@ -53,7 +54,8 @@ export async function startDownload({ download: { url: given, name, headers, sav
       : given;
   if (url !== given) setTimeout(URL.revokeObjectURL, 600_000, url);
   const list = Object.entries(headers).map(([key, value]) => ({ name: key, value: String(value) }));
-  return chrome.downloads.download({ url, filename: name || undefined, headers: list, saveAs });
+  const container = url === given && window.cookie_store && { cookieStoreId: window.cookie_store };
+  return chrome.downloads.download({ url, filename: name || undefined, headers: list, saveAs, ...container });
 }
 
 /** @type {Service} */
@@ -67,14 +69,14 @@ export async function downloadProgress({ id }) {
 }
 
 /** @type {Service} */
-export async function openTab({ wanted: { url, active, insert, setParent }, opener, hold }, signal) {
+export async function openTab({ wanted: { url, active, insert, setParent }, opener, hold, window }, signal) {
   const from = opener === null ? undefined : await chrome.tabs.get(opener).catch(() => undefined);
   const place = from && {
-    windowId: from.windowId,
     index: insert ? from.index + 1 : undefined,
     openerTabId: setParent ? from.id : undefined,
   };
-  return (await newTab({ url, hold }, { active, ...place }, signal)).id;
+  const kind = await placeFor(window, from?.windowId);
+  return (await newTab({ url, hold }, { active, ...kind, ...place }, signal)).id;
 }
 
 /** @type {(params: {tab: number}, signal: AbortSignal) => Promise<void>} */

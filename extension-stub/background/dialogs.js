@@ -12,7 +12,14 @@ export async function showDialog({ dialog }, signal) {
 
   const long = dialog.field || dialog.sections.some((/** @type {{code?: string}} */ { code }) => code);
   const size = long ? { width: 720, height: 760 } : { width: 560, height: 420 };
-  const opened = await chrome.windows.create({ url: `/pages/dialog.html#${id}`, type: "popup", ...size });
+  // Firefox saves what is typed into a normal window. Chromium shows our pages in no other kind.
+  const incognito = !!dialog.private && !chrome.offscreen;
+  const opened = await chrome.windows.create({
+    url: `/pages/dialog.html#${id}`,
+    type: "popup",
+    incognito,
+    ...size,
+  });
   const onRemoved = (/** @type {number} */ windowId) => windowId === opened?.id && answer("");
   chrome.windows.onRemoved.addListener(onRemoved);
   try {

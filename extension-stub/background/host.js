@@ -6,7 +6,7 @@ const GREETING_TIMEOUT_MS = 30_000;
 const INSTALL = "Run `python3 install.py` in catagent's folder, or `catagent install`, then try again.";
 
 /**
- * @typedef {{kind: "script" | "sandbox" | "page" | "background", id?: string, tab?: number, origin?: string, firefox?: boolean}} Caller
+ * @typedef {{kind: "script" | "sandbox" | "page" | "background", id?: string, tab?: number, origin?: string, firefox?: boolean, window?: import("./windows.js").WindowKind}} Caller
  * @typedef {{receive(packets: Packet[]): void, close(failure: Failure): void}} Endpoint
  */
 

@@ -1,6 +1,8 @@
 // Chromium does not say which script opened a port. So each script's registered code holds a random token,
 // which neither the page nor another script can read, and gives it as the port's name.
 
+import { windowOf } from "./windows.js";
+
 /** @type {Promise<Record<string, string>>} By script id. */
 let tokens = chrome.storage.local
   .get("tokens")
@@ -26,7 +28,8 @@ export function issueTokens(ids) {
  */
 export async function identify({ name, sender }) {
   const id = Object.entries(await tokens).find(([, token]) => token === name)?.[0];
-  return id ? { kind: "script", id, tab: sender?.tab?.id, origin: sender?.origin } : undefined;
+  if (!id) return undefined;
+  return { kind: "script", id, tab: sender?.tab?.id, origin: sender?.origin, window: windowOf(sender?.tab) };
 }
 
 /** @param {chrome.runtime.MessageSender | undefined} sender */

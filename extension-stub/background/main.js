@@ -7,6 +7,7 @@ import { noteChoice, watchLinks } from "./links.js";
 import { runOnDemand } from "./registry.js";
 import { relay } from "./relay.js";
 import { callHost, check, runningHost } from "./supervisor.js";
+import { watchPrivateWindows, windowOf } from "./windows.js";
 
 /** @param {chrome.runtime.Port} port */
 const onScript = (port) => relay(port, identify(port), runningHost);
@@ -18,10 +19,17 @@ chrome.permissions.onAdded.addListener(() => {
   check();
 });
 chrome.runtime.onConnect.addListener((port) =>
-  relay(port, Promise.resolve(isOurPage(port.sender) ? { kind: "page" } : undefined), runningHost),
+  relay(
+    port,
+    Promise.resolve(
+      isOurPage(port.sender) ? { kind: "page", window: windowOf(port.sender?.tab) } : undefined,
+    ),
+    runningHost,
+  ),
 );
 watchLinks();
 watchHeldTabs();
+watchPrivateWindows(() => callHost("windows.endPrivate", {}).catch(() => {}));
 chrome.runtime.onStartup.addListener(retryStartPage);
 chrome.alarms.onAlarm.addListener(check);
 

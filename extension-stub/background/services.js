@@ -37,6 +37,7 @@ export const SERVICES = {
   "download.start": startDownload,
   "download.progress": downloadProgress,
   "download.cancel": ({ id }) => chrome.downloads.cancel(id),
+  "download.forget": ({ id }) => chrome.downloads.erase({ id }),
   "tabs.list": listTabs,
   "tabs.locate": locate,
   "tabs.find": findTab,

@@ -1,6 +1,9 @@
 // Finding, listing and opening tabs. A tab's *site* is what the user consents to.
 
 import { Hold } from "./holds.js";
+import { lastWindow, mayUse, placeFor } from "./windows.js";
+
+/** @typedef {import("./windows.js").WindowKind} WindowKind */
 
 const POLL_MS = 20;
 const LEAVING_MS = 1000;
@@ -20,8 +23,10 @@ function described({ id, url, pendingUrl, title, active, windowId, index, audibl
   return { id, active, windowId, index, status: status ?? "", ...shown };
 }
 
-export async function listTabs() {
-  return (await chrome.tabs.query({ windowType: "normal" })).map(described);
+/** @param {{window: WindowKind}} params */
+export async function listTabs({ window }) {
+  const tabs = await chrome.tabs.query({ windowType: "normal" });
+  return tabs.filter((tab) => mayUse(window, tab)).map(described);
 }
 
 /**
@@ -46,9 +51,12 @@ export async function locate({ url }) {
 
 /** @param {number} tabId */
 export function getTab(tabId) {
-  return chrome.tabs.get(tabId).catch(() => {
-    throw CatagentChannel.error("not_found", `Tab ${tabId} not found. It may have been closed.`);
-  });
+  return chrome.tabs.get(tabId).catch(() => Promise.reject(missing(tabId)));
+}
+
+/** @param {number} tabId */
+function missing(tabId) {
+  return CatagentChannel.error("not_found", `Tab ${tabId} not found. It may have been closed.`);
 }
 
 /**
@@ -71,8 +79,9 @@ export async function shownIn(tabId) {
 }
 
 /** @type {import("./services.js").Service} */
-export async function findTab({ tab: wanted }, signal) {
-  const tabId = wanted ?? (await activeTab());
+export async function findTab({ tab: wanted, window }, signal) {
+  const tabId = wanted ?? (await activeTab(window));
+  if (!mayUse(window, await getTab(tabId))) throw missing(tabId);
   const tab = await until(tabId, ({ url }) => !!url, signal);
   return {
     ...described(tab),
@@ -81,8 +90,8 @@ export async function findTab({ tab: wanted }, signal) {
 }
 
 /** @type {import("./services.js").Service} */
-export async function createTab({ url, hold, active, windowId }, signal) {
-  return newTab({ url, hold }, { active, windowId: windowId ?? undefined }, signal);
+export async function createTab({ url, hold, active, windowId, window }, signal) {
+  return newTab({ url, hold }, { active, ...(await placeFor(window, windowId ?? undefined)) }, signal);
 }
 
 /** @type {(to: Destination, place: chrome.tabs.CreateProperties, signal: AbortSignal) => Promise<{id?: number}>} */
@@ -133,9 +142,10 @@ export async function loadedTab({ tab: tabId }, signal) {
   return { ...described(tab), site };
 }
 
-async function activeTab() {
-  const { id: windowId } = await chrome.windows.getLastFocused({ windowTypes: ["normal"] });
-  const [tab] = await chrome.tabs.query({ active: true, windowId });
+/** @param {WindowKind} window */
+async function activeTab(window) {
+  const windowId = await lastWindow(window);
+  const [tab] = windowId === undefined ? [] : await chrome.tabs.query({ active: true, windowId });
   if (!tab?.id) throw CatagentChannel.error("not_found", "Active tab not found.");
   return tab.id;
 }

@@ -45,12 +45,12 @@ export async function wrap(script, token) {
     runAt: RUN_AT[script.runAt] ?? "document_idle",
   };
   if (!grants.length) {
-    const run = `((GM_info, GM = { info: GM_info }, unsafeWindow = window) => ${body(script)})(${JSON.stringify(info)}).call(window)`;
+    const run = `((GM_info, GM = { info: GM_info }, unsafeWindow = window) => ${body(script)})(${withIncognito(info)}).call(window)`;
     return { ...where, world: "MAIN", js: [{ code: timed(script, run) }] };
   }
 
   const runtime = await loadRuntime(grants);
-  const granted = JSON.stringify({ token, name, grants, resources, info });
+  const granted = `{ ...${JSON.stringify({ token, name, grants, resources })}, info: ${withIncognito(info)} }`;
   const refusal = `catagent did not run "${name}": this browser keeps at most 10 scripts with grants apart in one page. Switch some off.`;
   const run = `if (!catagent.isolated) console.error(${JSON.stringify(refusal)}); else catagent.start(${granted}, [${runtime.parts}], ${body(script)})`;
   return {
@@ -59,6 +59,16 @@ export async function wrap(script, token) {
     worldId: id,
     js: [{ code: runtime.code }, { code: timed(script, run) }],
   };
+}
+
+/**
+ * The code for `GM_info`. No API tells a userscript that its window is private, so it asks injected/content.js.
+ * @param {object} info
+ */
+function withIncognito(info) {
+  const name = JSON.stringify(Reflect.get(chrome.runtime, "dynamicId") ?? chrome.runtime.getURL(""));
+  const ask = `!window.dispatchEvent(new Event(${name}, { cancelable: true }))`;
+  return `{ ...${JSON.stringify(info)}, get isIncognito() { return ${ask}; } }`;
 }
 
 /**

@@ -67,7 +67,12 @@ async function describe(tabId) {
   const frames = (await chrome.webNavigation.getAllFrames({ tabId })) ?? [];
   const urls = frames.sort((a, b) => a.frameId - b.frameId).map(({ url }) => url);
   /** @type {State} */
-  const state = await call("popup.describe", { tab: tabId, urls, language: navigator.language });
+  const state = await call("popup.describe", {
+    tab: tabId,
+    urls,
+    language: navigator.language,
+    private: !!tab?.incognito,
+  });
   const browser = await status();
   if (browser && !browser.allowed) throw new Error("User scripts are not allowed yet. Settings shows how.");
   for (const script of state.scripts) {

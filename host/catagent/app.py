@@ -1,11 +1,13 @@
 """The parts of catagent, put together once for the native host and the command line alike."""
 
+from functools import cached_property
 from pathlib import Path
 
 from catagent.browser.sandboxes import Sandboxes
 from catagent.browser.tabs import Tabs
 from catagent.conversations.active_turns import ActiveTurns
 from catagent.conversations.conversation import Stores
+from catagent.conversations.private import PrivateSession, PrivateWorkspace
 from catagent.conversations.quota import ConversationQuota
 from catagent.conversations.registry import Conversations
 from catagent.mcp.servers import Servers
@@ -89,6 +91,25 @@ class App:
         self.servers = Servers(ServerStore(self.database, self.changes), self.secrets, self.browser, folder)
         self.tasks = TaskStore(self.database, self.changes)
 
+    @cached_property
+    def _private(self) -> PrivateSession:
+        return PrivateSession(self.folder, self.models)
+
+    def conversations_for(self, actor: Actor) -> Conversations:
+        return self._private.conversations if actor.window.private else self.conversations
+
+    def attachments_for(self, actor: Actor) -> AttachmentStore:
+        return self._private.attachments if actor.window.private else self.attachments
+
+    def end_private_session(self) -> None:
+        """Stop all work that started in a private window, and forget what it has kept."""
+        for turn in self.turns.all():
+            if turn.conversation.private:
+                turn.task.cancel()
+        self.sandboxes.end_private()
+        self.guard.forget_private_answers()
+        vars(self).pop("_private", None)
+
     def owner_name(self, owner: str) -> str:
         if owner == USER:
             return "You"
@@ -100,6 +121,10 @@ class App:
     def workspace(self, actor: Actor) -> TrackedWorkspace:
         script = self.scripts.find(actor.owner)
         common = bool(script and script.common_files)
+        if actor.window.private:
+            return PrivateWorkspace(
+                self._private, self.folder, actor.owner, self.file_sources, actor.flow, common=common
+            )
         return TrackedWorkspace(self.folder, actor.owner, self.file_sources, actor.flow, common=common)
 
     async def close(self) -> None:

@@ -99,9 +99,12 @@ class Browser:
         with suppress(PlaywrightError):  # The extension may have to repeat the request.
             page.goto(url)
 
-    def dialogs(self):
+    def pages(self):
         self.first.page.wait_for_timeout(10)  # Playwright hears of new windows only while it is called.
-        return [page for page in self.context.pages if "/pages/dialog.html" in page.url]
+        return self.context.pages
+
+    def dialogs(self):
+        return [page for page in self.pages() if "/pages/dialog.html" in page.url]
 
     def dialog(self):
         page = eventually(self.dialogs)[0]

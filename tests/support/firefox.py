@@ -26,6 +26,7 @@ PREFERENCES = {
     "network.proxy.type": 0,
     "extensions.webextensions.uuids": json.dumps({FIREFOX_ID: UUID}),
     "extensions.webextOptionalPermissionPrompts": False,
+    "privacy.userContext.enabled": True,
     "ui.prefersReducedMotion": 1,
     "alerts.useSystemBackend": False,
     "dom.events.testing.asyncClipboard": True,
@@ -45,7 +46,10 @@ class Firefox:
         (profile / "user.js").write_text(
             "".join(f"user_pref({json.dumps(k)}, {json.dumps(v)});\n" for k, v in PREFERENCES.items())
         )
-        granted = {"permissions": ["userScripts"] * allowed, "origins": ["<all_urls>"]}
+        granted = {
+            "permissions": ["internal:privateBrowsingAllowed", *["userScripts"] * allowed],
+            "origins": ["<all_urls>"],
+        }
         (profile / "extension-preferences.json").write_text(json.dumps({FIREFOX_ID: granted}))
         (home.folder / ".mozilla" / "firefox").mkdir(parents=True)
         (home.folder / ".mozilla" / "firefox" / "profiles.ini").touch()

@@ -89,7 +89,7 @@ class Turn:
         self._emit = self.active.emit
         self._client = ModelClient(context, self._emit)
         self._compactor = Compactor(context.conversation, self._client)
-        self._media = MediaLoader(context.app.attachments, context.conversation.owner)
+        self._media = MediaLoader(context.app.attachments_for(context.actor), context.conversation.owner)
         self._tool_runner = ToolRunner(context, self._media, self._store_result)
         self._private = self._read_prompt()
         self._thinking: list[str] = []

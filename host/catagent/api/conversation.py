@@ -53,7 +53,7 @@ class ConversationResult(Struct):
 
 async def create(context: Context, params: Create) -> Info:
     given = {name: getattr(params, name) for name in Settings.__struct_fields__}
-    conversation = context.app.conversations.create(
+    conversation = context.conversations.create(
         context.owner, params.id, given, ephemeral=bool(params.ephemeral)
     )
     info = info_of(conversation)
@@ -64,7 +64,7 @@ async def create(context: Context, params: Create) -> Info:
 
 
 async def get(context: Context, params: Target) -> Info | None:
-    conversation = context.app.conversations.get(context.owner, params.id)
+    conversation = context.conversations.get(context.owner, params.id)
     return info_of(conversation) if conversation else None
 
 
@@ -84,7 +84,7 @@ async def clear(context: Context, params: Target) -> ConversationResult:
 
 async def save(context: Context, params: Target) -> ConversationResult:
     conversation = find(context, params)
-    context.app.conversations.save(conversation)
+    context.conversations.save(conversation)
     return ConversationResult(info_of(conversation))
 
 
@@ -96,7 +96,10 @@ async def release(context: Context, params: Target) -> None:
 def find(context: Context, target: Target) -> Conversation:
     if target.handle is None:
         owner = target.owner if target.owner and context.sees_all else context.owner
-        if conversation := context.app.conversations.get(owner, target.id):
+        if conversation := context.conversations.get(owner, target.id):
+            return conversation
+        # The options page shows the stored conversations in a private window too.
+        if context.sees_all and (conversation := context.app.conversations.get(owner, target.id)):
             return conversation
         raise missing(target.id)
     if conversation := context.session.ephemeral.get(target.handle):

@@ -64,8 +64,8 @@ async def write_clipboard(context: Context, params: Clip) -> None:
 async def notify(context: Context, params: Notice) -> bool:
     """Ends when the notification does, with whether it was clicked."""
     source = script.name if (script := context.script) else context.skill or "catagent"
-    # The browser would fetch any other image itself, which a SkillScript may not do unasked.
-    fetchable = is_url(params.image) and not context.skill
+    # The browser would fetch any other image itself, unasked and outside a private window.
+    fetchable = is_url(params.image) and not (context.skill or context.actor.window.private)
     return await context.app.browser.get(
         bool,
         "notification.show",
@@ -78,14 +78,14 @@ async def notify(context: Context, params: Notice) -> bool:
 
 
 async def download(context: Context, params: Download) -> None:
-    browser = context.app.browser
+    browser, window = context.app.browser, context.actor.window
     if not params.url.startswith("data:"):
         await _admit_visit(context, params.url)
-        if context.skill:
+        if context.skill or window.private:
             params = await _fetched(context, params)
         elif params.headers:  # Without them, the page could make the same request by a link.
             await policy_for(context, params.url, params.headers, anonymous=True).admit(params.url)
-    started = await browser.get(int, "download.start", download=params)
+    started = await browser.get(int, "download.start", download=params, window=window)
     while not (progress := await browser.get(Progress, "download.progress", id=started)).done:
         context.call.emit(progress)
         try:
@@ -94,11 +94,15 @@ async def download(context: Context, params: Download) -> None:
             if not context.call.port.closed:  # Leaving the page does not stop a download.
                 await browser.do("download.cancel", id=started)
             raise
+    if window.private:  # The file stays, but not its entry in the normal windows' list of downloads.
+        await browser.do("download.forget", id=started)
     context.call.emit(progress)
 
 
 async def _fetched(context: Context, wanted: Download) -> Download:
-    """The same file as a data URL. The browser's downloader would follow any redirect, with cookies."""
+    """The same file as a data URL. The browser's downloader would follow any redirect, with the
+    cookies of normal windows.
+    """
     client = await context.app.web.client()
     from email.message import Message
 
@@ -127,7 +131,9 @@ async def open_tab(context: Context, params: Open) -> int:
     app, actor = context.app, context.actor
     # A userscript needs no consent to open a tab, since its page could do the same.
     async with app.tabs.holding(TabAccess(actor), params.url) if context.skill else nullcontext() as hold:
-        tab = await app.browser.get(int, "tabs.open", wanted=params, opener=actor.tab, hold=hold)
+        tab = await app.browser.get(
+            int, "tabs.open", wanted=params, opener=actor.tab, hold=hold, window=actor.window
+        )
     context.session.opened_tabs.add(tab)
     return tab
 

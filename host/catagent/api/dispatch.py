@@ -51,10 +51,10 @@ def _authorise(
     """The call's context, and the grants of which a userscript must keep one for as long as the call runs."""
     caller = session.caller
     if caller.kind in ("background", "page"):
-        return Context(session, call, Actor()), ()
+        return Context(session, call, Actor(window=caller.window)), ()
     if caller.kind == "script":
         if not isinstance(needs, Only):
-            return Context(session, call, Actor(caller.id, caller.tab)), needs
+            return Context(session, call, Actor(caller.id, caller.tab, caller.window)), needs
     elif not isinstance(run := call.scope, Run):
         raise HostError("permission_denied", "Code in a sandbox may call only while its SkillScript runs.")
     elif needs is not Only.EXTENSION:

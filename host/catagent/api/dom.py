@@ -99,7 +99,8 @@ async def list_tabs(context: Context, params: Struct) -> object:
     if context.skill:
         await context.app.guard.require(context.actor, questions.TAB_LIST)
     fields = ("url", "title", "active", "windowId", "discarded")
-    return [{"tabId": tab.id, **{f: getattr(tab, f) for f in fields}} for tab in await context.app.tabs.all()]
+    tabs = await context.app.tabs.all(context.actor)
+    return [{"tabId": tab.id, **{f: getattr(tab, f) for f in fields}} for tab in tabs]
 
 
 async def navigate(context: Context, params: Navigate) -> object:

@@ -104,6 +104,7 @@ METHODS = {
     "menu.run": Method(Only.EXTENSION, popup.run_command),
     "popup.describe": Method(Only.EXTENSION, popup.describe),
     "turns.stop": Method(Only.EXTENSION, popup.stop_turn),
+    "windows.endPrivate": Method(Only.EXTENSION, popup.end_private_session),
     "scripts.watch": Method(Only.EXTENSION, scripts.watch),
     "scripts.openLink": Method(Only.EXTENSION, scripts.open_link),
     "scripts.covers": Method(Only.EXTENSION, scripts.covers),

@@ -40,7 +40,7 @@ async def delete(context: Context, params: At) -> object:
 
 
 async def read_attachment(context: Context, params: Named) -> WithPayload:
-    return _file("id", params.id, context.app.attachments.read(context.owner, params.id))
+    return _file("id", params.id, context.app.attachments_for(context.actor).read(context.owner, params.id))
 
 
 def _workspace(context: Context) -> Workspace:

@@ -25,6 +25,7 @@ class Tab(Struct):
     urls: list[str]
     """Of the page, and then of its frames."""
     language: str = ""
+    private: bool = False
 
 
 async def register_command(context: Context, params: MenuCommand) -> None:
@@ -48,6 +49,11 @@ async def stop_turn(context: Context, params: Named) -> None:
     for turn in context.app.turns.all():
         if turn.id == params.id:
             turn.task.cancel()
+
+
+async def end_private_session(context: Context, params: Struct) -> None:
+    """The last private window has closed."""
+    context.app.end_private_session()
 
 
 async def describe(context: Context, params: Tab) -> object:
@@ -78,6 +84,7 @@ async def describe(context: Context, params: Tab) -> object:
             "owner": names.get(turn.conversation.owner, "You"),
         }
         for turn in app.turns.all()
+        if params.private or not turn.conversation.private
     ]
     today = app.usage.recent(days=1)
     usage = {

@@ -94,7 +94,7 @@ async def fetch(context: Context, params: Request) -> None:
 
 def policy_for(context: Context, url: str, headers: Headers, *, anonymous: bool) -> Policy:
     app, actor = context.app, context.actor
-    cookies = None if anonymous else Cookies(app.browser, actor.tab)
+    cookies = None if anonymous else Cookies(app.browser, actor.window)
     if not (script := context.script):
         arguments = (actor.flow and actor.flow.skill_arguments) or ""
         only_url = not context.call.payload and not any(value in arguments for value in headers.values())

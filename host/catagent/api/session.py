@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from catagent.app import App
 from catagent.conversations.conversation import Conversation
+from catagent.conversations.registry import Conversations
 from catagent.messaging.port import Call
 from catagent.messaging.router import Caller
 from catagent.permissions.actor import Actor
@@ -53,10 +54,14 @@ class Context:
         return self.actor.owner
 
     @property
+    def conversations(self) -> Conversations:
+        return self.app.conversations_for(self.actor)
+
+    @property
     def sees_all(self) -> bool:
         """The extension's own pages do. A skill that runs for the user has the user's own data only."""
         return self.session.caller.kind in ("page", "background")
 
     def actor_for(self, owner: str) -> Actor:
         """The user may go on with a script's conversation, which then still has only what that script has."""
-        return self.actor if owner == self.owner else Actor(owner)
+        return self.actor if owner == self.owner else Actor(owner, window=self.actor.window)

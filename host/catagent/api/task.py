@@ -26,6 +26,7 @@ class Update(Named):
 
 
 async def create(context: Context, params: Create) -> Task:
+    _refuse_if_private(context)
     return create_task(context.app, context.actor, params.options)
 
 
@@ -38,6 +39,7 @@ async def get(context: Context, params: Named) -> Task | None:
 
 
 async def update(context: Context, params: Update) -> Task:
+    _refuse_if_private(context)
     return update_task(context.app, context.actor, _need(context, params.id).task.id, params.patch)
 
 
@@ -48,6 +50,7 @@ async def remove(context: Context, params: Named) -> bool:
 
 
 async def run_now(context: Context, params: Named) -> None:
+    _refuse_if_private(context)
     context.session.scheduler.run_now(_need(context, params.id))
 
 
@@ -67,6 +70,15 @@ async def listen(context: Context, params: Named) -> None:
 
     with context.session.scheduler.listeners.listening(params.id, on_trigger):
         await asyncio.Future()
+
+
+def _refuse_if_private(context: Context) -> None:
+    if context.actor.window.private:
+        raise HostError(
+            "permission_denied",
+            "Tasks are saved, and run with the cookies of normal windows. "
+            "Use a normal window to create, change or run one.",
+        )
 
 
 def _find(context: Context, task_id: str) -> Owned | None:

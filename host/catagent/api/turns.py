@@ -30,6 +30,12 @@ class Chat(Attach, kw_only=True):
 
 async def chat(context: Context, params: Chat) -> ConversationResult:
     conversation = find(context, params)
+    if context.actor.window.private and not conversation.private:
+        raise HostError(
+            "permission_denied",
+            "A saved conversation cannot be continued in a private window. "
+            "Start a new one, or use a normal window.",
+        )
     run = RunContext(context.app, context.actor_for(conversation.owner), conversation)
     tools = build_toolset(run, [Tool(spec, partial(_run_handler, spec.name)) for spec in params.tools])
     await context.app.budgets.check(run.actor)  # Before anything is stored.

@@ -1,4 +1,4 @@
-"""The browser's sandboxes, in which code runs: one for each owner and skill."""
+"""The browser's sandboxes, in which code runs: one for each owner, skill and kind of window."""
 
 import asyncio
 import contextvars
@@ -8,6 +8,7 @@ from contextlib import suppress
 from catagent import limits
 from catagent.errors import HostError
 from catagent.net.browser import Browser, Peer
+from catagent.permissions.actor import Actor, Window
 from catagent.util import new_id
 from catagent.util.aio import deadline
 from catagent.util.javascript import with_loop_checks
@@ -82,13 +83,13 @@ class Sandboxes:
         self._browser = browser
         self.can_be_stopped = True
         """Firefox runs them on the extension's own thread, so there a loop has to stop itself."""
-        self._open: dict[tuple[str, str], Sandbox] = {}
+        self._open: dict[tuple[str, str, Window], Sandbox] = {}
 
     def stoppable(self, code: str) -> str:
         return code if self.can_be_stopped else with_loop_checks(code)
 
-    def get(self, owner: str, name: str, version: object) -> Sandbox:
-        known = self._open.get((owner, name))
+    def get(self, actor: Actor, name: str, version: object) -> Sandbox:
+        known = self._open.get(wanted := (actor.owner, name, actor.window))
         if known and not known.failure and known.version == version:
             return known
         if known:
@@ -101,8 +102,8 @@ class Sandboxes:
                     "rate_limit", f"{limits.SANDBOXES} sandboxes are running. Wait for one to end."
                 )
             self._open.pop(spare).end("it was idle")
-        self._open[owner, name] = Sandbox(self._browser, version)
-        return self._open[owner, name]
+        self._open[wanted] = Sandbox(self._browser, version)
+        return self._open[wanted]
 
     def attach(self, sandbox_id: str, peer: Peer) -> None:
         """The browser has opened this sandbox's port."""
@@ -110,9 +111,14 @@ class Sandboxes:
             if sandbox.id == sandbox_id and not sandbox.peer.done():
                 sandbox.peer.set_result(peer)
 
+    def end_private(self) -> None:
+        for (*_, window), sandbox in self._open.items():
+            if window.private:
+                sandbox.end("the last private window was closed")
+
     def end_outdated(self, version_of: Callable[[str], object], may_run: Callable[[str], bool]) -> None:
         """`version_of` takes a skill's name, and `may_run` an owner."""
-        for (owner, name), sandbox in self._open.items():
+        for (owner, name, _), sandbox in self._open.items():
             if sandbox.version is not None and sandbox.version != version_of(name):
                 sandbox.end("its skill was updated or removed")
             elif not may_run(owner):

@@ -68,13 +68,13 @@ class Tabs:
         self._guard = guard
         self._public_until: dict[str, float] = {}
 
-    async def all(self) -> list[Tab]:
-        return await self._browser.get(list[Tab], "tabs.list")
+    async def all(self, actor: Actor) -> list[Tab]:
+        return await self._browser.get(list[Tab], "tabs.list", window=actor.window)
 
-    async def find(self, tab_id: int | None) -> Tab:
-        """By default the active one. Browser pages are refused."""
+    async def find(self, actor: Actor, tab_id: int | None) -> Tab:
+        """By default the active one. Browser pages are refused, and so are tabs of another kind of window."""
         async with tool_timeout(limits.PAGE_SECONDS, "Waiting for the tab"):
-            return await self._browser.get(Tab, "tabs.find", tab=tab_id)
+            return await self._browser.get(Tab, "tabs.find", tab=tab_id, window=actor.window)
 
     async def act(
         self,
@@ -93,7 +93,7 @@ class Tabs:
         The browser runs it only on the site that was consented to. If the tab has moved on, we ask again.
         """
         for _ in range(ATTEMPTS):
-            tab = await self.find(tab_id)
+            tab = await self.find(visitor.actor, tab_id)
             tab_id = tab.id
             await self._admit(visitor, Location(tab.url, tab.site), level, outgoing)
             if visitor.actor.flow and tab.site and action in _RETURN_CONTENT:
@@ -114,7 +114,9 @@ class Tabs:
         await self._admit(visitor, target, Level.ACT, Outgoing(url, is_url=True))
         async with self.holding(visitor, target.url, tab_id, seconds) as hold:
             if tab_id is None:
-                tab = await self._browser.get(Tab, "tabs.create", url=target.url, hold=hold, **opening)
+                tab = await self._browser.get(
+                    Tab, "tabs.create", url=target.url, hold=hold, window=visitor.actor.window, **opening
+                )
             else:
                 _, tab = await self.act(Tab, visitor, tab_id, Level.ACT, "go", url=target.url, hold=hold)
             if seconds is None:

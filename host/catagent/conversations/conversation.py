@@ -21,7 +21,8 @@ TITLE_CHARACTERS = 30
 class Stores(NamedTuple):
     conversations: ConversationStore
     attachments: AttachmentStore
-    locks: Locks
+    locks: Locks | None
+    """None for the stores of private windows, which are in memory and which no other process shares."""
     quota: ConversationQuota
 
 
@@ -47,6 +48,11 @@ class Conversation:
     @property
     def ephemeral(self) -> bool:
         return self._key is None
+
+    @property
+    def private(self) -> bool:
+        """Whether it was started in a private window."""
+        return self._locks is None
 
     @property
     def in_background(self) -> bool:
@@ -120,7 +126,8 @@ class Conversation:
     @asynccontextmanager
     async def exclusive(self) -> AsyncIterator[None]:
         """Wait for the turns ahead, in this process and in others. Only the holder may append."""
-        async with self._queue, nullcontext() if self._key is None else self._locks.hold(self._key):
+        lock = self._locks.hold(self._key) if self._locks and self._key is not None else nullcontext()
+        async with self._queue, lock:
             self._load_messages()
             yield
 

@@ -13,6 +13,7 @@ from catagent.log import logger
 from catagent.messaging.frames import MAX_OUTGOING_BYTES, Frames
 from catagent.messaging.packets import Packet
 from catagent.messaging.port import Port, Serve
+from catagent.permissions.actor import Window
 from catagent.util import jsontext
 from catagent.util.aio import in_thread
 from catagent.util.quota import Quota
@@ -30,6 +31,7 @@ class Caller(msgspec.Struct, frozen=True):
     origin: str = ""
     """Of the frame that a script runs in."""
     firefox: bool = False
+    window: Window = Window()
 
 
 class _Frame(msgspec.Struct):

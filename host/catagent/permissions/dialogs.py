@@ -33,6 +33,8 @@ class Dialog(Struct, frozen=True):
     choices: dict[str, str]
     """Each button's label, by the answer that it gives. The last is the safe one."""
     field: Field | None = None
+    private: bool = False
+    """It is about work that started in a private window."""
 
 
 async def show(browser: Browser, dialog: Dialog) -> str:

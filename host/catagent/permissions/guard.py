@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from catagent import limits
 from catagent.errors import HostError
@@ -14,10 +15,12 @@ from catagent.permissions.data_flow import Outgoing
 from catagent.permissions.dialogs import Dialog, Section, show
 from catagent.permissions.questions import CONFIRM, TRANSFER, Level, Question
 from catagent.permissions.supervisor import Supervisor
+from catagent.storage.database import Database
 from catagent.storage.permissions import Permission, PermissionStore
 from catagent.util.aio import paused
 
 _YES = ("once", "conversation", "always", "wider")
+_PRIVATE_NOTE = "This comes from a private window. Your answer is forgotten when you close the last one."
 
 
 @dataclass(slots=True)
@@ -35,6 +38,14 @@ class Guard:
         self._browser = browser
         self._pending: dict[object, _Pending] = {}
         self._windows: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    @cached_property
+    def _private_store(self) -> PermissionStore:
+        """The answers given for private windows. They name sites and titles, so they stay in memory."""
+        return PermissionStore(Database(None))
+
+    def forget_private_answers(self) -> None:
+        vars(self).pop("_private_store", None)
 
     async def require(self, actor: Actor, *asked: Question) -> None:
         """Raise `permission_denied` unless every question gets a yes. Those that are open share a window."""
@@ -81,7 +92,7 @@ class Guard:
         """The answer as things stand now, or None if the user would have to be asked."""
         script = self._supervisor.check(actor)
         for each in filter(None, (question, question.wider)):
-            saved = self._store.verdict(_holder(actor, each), each.kind, each.subject, each.level)
+            saved = self._saved(actor, each)
             if saved is not None:
                 return saved
         if script and script.trusted and not question.ignores_trust:
@@ -106,14 +117,24 @@ class Guard:
         """An owner may have one window open at a time, so that a script cannot bury the screen."""
         return self._windows[actor.owner]
 
+    def _saved(self, actor: Actor, question: Question) -> bool | None:
+        """The answers given for normal windows also hold in private ones. A no in either place wins."""
+        stores = (self._store, self._private_store) if actor.window.private else (self._store,)
+        about = (_holder(actor, question), question.kind, question.subject, question.level)
+        return min((saved for store in stores if (saved := store.verdict(*about)) is not None), default=None)
+
     def _is_allowed_home_page(self, actor: Actor, url: str) -> bool:
         """The consent must name the site. Under "all sites", the host name itself could carry data."""
         named = questions.site(url.strip().removesuffix("/"), Level.FETCH)
-        saved = self._store.verdict(actor.owner, named.kind, named.subject, named.level)
-        return bool(saved) or _key(actor, named) in actor.allowed_once
+        return bool(self._saved(actor, named)) or _key(actor, named) in actor.allowed_once
 
     async def _shared_choice(self, actor: Actor, asked: Sequence[Question]) -> str:
-        key = (actor.task, actor.skills, *((*_key(actor, question), question.level) for question in asked))
+        key = (
+            actor.task,
+            actor.skills,
+            actor.window,
+            *((*_key(actor, question), question.level) for question in asked),
+        )
         if key not in self._pending:
             self._pending[key] = _Pending(asyncio.create_task(self._ask(actor, asked)))
         pending = self._pending[key]
@@ -150,11 +171,14 @@ class Guard:
         script = self._supervisor.check(actor)
         origin = [Section("Installed from", [script.source])] if script else []
         title = f"{self.describe(actor)} wants to {question.action}"
-        return Dialog(title, [*question.sections, *origin], question.choices)
+        private = actor.window.private
+        note = [Section(_PRIVATE_NOTE)] if private and "always" in question.choices else []
+        return Dialog(title, [*question.sections, *note, *origin], question.choices, private=private)
 
     def _remember(self, actor: Actor, question: Question, *, allowed: bool) -> None:
         holder = _holder(actor, question)
-        self._store.put(
+        store = self._private_store if actor.window.private else self._store
+        store.put(
             Permission(holder, question.kind, question.subject, allowed, question.level, question.action)
         )
 

@@ -66,7 +66,7 @@ class Runner:
         flow = actor.flow and actor.flow.for_skill(jsontext.encode(arguments) if arguments else "")
         acting = replace(actor, skills=(*actor.skills, skill.name), flow=flow)
         config = await self._settings.resolved(skill)
-        sandbox = self._sandboxes.get(actor.owner, skill.name, skill.updatetime)
+        sandbox = self._sandboxes.get(actor, skill.name, skill.updatetime)
 
         def unsent(kind: FileKind, name: str) -> str | None:
             return None if (kind, name) in sandbox.has else self._store.text(skill.name, kind, name)

@@ -21,9 +21,13 @@ _ERRORS = (sqlite3.Error, UnicodeDecodeError)
 
 
 class Database:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path | None) -> None:
+        """Without a folder, this is an empty database that exists only in memory."""
         try:
-            self._connection = sqlite3.connect(folder / FILE_NAME, timeout=BUSY_SECONDS, isolation_level=None)
+            file = folder / FILE_NAME if folder else ":memory:"
+            self._connection = sqlite3.connect(file, timeout=BUSY_SECONDS, isolation_level=None)
+            if not folder:
+                self._connection.execute("PRAGMA temp_store = MEMORY")
             version = self._version()
             self._use_wal()
             # NORMAL survives a killed process. A power cut may lose the last commits, but not the file.

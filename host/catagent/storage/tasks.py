@@ -51,9 +51,12 @@ class Creator(Struct, frozen=True, omit_defaults=True):
     """The skills that created or changed it."""
     sources: frozenset[str] = frozenset()
     """The sites that the model behind those skills had read."""
+    cookie_store: str = ""
+    """The Firefox container in which it was created, or last changed. It runs there too."""
 
     def including(self, other: "Creator") -> "Creator":
-        return Creator(tuple(dict.fromkeys(other.skills + self.skills)), self.sources | other.sources)
+        skills = tuple(dict.fromkeys(other.skills + self.skills))
+        return Creator(skills, self.sources | other.sources, other.cookie_store or self.cookie_store)
 
 
 class Owned(NamedTuple):
@@ -195,7 +198,8 @@ def switch_off_tasks_of(connection: sqlite3.Connection, skill: str) -> None:
     """For a skill that is being removed. Its tasks stay, so that the user can take them over."""
     for task_id, text in connection.execute("SELECT id, creator FROM tasks WHERE creator != '{}'").fetchall():
         if skill in (creator := _creator(text)).skills:
-            others = Creator(tuple(name for name in creator.skills if name != skill), creator.sources)
+            skills = tuple(name for name in creator.skills if name != skill)
+            others = Creator(skills, creator.sources, creator.cookie_store)
             connection.execute(
                 "UPDATE tasks SET next = NULL, creator = ?, body = json_patch(body, ?) WHERE id = ?",
                 (jsontext.encode(others), '{"enabled": false, "nextruntime": null}', task_id),

@@ -65,7 +65,9 @@ def _validate(app: App, given: Mapping[str, object], changed: Mapping[str, objec
 
 
 def _creator(actor: Actor) -> Creator:
-    return Creator(actor.skills, frozenset(actor.flow.sources if actor.flow else ()))
+    return Creator(
+        actor.skills, frozenset(actor.flow.sources if actor.flow else ()), actor.window.cookie_store
+    )
 
 
 def _scheduled(task: Task, fired: int) -> Task:

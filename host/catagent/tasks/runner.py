@@ -10,7 +10,7 @@ from catagent.agent.context import RunContext
 from catagent.agent.turn import Prompt, Turn
 from catagent.app import App
 from catagent.errors import HostError
-from catagent.permissions.actor import Actor
+from catagent.permissions.actor import Actor, Window
 from catagent.permissions.data_flow import DataFlow
 from catagent.storage.changes import Changes
 from catagent.storage.tasks import TOPIC, Owned, TaskStore
@@ -54,7 +54,12 @@ class Listeners:
 
 def actor_of(entry: Owned) -> Actor:
     """A task that a skill created or changed has no more rights than that skill."""
-    return Actor(entry.owner, skills=entry.creator.skills, task=entry.task.name)
+    return Actor(
+        entry.owner,
+        window=Window(entry.creator.cookie_store),
+        skills=entry.creator.skills,
+        task=entry.task.name,
+    )
 
 
 async def run_task(app: App, entry: Owned, run_key: int) -> None:

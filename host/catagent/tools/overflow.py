@@ -53,7 +53,7 @@ def _bounded(context: RunContext, value: object) -> Result:
     text: str = fields["content"]
     if len(text) <= LINE_CHARACTERS or len(text) <= (characters := result_limit(context)):
         return whole
-    stored = context.app.attachments.generate(context.actor.owner, text.encode(), ".txt")
+    stored = context.app.attachments_for(context.actor).generate(context.actor.owner, text.encode(), ".txt")
     start = fitting(lines_of(text[: characters + 2 * LINE_CHARACTERS]), characters)
     rest = {"path": attachment_path(stored), "offset": len(start) + 1, "totalCharacters": len(text)}
     cut = {**fields, "content": "".join(start), "truncated": True, "read_on_with_opfs_read": rest}

@@ -92,7 +92,7 @@ async def list_tabs(context: RunContext, args: Filter) -> object:
             fits(pattern, text, ignore_case=True) for pattern, text in patterns if pattern
         )
 
-    tabs = [*filter(wanted, await context.app.tabs.all())]
+    tabs = [*filter(wanted, await context.app.tabs.all(context.actor))]
     context.flow.add_links(" ".join(tab.url for tab in tabs))
     return [_fields(tab, "active", "windowId", "index", "audible", "status") for tab in tabs]
 
@@ -133,7 +133,7 @@ async def execute(context: RunContext, args: Execute) -> object:
         )
         return {"result": returned.value, "target": "page", "tab_id": tab.id}
     # The call has no scope, so the host lets none of the code's own calls in.
-    sandbox = context.app.sandboxes.get(context.actor.owner, "", None)
+    sandbox = context.app.sandboxes.get(context.actor, "", None)
     try:
         answer = await sandbox.run(
             lambda peer: peer.ask("code.run", context.app.sandboxes.stoppable(args.code)),

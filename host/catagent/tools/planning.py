@@ -64,6 +64,7 @@ async def ask_user(context: RunContext, args: Ask) -> object:
         [caution],
         {"answer": "Answer", "no": "Skip"},
         Field(args.question, args.options or [], args.multiple),
+        private=context.actor.window.private,
     )
     context.turn.question = PendingQuestion(new_id(), args.question, args.options, args.multiple)
     try:

@@ -44,7 +44,9 @@ async def delegate(context: RunContext, args: Job) -> object:
         "cache": inherited.cache,
         "skills": inherited.skills,
     }
-    conversation = context.app.conversations.create(context.actor.owner, None, settings, ephemeral=True)
+    conversation = context.app.conversations_for(context.actor).create(
+        context.actor.owner, None, settings, ephemeral=True
+    )
     own_context = RunContext(context.app, context.actor, conversation, parent=context)
     turn = Turn(
         own_context,

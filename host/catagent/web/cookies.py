@@ -7,6 +7,7 @@ from typing import Any
 
 from catagent.net.addresses import host_of, is_address
 from catagent.net.browser import Browser
+from catagent.permissions.actor import Window
 from catagent.util.aio import in_thread
 
 _SAME_SITE = {"none": "no_restriction", "lax": "lax", "strict": "strict"}
@@ -17,13 +18,15 @@ class Cookies:
     """For one request and its redirects."""
 
     browser: Browser
-    tab: int | None
-    """A private window has cookies of its own."""
+    window: Window
+    """Private windows and containers have cookies of their own."""
     _withheld: tuple[str, ...] = ()
     """The SameSite values of the cookies that stay behind."""
 
     async def header(self, url: str) -> str:
-        return await self.browser.get(str, "cookies.header", url=url, tab=self.tab, withheld=self._withheld)
+        return await self.browser.get(
+            str, "cookies.header", url=url, window=self.window, withheld=self._withheld
+        )
 
     async def redirected(self, source: str, target: str, method: str) -> None:
         """After a redirect across sites, the rest of the request follows the rules for a cross-site link."""
@@ -38,7 +41,7 @@ class Cookies:
             cookies = [
                 _cookie(name, value, dict(rest)) for (name, value), *rest in parse_ns_headers(set_cookies)
             ]
-            await self.browser.do("cookies.store", url=url, tab=self.tab, cookies=cookies)
+            await self.browser.do("cookies.store", url=url, window=self.window, cookies=cookies)
 
 
 async def _is_same_site(source: str, target: str) -> bool:

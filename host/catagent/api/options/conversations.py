@@ -56,7 +56,7 @@ async def state(context: Context, params: Target) -> object:
     running = bool(context.app.turns.running(conversation))
     return {
         "title": conversation.title,
-        "revision": context.app.conversations.revision(conversation),
+        "revision": (context if conversation.private else context.app).conversations.revision(conversation),
         "running": running,
     }
 

@@ -1,3 +1,11 @@
+// Runs in every frame, before any userscript.
+
+// Answers `GM_info.isIncognito`; see background/wrapper.js. The event's name is random, so a page cannot ask.
+if (chrome.extension.inIncognitoContext) {
+  const name = Reflect.get(chrome.runtime, "dynamicId") ?? chrome.runtime.getURL("");
+  window.addEventListener(name, (event) => event.preventDefault());
+}
+
 // Tells background/links.js when the user really follows a link to a script or a skill. A page cannot fake that.
 
 for (const type of ["click", "auxclick", "contextmenu"]) {
