@@ -11,11 +11,13 @@ const RULES = chrome.declarativeNetRequest;
 const POLL_MS = 20;
 /** A page that redirects at once does so within this time after it has loaded. */
 const SETTLED_MS = 100;
-const AFTER_LOAD_MS = 1500;
+const AFTER_LOAD_MS = 1200;
 /** For a page that is shown, but never finishes loading. */
 const LONGEST_LOAD_MS = 30_000;
 /** For a navigation that never starts. Questions to the user may come first. */
 const LONGEST_START_MS = 15 * 60_000;
+/** For each step of repeating a blocked request. */
+const REPEAT_MS = 10_000;
 
 /** @type {Map<string, Hold>} By the id that the host gave. */
 const holds = new Map();
@@ -47,7 +49,9 @@ export class Hold {
   #pending = true;
   #asking = 0;
   #shownAt = Date.now();
-  #busyAt = Date.now();
+  /** For how long the tab has been seen to be idle. It counts polls, which a busy computer delays. */
+  #idleMs = 0;
+  #requests = 0;
 
   /** @param {(url: string, signal: AbortSignal) => Promise<unknown>} ask Rejects if the URL is refused. */
   constructor(ask) {
@@ -72,7 +76,7 @@ export class Hold {
 
   /** Whether the page has loaded, and has not redirected at once. */
   get settled() {
-    return this.ended || Date.now() - this.#busyAt >= SETTLED_MS;
+    return this.ended || (!this.#asking && this.#idleMs >= SETTLED_MS);
   }
 
   /**
@@ -82,7 +86,7 @@ export class Hold {
    */
   async attach(tabId, url, isNewTab) {
     await Hold.on(tabId)?.release();
-    [this.tabId, this.#isNewTab, this.#busyAt] = [tabId, isNewTab, Date.now()];
+    [this.tabId, this.#isNewTab] = [tabId, isNewTab];
     await this.#addRule("block", "|http");
     if (url.startsWith("http")) await this.#allow(url);
   }
@@ -95,14 +99,15 @@ export class Hold {
     while (!this.ended && !signal.aborted) {
       await new Promise((resolve) => setTimeout(resolve, POLL_MS));
       if (this.tabId === undefined) {
-        if (Date.now() - this.#busyAt > LONGEST_START_MS) return;
+        if (Date.now() - this.#shownAt > LONGEST_START_MS) return;
         continue;
       }
       const tab = await chrome.tabs.get(this.tabId).catch(() => undefined);
       if (!tab) return;
-      if (this.#asking || tab.status !== "complete" || tab.pendingUrl) this.#busyAt = Date.now();
+      const busy = this.#asking || tab.status !== "complete" || tab.pendingUrl;
+      this.#idleMs = busy ? 0 : this.#idleMs + POLL_MS;
       const endless = !this.#pending && Date.now() - this.#shownAt > LONGEST_LOAD_MS;
-      if (endless || Date.now() - this.#busyAt > AFTER_LOAD_MS) return;
+      if (endless || this.#idleMs > AFTER_LOAD_MS) return;
     }
     // Nobody is left to ask, and the request under way could still be redirected.
     if (this.#pending && !this.settled) await this.#stop();
@@ -120,7 +125,8 @@ export class Hold {
 
   /** @param {Request} request */
   requested(request) {
-    [this.#pending, this.#busyAt] = [true, Date.now()];
+    [this.#pending, this.#idleMs] = [true, 0];
+    this.#requests++;
     if (!isUsersOwn(request) || this.ended) return;
     // The user has taken the tab over. The rules may already have blocked this request.
     leftOver.then((tabs) => tabs.add(request.tabId));
@@ -145,14 +151,16 @@ export class Hold {
         await this.#ask(request.url, this.#ending.signal);
         await this.#allow(request.url);
       } else if (resume) return false; // Another extension has blocked it.
+      const before = this.#requests;
       await resume?.();
+      if (resume) await waitUntil(() => this.#requests > before || this.ended);
       return true;
     } catch {
       await this.#stop();
       return false;
     } finally {
       this.#asking--;
-      this.#busyAt = Date.now();
+      this.#idleMs = 0;
     }
   }
 
@@ -258,15 +266,25 @@ async function onBlocked(request) {
 async function repeat({ tabId, url, method }) {
   const isShown = async () => {
     const frame = await chrome.webNavigation.getFrame({ tabId, frameId: 0 });
-    return frame?.errorOccurred && frame.url.split("#")[0] === url.split("#")[0];
+    const { status } = await chrome.tabs.get(tabId);
+    return status === "complete" && frame?.errorOccurred && frame.url.split("#")[0] === url.split("#")[0];
   };
-  for (const end = Date.now() + 5000; !(await isShown()); ) {
-    if (Date.now() > end) return; // The tab has gone elsewhere meanwhile.
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-  }
+  if (!(await waitUntil(isShown))) return; // The tab has gone elsewhere meanwhile.
   if (method === "GET") await chrome.tabs.reload(tabId);
   // Any other reload of a form's result would ask the user whether to send the form again.
-  else await withDebugger(tabId, AbortSignal.timeout(5000), (send) => send("Page.reload"));
+  else await withDebugger(tabId, AbortSignal.timeout(REPEAT_MS), (send) => send("Page.reload"));
+}
+
+/**
+ * Whether the condition came true in time.
+ * @param {() => unknown} condition
+ */
+async function waitUntil(condition) {
+  for (const end = Date.now() + REPEAT_MS; Date.now() < end; ) {
+    if (await condition()) return true;
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  }
+  return false;
 }
 
 /** @param {string} url */
