@@ -415,6 +415,8 @@ declare namespace GM {
 }
 
 declare const GM_info: {
+  /** Whether the script is running in a private window. */
+  isIncognito: boolean;
   script: Record<"name" | "namespace" | "version" | "description" | "author" | "icon" | "runAt", string> &
     Record<"matches" | "includes" | "excludes" | "grant" | "connects", string[]>;
   scriptMetaStr: string;

@@ -67,7 +67,7 @@ def test_a_redirect_to_a_site_without_consent_sends_it_nothing(browser, provider
     assert paths(elsewhere) == []
 
 
-def test_a_sign_in_goes_on_after_a_yes_and_the_tab_is_then_the_users(browser, provider, elsewhere):
+def test_a_sign_in_goes_on_after_a_yes(browser, provider, elsewhere):
     done = serve(provider, "/done", "<title>Signed in</title>", HTML)
     sign_in = serve(elsewhere, "/sso", "", status=303, location=done)
     form = f"<form method=post action={sign_in}><input name=token value=1></form><script>document.forms[0].submit()</script>"
