@@ -117,6 +117,8 @@ class Extension(Host):
     def _in_tabs(self, method, params):
         if method == "tabs.locate":
             return {"url": params["url"], "site": origin_of(params["url"])}
+        if method == "tabs.hold":
+            return None
         if method == "tabs.list":
             return [*map(self._tab, self.tabs)]
         if method == "tabs.create":
