@@ -14,7 +14,6 @@ import {
   table,
   titled,
 } from "./controls.js";
-import { onlyEdited } from "./edits.js";
 import { answersTable } from "./permissions.js";
 
 const TEMPLATE = `// ==UserScript==
@@ -76,7 +75,7 @@ function settingsForm({ id, budget, common_files, trusted }) {
       hint: "It gets every site, tab and tool that it asks for, without a question.",
     },
   ];
-  return form(fields, "Save the settings", onlyEdited(fields, save));
+  return form(fields, "Save the settings", (_, edited) => save(edited));
 }
 
 /**

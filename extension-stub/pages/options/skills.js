@@ -1,7 +1,6 @@
 import { call } from "../host.js";
 import { make } from "../view.js";
 import { base64Of, button, card, faint, folded, form, page, switchFor, titled } from "./controls.js";
-import { onlyEdited } from "./edits.js";
 
 /** @typedef {{key: string, field: any, secret: boolean, saved: unknown, hidden: boolean}} Setting */
 
@@ -41,7 +40,7 @@ function settingsForm(name, settings) {
   const element = form(
     fields,
     "Save the settings",
-    onlyEdited(fields, save),
+    (_, edited) => save(edited),
     secrets.length ? { "Forget its secrets": forget } : {},
   );
   return element;

@@ -13,7 +13,6 @@ import {
   titled,
   when,
 } from "./controls.js";
-import { onlyEdited } from "./edits.js";
 
 /**
  * @param {any} task The one to change, if any.
@@ -48,11 +47,12 @@ function taskForm(task, models, redraw) {
     ...(task?.mode === "event" ? [] : ofTurn),
     { name: "notify", label: "Show a notification", type: "checkbox", value: task?.notify },
   ];
-  /** @type {(values: object) => Promise<unknown>} */
-  const save = task
-    ? onlyEdited(fields, (patch) => call("task.update", { id: task.id, patch }))
-    : (values) => call("task.create", { options: { ...values, mode: "internal", skills: "auto" } });
-  return form(fields, "Save the task", (values) => save(values).then(redraw));
+  /** @type {(values: object, edited: object) => Promise<unknown>} */
+  const save = (values, edited) =>
+    task
+      ? call("task.update", { id: task.id, patch: edited })
+      : call("task.create", { options: { ...values, mode: "internal", skills: "auto" } });
+  return form(fields, "Save the task", (values, edited) => save(values, edited).then(redraw));
 }
 
 /**

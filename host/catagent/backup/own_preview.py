@@ -305,5 +305,6 @@ def _server(server: Server) -> Entry:
     details = [f"At {server.url}"] if server.url else []
     if server.command:
         details.append(f"Once you switch it on, it runs this program: {shlex.join(server.command)}")
+        details += [f"It starts in the folder {server.cwd}"] if server.cwd else []
         details += [f"It looks for the program in: {server.path}"] if server.path else []
     return Entry(f'MCP server "{server.name}", switched off', details)

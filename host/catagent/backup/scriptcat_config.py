@@ -110,7 +110,9 @@ class Config:
     def _add(
         self, source: _Named, entry: Entry, replaces: str | None, save: Callable[[], Awaitable[object]]
     ) -> None:
-        """`replaces` names what is stored here under the same id."""
+        """`replaces` names what is stored here under the same id. The preview warns of that, so `save`
+        does not ask again.
+        """
         key, content = f"{type(source).__name__} {source.id}", json.dumps(source.model_dump())
         if replaces and self._history.has(key, content):
             self._history.unchanged.append(entry.title.rpartition('"')[0] + '"')
@@ -120,8 +122,9 @@ class Config:
             await save()
             self._history.record({key: content})
 
+        more = "" if isinstance(source, _Task) else " If its address differs, its saved secrets are deleted."
         warnings = (
-            [f"It replaces {replaces}, with any changes that you made."]
+            [f"It replaces {replaces}, with any changes that you made.{more}"]
             if replaces
             else self._history.if_removed(key)
         )
@@ -153,7 +156,7 @@ class Config:
                 roles.append(role)
 
         async def save() -> None:
-            await put_model(app.models, app.secrets, form, None)
+            await put_model(app.models, app.secrets, form, None, accepted=None)
             for role in roles:
                 app.models.choose(role, source.id)
 
@@ -186,7 +189,7 @@ class Config:
             f'MCP server "{source.name}", {on_or_off(enabled)}', [f"At {source.url.partition('?')[0]}"]
         )
         replaces = f'your MCP server "{known.name}"' if known else None
-        self._add(source, entry, replaces, lambda: servers.save(form, server_id=source.id))
+        self._add(source, entry, replaces, lambda: servers.save(form, server_id=source.id, accepted=None))
 
     def _task(self, source: _Task) -> None:
         app, uuid = self._app, source.sourceScriptUuid if source.mode == "event" else None

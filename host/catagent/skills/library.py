@@ -102,7 +102,11 @@ class Library:
                 secrets=old.secrets | hidden,
             )
 
-        self._store.change(new.name, edit, files)
+        try:
+            self._store.change(new.name, edit, files)
+        except HostError:
+            await self._settings.drop_unused(replace(new, secrets=hidden), None)
+            raise
         return self._store.get(new.name)
 
     async def newer(self, skill: Skill) -> "Package | None":
@@ -131,7 +135,7 @@ class Library:
         self._store.change(name, edit)
 
     async def remove(self, name: str) -> bool:
-        """With its settings and values. A locked keyring stops this before anything has gone."""
-        skill = self._store.all().get(name)
-        await self._settings.drop_unused(skill, None)
-        return skill is not None and self._store.change(name, lambda _: None)[0] is not None
+        """With its settings and values. If the keyring is locked, its secrets are deleted later."""
+        removed, _ = self._store.change(name, lambda _: None)
+        await self._settings.drop_unused(removed, None)
+        return removed is not None
