@@ -47,6 +47,8 @@ declare namespace CAT.agent {
     cacheReadInputTokens?: number;
     /** In US dollars, if the model's price is known. */
     cost?: number;
+    /** The provider did not report all of these figures, so catagent counted them. */
+    estimated?: boolean;
   }
 
   interface Attachment {
@@ -130,6 +132,8 @@ declare namespace CAT.agent {
     usage?: Usage;
     durationMs?: number;
     warning?: string;
+    /** The turn ended while this answer was still being written. */
+    stopped?: boolean;
   }
 
   type StreamChunk =

@@ -99,7 +99,7 @@
     if (data === "ping") return port.postMessage("pong");
 
     const channel = new CatagentChannel(port.postMessage.bind(port), async (method, job, _signal, parent) => {
-      if (method === "code.run") return { value: await evaluate(`(async function () {${job}\n})()`) };
+      if (method === "code.run") return { value: await catagentCalculate(job) };
       /** @type {Link} Its calls name the run, whose grants the host knows. */
       const link = {
         call: (method, params, options) => channel.call(method, params, { ...options, parent }),

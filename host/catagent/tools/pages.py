@@ -136,7 +136,7 @@ async def execute(context: RunContext, args: Execute) -> object:
     sandbox = context.app.sandboxes.get(context.actor, "", None)
     try:
         answer = await sandbox.run(
-            lambda peer: peer.ask("code.run", context.app.sandboxes.stoppable(args.code)),
+            lambda peer: peer.ask("code.run", args.code),
             limits.PAGE_SECONDS,
             "execute_script",
         )

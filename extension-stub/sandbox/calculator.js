@@ -1,0 +1,34 @@
+// Runs the code that a model gives to execute_script.
+//
+// The code runs in a worker because a worker has no DOM. With a DOM it could add <link rel="preconnect">, which no
+// content security policy blocks, and send what the model has read to any server as part of a host name.
+
+// biome-ignore lint/correctness/noUnusedVariables: used by start.js
+const catagentCalculate = (() => {
+  /** The worker's whole program. It is sent as text, so it can use nothing from this file. */
+  function serve() {
+    addEventListener("message", async ({ data: code, ports: [reply] }) => {
+      try {
+        const value = await new /** @type {any} */ ((async () => {}).constructor)(code)();
+        reply?.postMessage({ json: JSON.stringify(value) });
+      } catch (error) {
+        reply?.postMessage({ error: error instanceof Error ? error.message : String(error) });
+      }
+    });
+  }
+
+  /** @type {Worker | undefined} */
+  let worker;
+
+  /** @param {string} code The body of an async function. */
+  return async (code) => {
+    worker ??= new Worker(URL.createObjectURL(new Blob([`(${serve})()`], { type: "text/javascript" })));
+    const { port1, port2 } = new MessageChannel();
+    worker.postMessage(code, [port2]);
+    const { json, error } = await new Promise((resolve) => {
+      port1.onmessage = ({ data }) => resolve(data);
+    });
+    if (error !== undefined) throw new Error(error);
+    return JSON.parse(json ?? "null");
+  };
+})();
