@@ -57,7 +57,7 @@ def test_site_consent_is_per_owner_origin_and_level_and_can_be_revoked(start, ho
     said, outcome = asked(browser, call("/away"), "Not now")
     assert (elsewhere in said, outcome) == (True, "permission_denied")
     assert len(home.json("permission", "list")) == 3
-    home.run("permission", "revoke", "main", provider.origin)
+    home.run("permission", "revoke", "main", provider.origin, "--denied")
     assert asked(browser, call(signedIn=True), "Allow once")[1] == 200
 
 

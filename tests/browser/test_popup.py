@@ -32,7 +32,7 @@ def test_the_popup_shows_and_controls_the_scripts_of_its_tab(home, launch, provi
     assert popup.locator("article b").all_inner_texts() == ["main", "framed", "broken"]
     assert popup.locator(".command").all_inner_texts() == ["<b>Count</b>"]
     assert "syntax error in line 7" in popup.inner_text("body")
-    assert "Today: 15 tokens, about $0.0200" in popup.inner_text("footer")
+    assert "Today: 15 tokens, $0.0200" in popup.inner_text("footer")
     popup.get_by_role("button", name="Stop").click()
     assert tab.run("return outcome")["errorCode"] == "cancelled"
     popup.get_by_role("switch", name="framed").click()

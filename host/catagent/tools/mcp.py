@@ -64,7 +64,7 @@ def _order_key(server_id: str, read_only: bool, arguments: Arguments) -> OrderKe
 
 async def _run(server_id: str, tool: str, context: RunContext, arguments: Arguments) -> Result:
     asked_about = _enabled_server(context, server_id, tool)
-    await _require_permission(context, asked_about, tool, jsontext.encode(arguments))
+    await _require_permission(context, asked_about, tool, arguments)
     server = _enabled_server(context, server_id, tool)  # A question may have been open for minutes.
     if server.updatetime != asked_about.updatetime:
         raise HostError("cancelled", "The server's settings were changed meanwhile. Try again.")
@@ -87,24 +87,25 @@ def _enabled_server(context: RunContext, server_id: str, tool: str) -> Server:
     return server
 
 
-async def _require_permission(context: RunContext, server: Server, tool: str, arguments: str) -> None:
+async def _require_permission(context: RunContext, server: Server, tool: str, arguments: Arguments) -> None:
     guard, actor = context.app.guard, context.actor
+    shown = "\n".join(f"{name}: {jsontext.encode(value)}" for name, value in arguments.items()) or "None"
     read_only = any(each.name == tool and each.read_only for each in server.tools)
     first_use = (
         questions.mcp_reading(server.id, server.name)
         if read_only
-        else questions.mcp_tool(server.id, server.name, tool, arguments)
+        else questions.mcp_tool(server.id, server.name, tool, shown)
     )
     if server.modes.get(tool) == "ask" and guard.verdict(actor, first_use) is not False:
-        await guard.require(actor, questions.mcp_call(new_id(), server.name, tool, arguments))
+        await guard.require(actor, questions.mcp_call(new_id(), server.name, tool, shown))
     elif not (read_only and actor.is_user):
         await guard.require(actor, first_use)
     # The user trusts the server itself, but a tool that is given a URL will probably request it.
-    for found in _URL_ARGUMENT.finditer(arguments):
+    for found in _URL_ARGUMENT.finditer(shown):
         await guard.require(
             actor, *guard.transfers(actor, found["origin"], Outgoing(found["url"], is_url=True))
         )
-    context.flow.add_composed(arguments)
+    context.flow.add_composed(shown)
 
 
 def _source_name(server: Server) -> str:

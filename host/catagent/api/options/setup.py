@@ -12,18 +12,10 @@ from catagent.api.session import Context
 from catagent.errors import invalid
 from catagent.setup.checks import CheckResult, check_keyring, check_model
 from catagent.util.aio import in_thread, load
-from catagent.web.search import Engine
 
 
 class Days(Struct):
     days: Annotated[int, Meta(ge=1, le=3660)]
-
-
-class Search(Struct):
-    engine: Engine
-    url: str = ""
-    engineId: str = ""
-    key: str = ""
 
 
 class Backup(Struct):
@@ -60,10 +52,6 @@ async def search_choice(context: Context, params: Struct) -> object:
         "engineId": choice.engine_id,
         "hasKey": bool(choice.key_entry),
     }
-
-
-async def choose_search(context: Context, params: Search) -> None:
-    await context.app.search.choose(params.engine, params.url, params.engineId, params.key)
 
 
 async def export(context: Context, params: Struct) -> bytes:
