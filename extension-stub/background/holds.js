@@ -5,12 +5,14 @@
 
 import { withDebugger } from "./debugger.js";
 
-/** @typedef {{tabId: number, url: string, method: string, initiator?: string, originUrl?: string, error?: string}} Request */
+/** @typedef {{tabId: number, requestId: string, url: string, method: string, initiator?: string, originUrl?: string, error?: string}} Request */
 
 const RULES = chrome.declarativeNetRequest;
 const POLL_MS = 20;
 /** A page that redirects at once does so within this time after it has loaded. */
 const SETTLED_MS = 100;
+/** A navigation that has shown no page by then was a download, or was given up. */
+const NO_PAGE_MS = 1000;
 const AFTER_LOAD_MS = 1200;
 /** For a page that is shown, but never finishes loading. */
 const LONGEST_LOAD_MS = 30_000;
@@ -52,6 +54,8 @@ export class Hold {
   /** For how long the tab has been seen to be idle. It counts polls, which a busy computer delays. */
   #idleMs = 0;
   #requests = 0;
+  /** @type {string | undefined} The id of the request that is under way. Firefox may call its tab complete. */
+  #inFlight;
 
   /** @param {(url: string, signal: AbortSignal) => Promise<unknown>} ask Rejects if the URL is refused. */
   constructor(ask) {
@@ -76,7 +80,7 @@ export class Hold {
 
   /** Whether the page has loaded, and has not redirected at once. */
   get settled() {
-    return this.ended || (!this.#asking && this.#idleMs >= SETTLED_MS);
+    return this.ended || (!this.#asking && this.#idleMs >= (this.#pending ? NO_PAGE_MS : SETTLED_MS));
   }
 
   /**
@@ -104,9 +108,9 @@ export class Hold {
       }
       const tab = await chrome.tabs.get(this.tabId).catch(() => undefined);
       if (!tab) return;
-      const busy = this.#asking || tab.status !== "complete" || tab.pendingUrl;
+      const busy = this.#asking || this.#inFlight || tab.status !== "complete" || tab.pendingUrl;
       this.#idleMs = busy ? 0 : this.#idleMs + POLL_MS;
-      const endless = !this.#pending && Date.now() - this.#shownAt > LONGEST_LOAD_MS;
+      const endless = !this.#asking && !this.#inFlight && Date.now() - this.#shownAt > LONGEST_LOAD_MS;
       if (endless || this.#idleMs > AFTER_LOAD_MS) return;
     }
     // Nobody is left to ask, and the request under way could still be redirected.
@@ -123,9 +127,19 @@ export class Hold {
     if (this.settled) await this.release();
   }
 
+  leaving() {
+    [this.#pending, this.#idleMs] = [true, 0];
+  }
+
+  /** @param {Request} request */
+  answered({ requestId }) {
+    if (requestId === this.#inFlight) this.#inFlight = undefined;
+  }
+
   /** @param {Request} request */
   requested(request) {
-    [this.#pending, this.#idleMs] = [true, 0];
+    this.leaving();
+    this.#inFlight = request.requestId;
     this.#requests++;
     if (!isUsersOwn(request) || this.ended) return;
     // The user has taken the tab over. The rules may already have blocked this request.
@@ -144,6 +158,7 @@ export class Hold {
    */
   async admits(request, resume) {
     this.requested(request);
+    if (resume) this.answered(request);
     this.#asking++;
     try {
       if (this.ended) return true;
@@ -237,6 +252,13 @@ export function watchHeldTabs() {
   /** @type {chrome.webRequest.RequestFilter} */
   const pages = { urls: ["http://*/*", "https://*/*"], types: ["main_frame"] };
   chrome.webNavigation.onCommitted.addListener(({ tabId, frameId }) => frameId || Hold.on(tabId)?.shown());
+  chrome.webNavigation.onBeforeNavigate.addListener(
+    ({ tabId, frameId }) => frameId || Hold.on(tabId)?.leaving(),
+  );
+  /** @param {Request} request */
+  const answered = (request) => Hold.on(request.tabId)?.answered(request);
+  chrome.webRequest.onResponseStarted.addListener(answered, pages);
+  chrome.webRequest.onErrorOccurred.addListener(answered, pages);
   if (RULES) {
     chrome.webRequest.onBeforeRequest.addListener(
       (request) => void Hold.on(request.tabId)?.requested(request),
