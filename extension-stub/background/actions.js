@@ -1,6 +1,7 @@
 // What can be done in a tab.
 
 import { withDebugger } from "./debugger.js";
+import { withOtherSitesHidden } from "./frames.js";
 import { Hold } from "./holds.js";
 import { amongPageGlobals, inPage, withSecretsConcealed } from "./injection.js";
 import { startMonitor } from "./monitors.js";
@@ -17,9 +18,11 @@ const READING = {
   outline: (target, { selector }) => inPage(target, "outline", selector),
   describe: (target, { given }) => inPage(target, "describe", given.selector),
   // A capture changes its tab for a moment, so two must not overlap.
-  screenshot: (target, { given }) =>
+  screenshot: (target, { given, sites }) =>
     navigator.locks.request(`screenshot ${target.tabId}`, () =>
-      withSecretsConcealed(target, () => screenshot(target, given)),
+      withSecretsConcealed(target, () =>
+        withOtherSitesHidden(target.tabId, sites, () => screenshot(target, given)),
+      ),
     ),
 };
 

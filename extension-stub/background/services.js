@@ -11,6 +11,7 @@ import {
   waitForTab,
 } from "./desktop.js";
 import { showDialog } from "./dialogs.js";
+import { frameSites } from "./frames.js";
 import { keepHold } from "./holds.js";
 import { holdMonitors, peekMonitor, stopMonitor } from "./monitors.js";
 import { chore } from "./offscreen.js";
@@ -44,6 +45,7 @@ export const SERVICES = {
   "tabs.hold": keepHold,
   "tabs.create": createTab,
   "tabs.loaded": loadedTab,
+  "tabs.frameSites": frameSites,
   "tabs.act": act,
   "monitors.hold": holdMonitors,
   "monitors.peek": peekMonitor,

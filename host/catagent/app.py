@@ -1,4 +1,4 @@
-"""The parts of catagent, put together once for the native host and the command line alike."""
+"""Creates the stores and services that the native host and the command line share."""
 
 from functools import cached_property
 from pathlib import Path

@@ -62,3 +62,19 @@ def test_a_models_code_in_the_sandbox_has_no_dom_with_which_to_open_connections(
     provider.will(calls(use("execute_script", target="sandbox", code=code)))
     result = tab.run('return (await (await create()).chat("Go")).toolCalls[0].result')
     assert json.loads(result)["result"] == ["undefined", "undefined", "blocked"]
+
+
+@pytest.mark.firefox
+def test_a_screenshot_shows_a_frame_only_with_consent_for_its_site(open_tab, provider):
+    red = serve(provider, "/red", '<div style="position: fixed; inset: 0; background: red">', "text/html")
+    tab = open_tab()
+    tab.run(f"""
+        const frame = Object.assign(document.createElement("iframe"), {{ src: "{red.replace("127.0.0.1", "localhost")}" }});
+        await new Promise((loaded) => document.body.appendChild(Object.assign(frame, {{ onload: loaded }})));""")
+    is_red = """
+        const { dataUrl } = await dom.screenshot({ selector: "iframe" });
+        const image = await createImageBitmap(new Blob([Uint8Array.fromBase64(dataUrl.split(",")[1])]));
+        const canvas = new OffscreenCanvas(99, 99).getContext("2d");
+        canvas.drawImage(image, 0, 0);
+        return canvas.getImageData(50, 50, 1, 1).data[1] < 100"""
+    assert [tab.run(is_red, script) for script in ("main", "other", "main")] == [True, False, True]

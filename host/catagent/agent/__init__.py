@@ -1,1 +1,1 @@
-"""Conversations and the turn loop."""
+"""Runs a turn: requests to the model, tool calls, attachments and compaction."""

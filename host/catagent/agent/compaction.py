@@ -1,4 +1,4 @@
-"""Replaces a long conversation's older messages with a summary, in later requests only."""
+"""Summarises the older messages of a long conversation. Later requests send the summary in their place."""
 
 from collections.abc import Iterator
 
@@ -33,12 +33,12 @@ class Compactor:
         self._failed = False
 
     async def compact_if_needed(self, profile: Profile, request: Request) -> None:
-        """Compact if the request would fill most of the window."""
+        """Compact the conversation if the request would fill most of the model's context window."""
         tokens = request_tokens(request)
         if tokens <= THRESHOLD * min(profile.window, SELF_HOSTED_WINDOW):
             return
         profile = await self._client.gateway.rechecked(profile)
-        # If the prompt and tools alone are too much, every round would pay for a summary in vain.
+        # If the system prompt and tools alone pass the threshold, a summary cannot help.
         if tokens > THRESHOLD * profile.window > fixed_tokens(request):
             await self.compact(profile, profile.window)
         if profile.self_hosted and request_tokens(request) > profile.window:
@@ -48,10 +48,10 @@ class Compactor:
             )
 
     async def compact(self, profile: Profile, window: int) -> bool:
-        """Whether a summary was made. If not, nothing has changed."""
+        """Return whether a summary was made. If not, the conversation is unchanged."""
         *older, last = self._conversation.history.steps
         keeps = last.position
-        # The model must see what it is to answer, but a huge tool result is better summarised than sent.
+        # The last message is normally kept word for word, unless it is a huge tool result.
         if last.results and step_tokens(last) > window // 2:
             older, keeps = [*older, last], len(self._conversation.history.messages)
         if self._failed or all(map(is_summary, older)):
@@ -65,25 +65,25 @@ class Compactor:
             self._client.warn(f"The conversation is long, and could not be summarised. {error.message}")
             return False
         private = Private(
-            instruction=self._pinned([] if last in older[-1:] else last.results, window), keeps=keeps
+            instruction=self._loaded_skills([] if last in older[-1:] else last.results, window), keeps=keeps
         )
         self._conversation.append(Message("user", f"{HEADING}\n{summary}", private=private))
         return True
 
-    def _pinned(self, kept: list[Message], window: int) -> str:
-        """The loaded skills, word for word as far as a quarter of the window holds them."""
-        parts, room = [], window // 4
+    def _loaded_skills(self, kept: list[Message], window: int) -> str:
+        """The prompts of the loaded skills, in full for as long as they fit a quarter of the window."""
+        parts, tokens_left = [], window // 4
         for name, result in reversed(self._conversation.history.pinned.items()):
             if result not in kept:
                 text = text_of(result.content)
-                fits = text_tokens(text) <= room
-                room -= text_tokens(text) * fits
+                fits = text_tokens(text) <= tokens_left
+                tokens_left -= text_tokens(text) if fits else 0
                 parts.append(f'Skill "{name}" is loaded. ' + (text if fits else "To read it, load it again."))
         return "\n\n".join(parts)
 
     async def _summarise(self, profile: Profile, window: int, transcript: bytes) -> str:
-        """As plain text, which any provider takes, and in pieces where it would not fit."""
-        # A hosted model says when a piece is too large; a self-hosted one may just drop its start.
+        """Send the transcript as plain text, which every provider accepts, in pieces if it is too long."""
+        # A hosted model refuses a piece that is too large. A self-hosted one may silently drop its start.
         share = 0.7 if profile.self_hosted else 0.85
         piece_bytes = max(int(window * BYTES_PER_TOKEN * share), SMALLEST_PIECE_BYTES)
         words = min(LONGEST_SUMMARY_WORDS, window // 16, (profile.model.max_tokens or window) // 3)

@@ -1,4 +1,4 @@
-"""Takes attachments into a turn: those that a script names, and those that tools and models make."""
+"""Loads a turn's attachments: those that the script sends, and those that tools and models produce."""
 
 import re
 
@@ -34,7 +34,7 @@ class MediaLoader:
         self._owner = owner
 
     def from_block(self, block: MediaBlock, profile: Profile, *, or_note: bool) -> Media:
-        """If the model cannot take it, this raises, or with `or_note` only says where the file is."""
+        """Raises if the model cannot take the file. With `or_note`, the model is told its path instead."""
         data = self._store.read(self._owner, block.attachmentId)
         name = block.name or block.attachmentId
         kind, sniffed = filetypes.sniff(data)
@@ -42,7 +42,7 @@ class MediaLoader:
         attachment = Attachment(
             block.attachmentId, block.attachmentId, _label(block), name, mime_type, len(data)
         )
-        claimed = self._store.is_loose(self._owner, block.attachmentId)
+        is_unclaimed = self._store.is_loose(self._owner, block.attachmentId)
         try:
             kind, data = _sendable(attachment, kind, data, profile)
         except HostError:
@@ -51,8 +51,8 @@ class MediaLoader:
             self.warnings.append(
                 f'The model cannot take "{name}". It was told where the file is, for a skill to read.'
             )
-            return Media(attachment, kind, generated=claimed)
-        return Media(attachment, kind, self._copy(data), generated=claimed)
+            return Media(attachment, kind, generated=is_unclaimed)
+        return Media(attachment, kind, self._copy(data), generated=is_unclaimed)
 
     def from_tool(self, entry: ResultFile) -> Media:
         given = entry.data.dataUrl if isinstance(entry.data, Screenshot) else entry.data or entry.dataUrl
@@ -65,7 +65,7 @@ class MediaLoader:
         return self._attach(entry, self._store.read(self._owner, entry.attachmentId), entry.attachmentId)
 
     def from_model(self, text: str, images: list[str]) -> tuple[Content, tuple[Media, ...]]:
-        """An answer's content. Images written into its text as data URLs become blocks too."""
+        """Build an answer's content. Images that are embedded in its text as data URLs become blocks too."""
         try:
             media = [
                 self._attach(ResultFile("image"), filetypes.decode_base64(image), None) for image in images
@@ -77,7 +77,7 @@ class MediaLoader:
                 "api_error", f"The provider sent an image that cannot be used. {error.message}"
             ) from error
 
-        def take(found: re.Match[str]) -> str:
+        def extract_image(found: re.Match[str]) -> str:
             try:
                 data = filetypes.decode_base64(found[1])
             except HostError:
@@ -88,7 +88,7 @@ class MediaLoader:
             return ""
 
         if "](data:image/" in text:
-            text = _MARKDOWN_IMAGE.sub(take, text)
+            text = _MARKDOWN_IMAGE.sub(extract_image, text)
         if not media:
             return text, ()
         blocks: list[Block] = [TextBlock(text.strip())] if text.strip() else []
@@ -103,14 +103,14 @@ class MediaLoader:
         attachment = Attachment(
             stored, stored, entry.type or _type(kind), name or stored, mime_type, len(data)
         )
-        made = isinstance(entry, GeneratedFile)
+        generated_by_host = isinstance(entry, GeneratedFile)
         shown = kind == "image" and len(data) <= limits.ATTACHMENT_BYTES
         return Media(
             attachment,
             kind,
             self._copy(data) if shown else None,
-            generated=known_id is None or made,
-            named=made,
+            generated=known_id is None or generated_by_host,
+            named=generated_by_host,
         )
 
     def _copy(self, data: bytes) -> str:

@@ -16,7 +16,7 @@ _FENCED = re.compile(r"```(?:json)?(.*?)```", re.I | re.S)
 
 
 class SchemaMismatchError(Exception):
-    """An answer is not what the schema asks for. Its words are for the model to act on."""
+    """An answer does not match the schema. The message is sent to the model, so that it can correct it."""
 
 
 def instruction(schema: dict[str, Any]) -> str:
@@ -49,7 +49,7 @@ async def _problems(workers: WorkerPool, schema: dict[str, Any], value: object) 
 
 
 def _extract(answer: str) -> object:
-    """Models that were only asked in words like to wrap their JSON in a code fence or a sentence."""
+    """Find the JSON in an answer. Models often wrap it in a code fence or a sentence."""
     start = min((at for at in map(answer.find, "{[") if at >= 0), default=0)
     end = max(map(answer.rfind, "}]")) + 1
     for candidate in (answer, *_FENCED.findall(answer)[-1:], answer[start:end]):

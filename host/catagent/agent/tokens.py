@@ -1,4 +1,4 @@
-"""The size of a request in tokens: what the provider last counted, and an estimate of the rest."""
+"""Estimates a request's size in tokens, starting from the provider's last count where there is one."""
 
 from catagent.providers.request import Request
 from catagent.types.history import Step, is_summary
@@ -18,7 +18,7 @@ def step_tokens(step: Step) -> int:
 
 
 def fixed_tokens(request: Request) -> int:
-    """What no summary can shrink."""
+    """The system prompt and the tool definitions, which a summary cannot shrink."""
     return text_tokens(request.system) + tool_tokens(request.tools)
 
 
@@ -32,7 +32,7 @@ def request_tokens(request: Request) -> int:
     summarised_at = steps[0].position if is_summary(steps[0]) else -1
     total = 0
     for step in reversed(steps):
-        # A count from before the summary includes what the summary replaced.
+        # A count from before the summary still includes the messages that it replaced.
         if step.message.private.tokens and step.position > summarised_at:
             return total + step.message.private.tokens + sum(map(_message_tokens, step.results))
         total += step_tokens(step)

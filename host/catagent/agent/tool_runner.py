@@ -1,4 +1,4 @@
-"""Runs the tool calls of one round: together where they are independent, and stored in their order."""
+"""Runs the tool calls of one round. Independent calls run concurrently, and results are stored in order."""
 
 import asyncio
 from collections import Counter
@@ -13,36 +13,37 @@ from catagent.types.events import ToolUpdate
 from catagent.types.messages import Message, Private, ToolCall
 from catagent.types.results import Pinned, Result
 
-TOLD_AT = 2
-STOPPED_AT = 4
+WARN_AFTER_FAILURES = 2
+STOP_AFTER_FAILURES = 4
+"""Both count the rounds in which the model repeats the same failing call."""
 
-Store = Callable[[int, ToolCall, Message], None]
+StoreResult = Callable[[int, ToolCall, Message], None]
 
 
 class ToolRunner:
-    def __init__(self, context: RunContext, media: MediaLoader, store: Store) -> None:
+    def __init__(self, context: RunContext, media: MediaLoader, store: StoreResult) -> None:
         self._context = context
         self._media = media
         self._store = store
         self._failures: Counter[tuple[str, str]] = Counter()
 
     async def run(self, calls: list[ToolCall]) -> None:
-        """If this raises, the calls that had no result by then are the caller's to answer."""
+        """If this raises, the caller must store a result for each call that does not have one yet."""
         before = self._failures.copy()
         if len(calls) == 1:
-            self._answer(0, calls[0], await self._run(0, calls[0], []))
+            self._store_outcome(0, calls[0], await self._run(0, calls[0], []))
         else:
-            await self._run_together(calls)
-        for key in self._failures:  # Only a repeat after the model has seen the failure counts.
+            await self._run_concurrently(calls)
+        for key in self._failures:  # Identical calls within one round count as one failure.
             self._failures[key] = min(self._failures[key], before[key] + 1)
         for (name, _), count in self._failures.most_common(1):
-            if count >= STOPPED_AT:
+            if count >= STOP_AFTER_FAILURES:
                 raise HostError(
                     "max_iterations",
                     f'The model was stopped: it made the same failing call to "{name}" {count} times.',
                 )
 
-    async def _run_together(self, calls: list[ToolCall]) -> None:
+    async def _run_concurrently(self, calls: list[ToolCall]) -> None:
         started: list[tuple[OrderKey, asyncio.Task[Result | HostError]]] = []
         for index, call in enumerate(calls):
             order_key = self._context.tools.order_key(self._context, call)
@@ -53,22 +54,20 @@ class ToolRunner:
         tasks, stored = [task for _, task in started], 0
         try:
             while stored < len(tasks):
-                for task in (
-                    await asyncio.wait(
-                        {t for t in tasks if not t.done()} or tasks, return_when=asyncio.FIRST_COMPLETED
-                    )
-                )[0]:
-                    task.result()
+                running = {task for task in tasks if not task.done()} or tasks
+                done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+                for task in done:
+                    task.result()  # A timeout ends the turn at once, without waiting for earlier calls.
                 while stored < len(tasks) and tasks[stored].done():
-                    self._answer(stored, calls[stored], tasks[stored].result())
+                    self._store_outcome(stored, calls[stored], tasks[stored].result())
                     stored += 1
         except BaseException as cause:
             failure = explain(cause)
             for task in tasks:
                 task.cancel()
-            for index, task in enumerate(tasks[stored:], stored):  # What a tool has done is not forgotten.
+            for index, task in enumerate(tasks[stored:], stored):  # Keep the results of finished calls.
                 finished = task.done() and not task.cancelled() and not task.exception()
-                self._answer(index, calls[index], task.result() if finished else failure)
+                self._store_outcome(index, calls[index], task.result() if finished else failure)
             raise
 
     async def _run(
@@ -84,7 +83,7 @@ class ToolRunner:
         except HostError as error:
             return error
 
-    def _answer(self, index: int, call: ToolCall, outcome: Result | HostError) -> None:
+    def _store_outcome(self, index: int, call: ToolCall, outcome: Result | HostError) -> None:
         key = (call.name, call.arguments)
         try:
             if isinstance(outcome, HostError):
@@ -93,8 +92,9 @@ class ToolRunner:
             del self._failures[key]
         except HostError as error:
             self._failures[key] += 1
-            again = " This same call has failed before. Do not repeat it." * (self._failures[key] >= TOLD_AT)
-            answer = failed_call(call, error.message + again)
+            repeated = self._failures[key] >= WARN_AFTER_FAILURES
+            advice = " This same call has failed before. Do not repeat it." if repeated else ""
+            answer = failed_call(call, error.message + advice)
         self._store(index, call, answer)
 
     def _message(self, call: ToolCall, result: Result) -> Message:

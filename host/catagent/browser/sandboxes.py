@@ -1,4 +1,4 @@
-"""The browser's sandboxes, in which code runs: one for each owner, skill and kind of window."""
+"""The sandboxes in which the browser runs SkillScripts. There is one per owner, skill and kind of window."""
 
 import asyncio
 import contextvars
@@ -15,22 +15,22 @@ from catagent.util.javascript import with_loop_checks
 
 
 class Sandbox:
-    """It lives as long as the host's call that opened it."""
+    """The browser keeps a sandbox open for as long as the host's `sandbox.open` call is pending."""
 
     def __init__(self, browser: Browser, version: object) -> None:
         self.id = new_id()
         self.version = version
-        self.has: set[tuple[str, str]] = set()
-        """The scripts and libraries that it was sent."""
+        self.loaded: set[tuple[str, str]] = set()
+        """The scripts and libraries that have already been sent to the sandbox."""
         self.peer: asyncio.Future[Peer] = asyncio.Future()
         self.failure: HostError | None = None
         self.runs: set[asyncio.Task[str]] = set()
         self._idle: asyncio.TimerHandle | None = None
         self._browser = browser
-        self._life = asyncio.create_task(self._live(), context=contextvars.Context())
+        self._open_call = asyncio.create_task(self._keep_open(), context=contextvars.Context())
 
     async def run(self, work: Callable[[Peer], Awaitable[str]], seconds: float, label: str) -> str:
-        """Raises TimeoutError. That, and being cancelled, ends the sandbox."""
+        """Raises TimeoutError after `seconds`. A timeout or a cancellation closes the whole sandbox."""
 
         async def started() -> str:
             return await work(await asyncio.shield(self.peer))
@@ -57,7 +57,7 @@ class Sandbox:
                 self._idle = loop.call_later(limits.SANDBOX_IDLE_SECONDS, self.end, "it was idle")
 
     def end(self, cause: str) -> None:
-        """With a run under way this ends even a busy loop, and with it perhaps the other sandboxes."""
+        """Close the sandbox. Ending a busy loop in it may close the other sandboxes too."""
         if not self.failure:
             self._closing = asyncio.create_task(self._close(cause, force=bool(self.runs)))
             self._fail(HostError("cancelled", f"The sandbox was stopped, because {cause}."))
@@ -66,7 +66,7 @@ class Sandbox:
         with suppress(HostError):
             await self._browser.do("sandbox.close", id=self.id, force=force, cause=cause)
 
-    async def _live(self) -> None:
+    async def _keep_open(self) -> None:
         try:
             await self._browser.do("sandbox.open", id=self.id)
         except HostError as error:
@@ -82,7 +82,7 @@ class Sandboxes:
     def __init__(self, browser: Browser) -> None:
         self._browser = browser
         self.can_be_stopped = True
-        """Firefox runs them on the extension's own thread, so there a loop has to stop itself."""
+        """False in Firefox, where sandboxes run on the extension's thread and loops must stop themselves."""
         self._open: dict[tuple[str, str, Window], Sandbox] = {}
 
     def stoppable(self, code: str) -> str:

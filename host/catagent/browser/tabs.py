@@ -1,4 +1,4 @@
-"""Working in the browser's tabs, behind site consent. CAT.agent.dom and the built-in tools both come here."""
+"""Acts in the browser's tabs after checking site consent, for CAT.agent.dom and the built-in tools."""
 
 import asyncio
 import socket
@@ -34,8 +34,8 @@ _RETURN_CONTENT = ("read", "outline", "describe", "screenshot", "execute", "moni
 
 class TabAccess(NamedTuple):
     actor: Actor
-    home: UrlRules | None = None
-    """Where a userscript's own calls need no consent."""
+    own_sites: UrlRules | None = None
+    """The sites that a userscript runs on, where its own calls need no consent."""
 
 
 class Location(Struct):
@@ -72,14 +72,14 @@ class Tabs:
         return await self._browser.get(list[Tab], "tabs.list", window=actor.window)
 
     async def find(self, actor: Actor, tab_id: int | None) -> Tab:
-        """By default the active one. Browser pages are refused, and so are tabs of another kind of window."""
+        """Find a tab, by default the active one. Browser pages and other kinds of window are refused."""
         async with tool_timeout(limits.PAGE_SECONDS, "Waiting for the tab"):
             return await self._browser.get(Tab, "tabs.find", tab=tab_id, window=actor.window)
 
     async def act(
         self,
         shape: type[T],
-        visitor: TabAccess,
+        access: TabAccess,
         tab_id: int | None,
         level: Level,
         action: str,
@@ -90,14 +90,17 @@ class Tabs:
     ) -> tuple[Tab, T]:
         """Run one of the actions in extension-stub/background/actions.js.
 
-        The browser runs it only on the site that was consented to. If the tab has moved on, we ask again.
+        The browser runs it only on the site that has consent. If the tab has navigated, we check again.
         """
         for _ in range(ATTEMPTS):
-            tab = await self.find(visitor.actor, tab_id)
+            tab = await self.find(access.actor, tab_id)
             tab_id = tab.id
-            await self._admit(visitor, Location(tab.url, tab.site), level, outgoing)
-            if visitor.actor.flow and tab.site and action in _RETURN_CONTENT:
-                visitor.actor.flow.add_sources([tab.site])
+            await self._require_consent(access, Location(tab.url, tab.site), level, outgoing)
+            sites = [tab.site] if tab.site else []
+            if action == "screenshot":
+                sites = params["sites"] = [*sites, *await self._allowed_frames(access, tab)]
+            if access.actor.flow and action in _RETURN_CONTENT:
+                access.actor.flow.add_sources(sites)
             async with tool_timeout(limits.PAGE_SECONDS, "The page"):
                 outcome = await self._browser.get(
                     _Outcome, "tabs.act", tab=tab.id, site=tab.site, action=action, params=params
@@ -107,58 +110,80 @@ class Tabs:
         raise HostError("tool_error", f"Tab {tab_id} keeps going to other pages. Try again.")
 
     async def navigate(
-        self, visitor: TabAccess, url: str, tab_id: int | None, seconds: float | None, **opening: object
+        self, access: TabAccess, url: str, tab_id: int | None, seconds: float | None, **opening: object
     ) -> Tab:
-        """In a new tab, unless `tab_id` is given. With `seconds`, this waits for the page to load."""
+        """Load a URL, in a new tab unless `tab_id` is given. With `seconds`, this waits for the page to load."""
         target = await self._browser.get(Location, "tabs.locate", url=url)
-        await self._admit(visitor, target, Level.ACT, Outgoing(url, is_url=True))
-        async with self.holding(visitor, target.url, tab_id, seconds) as hold:
+        await self._require_consent(access, target, Level.ACT, Outgoing(url, is_url=True))
+        async with self.holding(access, target.url, tab_id, seconds) as hold:
             if tab_id is None:
                 tab = await self._browser.get(
-                    Tab, "tabs.create", url=target.url, hold=hold, window=visitor.actor.window, **opening
+                    Tab, "tabs.create", url=target.url, hold=hold, window=access.actor.window, **opening
                 )
             else:
-                _, tab = await self.act(Tab, visitor, tab_id, Level.ACT, "go", url=target.url, hold=hold)
+                _, tab = await self.act(Tab, access, tab_id, Level.ACT, "go", url=target.url, hold=hold)
             if seconds is None:
                 return msgspec.structs.replace(tab, url=target.url, title="")
             tab = await self._browser.get(Tab, "tabs.loaded", tab=tab.id)
         if tab.site != target.site:  # It was redirected, and its title is that site's.
-            await self._admit(visitor, Location(tab.url, tab.site), Level.READ)
+            await self._require_consent(access, Location(tab.url, tab.site), Level.READ)
         return tab
 
     @asynccontextmanager
     async def holding(
-        self, visitor: TabAccess, url: str, tab_id: int | None = None, seconds: float | None = None
+        self, access: TabAccess, url: str, tab_id: int | None = None, seconds: float | None = None
     ) -> AsyncIterator[str]:
-        """Gives the id of a hold, under which each site that `url` redirects to needs consent."""
+        """Yield the id of a hold, under which each site that `url` redirects to needs consent."""
 
         async def admit(redirect: str) -> None:
-            place = await self._browser.get(Location, "tabs.locate", url=redirect)
-            await self._admit(visitor, place, Level.ACT, Outgoing(url, is_url=True))
+            location = await self._browser.get(Location, "tabs.locate", url=redirect)
+            await self._require_consent(access, location, Level.ACT, Outgoing(url, is_url=True))
 
         hold = Hold(admit)
         # A script that navigates its own tab ends with its page, perhaps before the last redirect.
-        own_tab = tab_id is not None and tab_id == visitor.actor.tab
+        own_tab = tab_id is not None and tab_id == access.actor.tab
         limit = limits.PAGE_SECONDS if seconds is None else seconds
         async with hold.kept(self._browser, limit, url, survives_caller=own_tab):
             yield hold.id
 
-    async def _admit(
-        self, visitor: TabAccess, place: Location, level: Level, outgoing: Outgoing | None = None
+    async def _require_consent(
+        self, access: TabAccess, location: Location, level: Level, outgoing: Outgoing | None = None
     ) -> None:
-        actor, home = visitor
-        if not place.site:
+        actor, own_sites = access
+        if not location.site:
             return
-        if place.site.startswith("file:"):
-            await self._guard.require_site(actor, place.site, level, outgoing)
-        elif not (home and home.cover(place.url if place.url.startswith(place.site) else f"{place.site}/")):
-            await self._guard.require_site(actor, origin_of(place.site), level, outgoing)
-            host = host_of(place.site)
+        if location.site.startswith("file:"):
+            await self._guard.require_site(actor, location.site, level, outgoing)
+        elif not (
+            own_sites
+            and own_sites.cover(
+                location.url if location.url.startswith(location.site) else f"{location.site}/"
+            )
+        ):
+            await self._guard.require_site(actor, origin_of(location.site), level, outgoing)
+            host = host_of(location.site)
             if not is_private_host(host) and await self._resolves_privately(host):
                 await self._guard.require(actor, questions.private_address(host))
 
+    async def _allowed_frames(self, access: TabAccess, tab: Tab) -> list[str]:
+        """The sites in a tab's frames that may be read. The others are hidden, not asked about."""
+        actor, own_sites = access
+        return [
+            site
+            for site in await self._browser.get(list[str], "tabs.frameSites", tab=tab.id)
+            if (own_sites and own_sites.cover(f"{site}/")) or await self._has_consent(actor, site)
+        ]
+
+    async def _has_consent(self, actor: Actor, site: str) -> bool:
+        if not self._guard.verdict(actor, questions.site(site, Level.READ)):
+            return False
+        host = host_of(site)
+        if not host or is_private_host(host) or self._guard.verdict(actor, questions.private_address(host)):
+            return True
+        return not await self._resolves_privately(host)
+
     async def _resolves_privately(self, host: str) -> bool:
-        """The browser does not tell which address it connected to, so this is as near as we get."""
+        """The browser does not say which address it connected to, so we resolve the name ourselves."""
         if time.monotonic() < self._public_until.get(host, 0):
             return False
         try:

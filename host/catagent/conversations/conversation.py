@@ -27,7 +27,7 @@ class Stores(NamedTuple):
 
 
 class Conversation:
-    """Lives in memory only, until `store` or `adopt` ties it to the database."""
+    """A conversation is ephemeral until `store` writes it to the database or `adopt` loads it from there."""
 
     def __init__(self, stores: Stores, owner: str, conversation_id: str, settings: Settings) -> None:
         self.owner = owner
@@ -40,7 +40,7 @@ class Conversation:
         """These two are used only while the conversation is ephemeral."""
         self._store, self._attachments, self._locks, self._quota = stores
         self._copies: dict[str, bytes] = {}
-        """The media of an ephemeral conversation."""
+        """The attachments of an ephemeral conversation, by the name in `Media.copy`."""
         self._key: int | None = None
         self._clears = 0
         self._queue = asyncio.Lock()
@@ -60,12 +60,12 @@ class Conversation:
 
     @property
     def size(self) -> int:
-        """About the bytes that it takes in memory."""
+        """Roughly how many bytes the conversation takes in memory."""
         copies = sum(map(len, self._copies.values()))
         return limits.CALL_BYTES + _size(self.settings) + self.history.size + copies
 
     def store(self) -> bool:
-        """Make it persistent. False means that the owner already uses its id."""
+        """Make the conversation persistent. Return False if the owner already uses its id."""
         self._quota.store(self.owner, self.size)
         self._key = self._store.insert(
             self.owner, self.id, self.title, self.settings, self.history.messages, self._copies
@@ -78,7 +78,7 @@ class Conversation:
         return self._key is not None
 
     def adopt(self, record: Record) -> None:
-        """Take in what is stored, which another process may have changed. Messages load when needed."""
+        """Update from the stored record, which another process may have changed. Messages load lazily."""
         if (record.key, record.clears) != (self._key, self._clears):
             self.history = History()
         self._key, self.title, self.settings, _, self._clears = record
@@ -98,7 +98,7 @@ class Conversation:
 
     @contextmanager
     def editing_notes(self) -> Iterator[Notes]:
-        """Change the notes. Never await inside."""
+        """Yield the notes, and save them afterwards. Never await inside this block."""
         yield (notes := self.notes())
         if self._key is not None:
             self._store.set_notes(self._key, notes)
@@ -125,14 +125,14 @@ class Conversation:
 
     @asynccontextmanager
     async def exclusive(self) -> AsyncIterator[None]:
-        """Wait for the turns ahead, in this process and in others. Only the holder may append."""
+        """Wait for earlier turns in any process, then lock the conversation. Appending needs this lock."""
         lock = self._locks.hold(self._key) if self._locks and self._key is not None else nullcontext()
         async with self._queue, lock:
             self._load_messages()
             yield
 
     def append(self, *messages: Message, copies: Mapping[str, bytes] = {}, limited: bool = True) -> None:
-        """Add messages, all or none, with the copies that their media name."""
+        """Add messages in one transaction, with their attachments. `limited=False` skips the quota."""
         if limited:
             self._quota.grow(self, sum(map(size_of, messages)))
         known = self.history.messages
@@ -152,12 +152,13 @@ class Conversation:
             self._store.rename(self._key, title)
         self.title = title
 
-    async def clear(self, *, for_good: bool = False) -> None:
+    async def clear(self, *, delete: bool = False) -> None:
+        """Remove the history, the notes and the generated attachments, or the whole conversation."""
         async with self.exclusive():
             media = (media for message in self.history.messages for media in message.private.media)
             generated = [each.attachment.id for each in media if each.generated]
             if self._key is not None:
-                self._store.erase(self._key, generated, title=None if for_good else UNTITLED)
+                self._store.erase(self._key, generated, title=None if delete else UNTITLED)
             for attachment_id in generated:
                 self._attachments.discard(self.owner, attachment_id)
             self.history, self._copies, self.title = History(), {}, UNTITLED

@@ -1,4 +1,4 @@
-"""What work in private windows keeps. It is all in memory, and ends with the last such window."""
+"""The conversations and attachments of private windows. They stay in memory until the last one closes."""
 
 from pathlib import Path
 

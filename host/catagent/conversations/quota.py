@@ -1,4 +1,4 @@
-"""How much an owner's conversations may take, on disk and in memory."""
+"""Limits how much space an owner's conversations may take, on disk and in memory."""
 
 from collections import defaultdict
 from functools import partial
@@ -10,8 +10,10 @@ from catagent.errors import HostError
 from catagent.storage.conversations import ConversationStore
 from catagent.util.quota import Quota
 
-ON_DISK = "This owner's conversations are at their limit of {}. Delete some on the options page."
-IN_MEMORY = "This script's ephemeral conversations are at their limit of {}. Let go of some, or save them."
+ON_DISK = "The stored conversations have reached their limit of {}. Delete some on the options page."
+IN_MEMORY = (
+    "The script's ephemeral conversations have reached their limit of {}. Save some, or stop using them."
+)
 
 
 class Counted(Protocol):
@@ -28,10 +30,10 @@ class ConversationQuota:
     def __init__(self, store: ConversationStore) -> None:
         self._store = store
         self._quotas: dict[tuple[str, bool], Quota] = {}
-        self._occupants: defaultdict[str, WeakSet[Counted]] = defaultdict(WeakSet)
+        self._ephemeral: defaultdict[str, WeakSet[Counted]] = defaultdict(WeakSet)
 
     def grow(self, conversation: Counted, size: int) -> None:
-        """Raises unless it may have `size` more bytes."""
+        """Raise `quota_exceeded` if the conversation may not grow by `size` bytes."""
         if conversation.size + size > limits.CONVERSATION_BYTES:
             raise HostError(
                 "quota_exceeded",
@@ -40,7 +42,7 @@ class ConversationQuota:
             )
         if conversation.ephemeral:
             self._quota(conversation.owner, ephemeral=True).admit(size)
-            self._occupants[conversation.owner].add(conversation)
+            self._ephemeral[conversation.owner].add(conversation)
         else:
             self.store(conversation.owner, size)
 
@@ -59,4 +61,4 @@ class ConversationQuota:
         return self._quotas[owner, ephemeral]
 
     def _in_memory(self, owner: str) -> int:
-        return sum(each.size for each in self._occupants[owner] if each.ephemeral)
+        return sum(each.size for each in self._ephemeral[owner] if each.ephemeral)

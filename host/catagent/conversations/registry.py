@@ -1,4 +1,4 @@
-"""Creating and finding conversations. An owner reaches only its own."""
+"""Creating and finding conversations. Each owner can find only its own."""
 
 from collections import OrderedDict
 from collections.abc import Mapping
@@ -20,8 +20,8 @@ class Conversations:
     def __init__(self, stores: Stores, models: ModelStore) -> None:
         self._stores = stores
         self._models = models
-        # One object per conversation for as long as anything uses it, because turns queue on it.
-        self._live: WeakValueDictionary[tuple[str, str], Conversation] = WeakValueDictionary()
+        # Turns queue on the Conversation object, so there must be only one for each conversation.
+        self._in_use: WeakValueDictionary[tuple[str, str], Conversation] = WeakValueDictionary()
         self._recent: OrderedDict[Conversation, None] = OrderedDict()
 
     def create(
@@ -48,21 +48,21 @@ class Conversations:
             self._stores.quota.grow(conversation, conversation.size)
             return conversation
         if conversation.store():
-            return self._keep(conversation)
+            return self._cache(conversation)
         return self.create(owner, conversation_id, given)  # Another process has just created it.
 
     def get(self, owner: str, conversation_id: str) -> Conversation | None:
         record = self._stores.conversations.find(owner, conversation_id)
         if record is None:
             return None
-        conversation = self._live.get((owner, conversation_id)) or Conversation(
+        conversation = self._in_use.get((owner, conversation_id)) or Conversation(
             self._stores, owner, conversation_id, record.settings
         )
         conversation.adopt(record)
-        return self._keep(conversation)
+        return self._cache(conversation)
 
     def revision(self, conversation: Conversation) -> object:
-        """A value that changes with its messages."""
+        """A value that changes whenever the conversation's messages do."""
         record = self._stores.conversations.find(conversation.owner, conversation.id)
         return record and [record.key, record.clears, record.length]
 
@@ -72,10 +72,10 @@ class Conversations:
                 "invalid_argument",
                 f'A saved conversation already has the id "{conversation.id}". Create this one with another.',
             )
-        self._keep(conversation)
+        self._cache(conversation)
 
-    def _keep(self, conversation: Conversation) -> Conversation:
-        self._live[conversation.owner, conversation.id] = conversation
+    def _cache(self, conversation: Conversation) -> Conversation:
+        self._in_use[conversation.owner, conversation.id] = conversation
         self._recent.pop(conversation, None)
         while (
             len(self._recent) >= KEPT_IN_MEMORY

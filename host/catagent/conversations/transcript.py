@@ -1,4 +1,4 @@
-"""A conversation as a file."""
+"""Exports a conversation as JSON or Markdown."""
 
 import re
 from collections.abc import Iterator

@@ -1,1 +1,1 @@
-"""Who acts, what they must ask the user, and how the user is asked."""
+"""Decides what a script, skill or model may do, and asks the user when it must."""

@@ -1,4 +1,4 @@
-"""What the user is shown in a window that no page can draw or click."""
+"""Describes the extension's dialog windows, which no web page can imitate or click, and shows them."""
 
 import asyncio
 from collections.abc import Sequence
@@ -15,12 +15,12 @@ class Section(Struct, frozen=True, omit_defaults=True):
     heading: str
     items: Sequence[str] = ()
     code: str = ""
-    """Shown folded."""
+    """Long text, such as source code, which is collapsed at first."""
     warning: bool = False
 
 
 class Field(Struct, frozen=True):
-    """Asks for text. The choice then comes back as "choice:text"."""
+    """A text field. With one, the dialog returns "choice:text"."""
 
     label: str
     options: Sequence[str]
@@ -31,19 +31,19 @@ class Dialog(Struct, frozen=True):
     title: str
     sections: Sequence[Section]
     choices: dict[str, str]
-    """Each button's label, by the answer that it gives. The last is the safe one."""
+    """The buttons' labels, by the answer that each one gives. The last button is the safe choice."""
     field: Field | None = None
     private: bool = False
-    """It is about work that started in a private window."""
+    """The dialog is about work that started in a private window."""
 
 
 async def show(browser: Browser, dialog: Dialog) -> str:
-    """The user's choice, or "" if they closed the window. Cancelling closes it."""
+    """The user's choice, or "" if they closed the window. Cancelling the call closes the window."""
     return await browser.get(str, "dialog.show", dialog=dialog)
 
 
 async def ask(browser: Browser, dialog: Dialog) -> str:
-    """Like `show`, for what the user started themselves and may want to read at length."""
+    """Like `show`, with a long timeout for install screens that the user may want to read in full."""
     with suppress(TimeoutError):
         return await asyncio.wait_for(show(browser, dialog), limits.INSTALL_SCREEN_SECONDS)
     return ""

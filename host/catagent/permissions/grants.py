@@ -36,13 +36,13 @@ GRANTS = {
     "GM_info": "read its own header",
     "unsafeWindow": "use the page's DOM (in Chromium, without the page's own variables)",
 }
-"""What each allows, in the words shown to the user."""
+"""What each grant allows, as shown to the user."""
 
 _BY_SPELLING = {grant.lower(): grant for grant in GRANTS}
 
 
 def read_grants(written: Iterable[str]) -> tuple[str, ...]:
-    """In the spelling of `GRANTS`, where `GM.x` is `GM_x`. Unknown ones stay as written."""
+    """Normalise grants to their spelling in `GRANTS`, so `GM.x` becomes `GM_x`. Unknown ones are kept."""
     names = (_BY_SPELLING.get(name.lower().replace("gm.", "gm_"), name) for name in written)
     return tuple(dict.fromkeys(name for name in names if name.lower() != "none"))
 

@@ -69,7 +69,7 @@ class Runner:
         sandbox = self._sandboxes.get(actor, skill.name, skill.updatetime)
 
         def unsent(kind: FileKind, name: str) -> str | None:
-            return None if (kind, name) in sandbox.has else self._store.text(skill.name, kind, name)
+            return None if (kind, name) in sandbox.loaded else self._store.text(skill.name, kind, name)
 
         async def work(peer: Peer) -> str:
             if self._version(skill.name) != skill.updatetime:
@@ -85,7 +85,7 @@ class Runner:
                 "config": config,
             }
             result = await peer.ask("skill.run", job, scope=Run(acting, script.grants))
-            sandbox.has.update([("script", script.name), *(("library", url) for url in script.requires)])
+            sandbox.loaded.update([("script", script.name), *(("library", url) for url in script.requires)])
             return result
 
         label = f'SkillScript "{script.name}" of "{skill.name}"'

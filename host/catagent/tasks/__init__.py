@@ -1,1 +1,1 @@
-"""Scheduled tasks."""
+"""Scheduled tasks: editing them, finding when they are due, and running them."""

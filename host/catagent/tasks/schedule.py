@@ -1,4 +1,4 @@
-"""When a cron expression is next due, in local time."""
+"""Calculates when a cron expression is next due, in local time."""
 
 from datetime import UTC, datetime, timedelta, tzinfo
 
@@ -8,36 +8,39 @@ _UNITS = ("second", "minute", "hour", "day", "month", "week")
 
 
 def next_time(crontab: str, after: int, fired: int = 0, zone: tzinfo | None = None) -> int:
-    """`fired` is when it last ran, which matters where a field is `once`. Times are Unix milliseconds."""
+    """Times are Unix milliseconds. `fired` is when the task last ran, which a `once` field needs."""
     from cronsim import CronSim, CronSimError
 
     fields = crontab.lower().split()
     if len(fields) not in (5, 6):
         raise invalid(
-            "`crontab` needs five fields: minute, hour, day, month and weekday, as in 15 7 * * 1-5.",
+            "The schedule (crontab) needs five fields: minute, hour, day, month and weekday, "
+            "as in 15 7 * * 1-5.",
             field="crontab",
         )
     if fields.count("once") > 1:
-        raise invalid("`crontab` may have `once` in one field only.", field="crontab")
+        raise invalid('The schedule (crontab) may have "once" in only one field.', field="crontab")
     zone = zone or local_zone()
     start = datetime.fromtimestamp(after // 1000, UTC)
     if "once" in fields and fired:
         unit = _UNITS[fields.index("once") - len(fields)]
         start = max(
-            start, _following(unit, datetime.fromtimestamp(fired // 1000, zone)) - timedelta(seconds=1)
+            start, _start_of_next(unit, datetime.fromtimestamp(fired // 1000, zone)) - timedelta(seconds=1)
         )
     try:
         times = CronSim(" ".join(fields).replace("once", "*"), start.astimezone(zone))
-        # In an hour that the clocks repeat, a time of its first pass may come again.
+        # When daylight saving ends, a time in the repeated hour may already be past.
         return int(next(time for time in times if time.timestamp() > start.timestamp()).timestamp()) * 1000
     except CronSimError as error:
-        raise invalid(f'`crontab` "{crontab}": {error}.', field="crontab") from error
+        raise invalid(f'The schedule (crontab) "{crontab}" is invalid: {error}.', field="crontab") from error
     except StopIteration:
-        raise invalid(f'`crontab` "{crontab}" names a day that never comes.', field="crontab") from None
+        raise invalid(
+            f'The schedule (crontab) "{crontab}" names a day that never comes.', field="crontab"
+        ) from None
 
 
 def local_zone() -> tzinfo:
-    """Read afresh, since a laptop travels while its browser stays open."""
+    """Read each time, since a laptop can change time zones while its browser stays open."""
     import tzlocal
 
     try:
@@ -46,7 +49,7 @@ def local_zone() -> tzinfo:
         raise HostError("setup_error", f"The system's time zone cannot be read: {error}") from error
 
 
-def _following(unit: str, moment: datetime) -> datetime:
+def _start_of_next(unit: str, moment: datetime) -> datetime:
     """The start of the next unit, in UTC. Weeks start on Monday."""
     if unit in ("second", "minute", "hour"):
         length = timedelta(**{f"{unit}s": 1})

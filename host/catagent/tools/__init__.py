@@ -1,1 +1,1 @@
-"""The tools that every persistent conversation has."""
+"""The tools that a model can call: built-in ones, those of MCP servers, and skills."""

@@ -66,8 +66,8 @@ _NEED_BROWSER = [
         pages.open_tab,
         _by_tab_or_new,
     ),
-    _tool("close_tab", "Close a tab.", pages.OfTab, pages.close_tab, _by_tab),
-    _tool("activate_tab", "Bring a tab to the front.", pages.OfTab, pages.activate_tab, _by_tab),
+    _tool("close_tab", "Close a tab.", pages.TabId, pages.close_tab, _by_tab),
+    _tool("activate_tab", "Bring a tab to the front.", pages.TabId, pages.activate_tab, _by_tab),
     _tool(
         "execute_script",
         "Run the body of an async JavaScript function and get what it returns, as JSON. "
@@ -90,10 +90,10 @@ _OTHERS = [
     _tool("opfs_write", "Write a file in the workspace.", files.Write, files.write, _by_path),
     _tool("opfs_read", "Read a workspace file. Page through long ones.", files.Read, files.read, _by_path),
     _tool("opfs_list", "List a workspace folder.", files.Folder, files.list_entries, _by_path),
-    _tool("opfs_delete", "Delete a workspace file or folder.", files.At, files.delete, _by_path),
+    _tool("opfs_delete", "Delete a workspace file or folder.", files.AtPath, files.delete, _by_path),
     _tool("create_task", "Add an item to your to-do list.", planning.Create, planning.create, _todo_list),
     _tool("update_task", "Change a to-do item.", planning.Update, planning.update, _todo_list),
-    _tool("list_tasks", "Show your to-do list.", planning.Nothing, planning.list_items, _todo_list),
+    _tool("list_tasks", "Show your to-do list.", planning.NoArguments, planning.list_items, _todo_list),
     _tool(
         "ask_user",
         "Ask the user, when you cannot go on without them.",

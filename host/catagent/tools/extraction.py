@@ -1,4 +1,4 @@
-"""What `max_length` and `prompt` do to the text of a page."""
+"""Turns a page into text, and applies the `max_length` and `prompt` arguments of the tools that read one."""
 
 from typing import Annotated, Any
 
@@ -19,12 +19,12 @@ INSTRUCTION = (
 )
 
 
-class Narrowing(Struct, kw_only=True):
+class ExtractOptions(Struct, kw_only=True):
     prompt: Annotated[str, Meta(description="Return only what this asks for")] | None = None
     max_length: Annotated[int, Meta(ge=1)] | None = None
 
 
-async def parsed(context: RunContext, function: str, *arguments: object) -> Any:
+async def parse_in_worker(context: RunContext, function: str, *arguments: object) -> Any:
     try:
         return await context.app.workers.run(
             f"catagent.web.reading:{function}", *arguments, seconds=PARSING_SECONDS
@@ -35,13 +35,13 @@ async def parsed(context: RunContext, function: str, *arguments: object) -> Any:
         ) from None
 
 
-async def narrowed(context: RunContext, text: str, args: Narrowing) -> dict[str, object]:
-    """The fields `content` and `truncated`."""
+async def extract(context: RunContext, text: str, args: ExtractOptions) -> dict[str, object]:
+    """Return the result's fields `content` and `truncated`."""
     context.flow.add_links(text)
     content = text[: args.max_length]
     if not args.prompt:
         return {"content": content, "truncated": len(content) < len(text)}
-    # Unless the user chose a summary model, the text goes to no other model than it would anyway.
+    # Use the conversation's own model unless the user chose another, so the text goes nowhere new.
     model_id = context.app.models.chosen("summary") or context.conversation.settings.model
     profile = context.app.gateway.profile(model_id)
     content = content.encode()[: int(profile.window * BYTES_PER_TOKEN * WINDOW_SHARE)].decode(errors="ignore")

@@ -1,4 +1,4 @@
-"""The opfs tools: the owner's workspace."""
+"""The opfs tools, which read and write the owner's workspace."""
 
 from collections.abc import Sequence
 from typing import Annotated, Literal
@@ -9,22 +9,22 @@ from catagent.agent.context import RunContext
 from catagent.errors import invalid
 from catagent.permissions import questions
 from catagent.storage.workspace import clean_path
-from catagent.tools.overflow import fitting, lines_of, result_limit
+from catagent.tools.overflow import lines_of, lines_that_fit, result_limit
 from catagent.util import filetypes
 from catagent.util.aio import in_thread
 
 UNPAGED_LINES = 200
 
 
-class At(Struct):
+class AtPath(Struct):
     path: str
 
 
-class Write(At):
+class Write(AtPath):
     content: Annotated[str, Meta(description="Text, or a base64 data URL")]
 
 
-class Read(At):
+class Read(AtPath):
     mode: Literal["auto", "text", "blob"] = "auto"
     offset: Annotated[int, Meta(ge=1, description="First line")] | None = None
     limit: Annotated[int, Meta(ge=1, description="Lines")] | None = None
@@ -38,7 +38,7 @@ async def write(context: RunContext, args: Write) -> object:
     path, data = clean_path(args.path), filetypes.text_or_data(args.content.encode())
     workspace = context.app.workspace(context.actor)
     existing = workspace.files_under(path)
-    await _may_change(context, existing)
+    await _require_permission_to_change(context, existing)
     workspace.write(path, data)
     if not existing:
         with context.root.conversation.editing_notes() as notes:
@@ -59,7 +59,7 @@ async def read(context: RunContext, args: Read) -> object:
     first = args.offset or 1
     if first > max(len(lines), 1):
         raise invalid(f"The file has only {len(lines)} lines.")
-    page = fitting(lines[first - 1 :][: args.limit], result_limit(context))
+    page = lines_that_fit(lines[first - 1 :][: args.limit], result_limit(context))
     numbers = {"totalLines": len(lines), "startLine": first, "endLine": first + len(page) - 1}
     return {"path": path, "type": "text", "content": "".join(page), **numbers, "mimeType": mime_type}
 
@@ -68,17 +68,17 @@ async def list_entries(context: RunContext, args: Folder) -> object:
     return context.app.workspace(context.actor).list(args.path)
 
 
-async def delete(context: RunContext, args: At) -> object:
+async def delete(context: RunContext, args: AtPath) -> object:
     workspace = context.app.workspace(context.actor)
     files = workspace.files_under(clean_path(args.path))
-    await _may_change(context, files)
+    await _require_permission_to_change(context, files)
     workspace.delete(args.path)
     with context.root.conversation.editing_notes() as notes:
         notes.created -= set(files)
     return {"success": True}
 
 
-async def _may_change(context: RunContext, files: Sequence[str]) -> None:
+async def _require_permission_to_change(context: RunContext, files: Sequence[str]) -> None:
     created = context.root.conversation.notes().created
     if others := [path for path in files if path not in created]:
         await context.app.guard.require(

@@ -1,4 +1,4 @@
-"""Keeps tools from flooding the model's window. A long result is stored, and the model reads on."""
+"""Keeps tool results from filling the context window. A long one is saved as a file."""
 
 import re
 from collections.abc import Awaitable
@@ -15,16 +15,16 @@ _LINE = re.compile(rf"[^\n]{{1,{LINE_CHARACTERS}}}\n?|\n")
 
 
 def lines_of(text: str) -> list[str]:
-    """They join to `text` again. A very long line counts as several, so that it can be read in pages."""
+    """Split text into lines, keeping the line ends. A very long line is split too, so it can be paged."""
     return _LINE.findall(text)
 
 
 def result_limit(context: RunContext) -> int:
-    """The characters that a result may have: about a quarter of a small window."""
+    """How many characters a result may have. For a small model, that is about a quarter of its window."""
     return max(min(limits.RESULT_CHARACTERS, context.profile.window), LINE_CHARACTERS + 1)
 
 
-def fitting(lines: list[str], characters: int) -> list[str]:
+def lines_that_fit(lines: list[str], characters: int) -> list[str]:
     for count, line in enumerate(lines):
         characters -= len(line)
         if characters < 0:
@@ -34,15 +34,15 @@ def fitting(lines: list[str], characters: int) -> list[str]:
 
 async def limit_result(context: RunContext, work: Awaitable[object]) -> Result:
     try:
-        return _bounded(context, await work)
+        return _shorten(context, await work)
     except HostError as error:  # A page or a server can fail with a message of any length.
         raise HostError(error.code, error.message[:LINE_CHARACTERS]) from error
 
 
-def _bounded(context: RunContext, value: object) -> Result:
-    """Any value as a result. An object's long `content` is cut in place, so that its other fields stay."""
+def _shorten(context: RunContext, value: object) -> Result:
+    """Convert any value to a result. Of an object with `content`, only that field is shortened."""
     if isinstance(value, ResultWithFiles):
-        inner = _bounded(context, value.content)
+        inner = _shorten(context, value.content)
         return (
             ResultWithFiles(inner.content, inner.attachments + value.attachments)
             if isinstance(inner, ResultWithFiles)
@@ -54,7 +54,7 @@ def _bounded(context: RunContext, value: object) -> Result:
     if len(text) <= LINE_CHARACTERS or len(text) <= (characters := result_limit(context)):
         return whole
     stored = context.app.attachments_for(context.actor).generate(context.actor.owner, text.encode(), ".txt")
-    start = fitting(lines_of(text[: characters + 2 * LINE_CHARACTERS]), characters)
+    start = lines_that_fit(lines_of(text[: characters + 2 * LINE_CHARACTERS]), characters)
     rest = {"path": attachment_path(stored), "offset": len(start) + 1, "totalCharacters": len(text)}
     cut = {**fields, "content": "".join(start), "truncated": True, "read_on_with_opfs_read": rest}
     return ResultWithFiles(jsontext.encode(cut), [GeneratedFile(attachmentId=stored)])

@@ -12,18 +12,18 @@ from catagent.errors import HostError
 from catagent.permissions import questions
 from catagent.permissions.data_flow import Outgoing
 from catagent.permissions.questions import Level
-from catagent.tools.extraction import Narrowing, narrowed, parsed
+from catagent.tools.extraction import ExtractOptions, extract, parse_in_worker
 from catagent.util import jsontext
 from catagent.util.patterns import fits
 
 Pattern = Annotated[str, Meta(description="Regular expression")]
 
 
-class OfTab(Struct):
+class TabId(Struct):
     tab_id: int
 
 
-class Content(Narrowing):
+class Content(ExtractOptions):
     tab_id: int
     selector: str | None = None
 
@@ -69,8 +69,8 @@ async def content(context: RunContext, args: Content) -> object:
     _, page = await context.app.tabs.act(
         _Outline, TabAccess(context.actor), args.tab_id, Level.READ, "outline", selector=args.selector
     )
-    fields = await narrowed(
-        context, await parsed(context, "annotated", page.html, page.selectors, page.url), args
+    fields = await extract(
+        context, await parse_in_worker(context, "annotated", page.html, page.selectors, page.url), args
     )
     fields["truncated"] = fields["truncated"] or page.cut
     return {
@@ -110,12 +110,12 @@ async def open_tab(context: RunContext, args: Open) -> object:
     return _fields(tab, "windowId", "index", "status")
 
 
-async def close_tab(context: RunContext, args: OfTab) -> object:
+async def close_tab(context: RunContext, args: TabId) -> object:
     await context.app.tabs.act(object, TabAccess(context.actor), args.tab_id, Level.ACT, "close")
     return {"success": True, "tab_id": args.tab_id}
 
 
-async def activate_tab(context: RunContext, args: OfTab) -> object:
+async def activate_tab(context: RunContext, args: TabId) -> object:
     tab, _ = await context.app.tabs.act(object, TabAccess(context.actor), args.tab_id, Level.READ, "activate")
     return _fields(tab, "windowId") | {"active": True}
 
@@ -132,7 +132,7 @@ async def execute(context: RunContext, args: Execute) -> object:
             code=args.code,
         )
         return {"result": returned.value, "target": "page", "tab_id": tab.id}
-    # The call has no scope, so the host lets none of the code's own calls in.
+    # This call has no `scope`, so the host refuses any call that the code itself makes.
     sandbox = context.app.sandboxes.get(context.actor, "", None)
     try:
         answer = await sandbox.run(

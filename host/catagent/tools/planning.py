@@ -25,7 +25,7 @@ class Update(Struct):
     description: str | None = None
 
 
-class Nothing(Struct):
+class NoArguments(Struct):
     pass
 
 
@@ -51,7 +51,7 @@ async def update(context: RunContext, args: Update) -> object:
         return item
 
 
-async def list_items(context: RunContext, args: Nothing) -> object:
+async def list_items(context: RunContext, args: NoArguments) -> object:
     return context.conversation.notes().todos
 
 

@@ -7,7 +7,7 @@ from catagent.agent.context import RunContext
 from catagent.errors import HostError, invalid
 from catagent.permissions import questions
 from catagent.permissions.data_flow import Outgoing
-from catagent.tools.extraction import Narrowing, narrowed, parsed
+from catagent.tools.extraction import ExtractOptions, extract, parse_in_worker
 from catagent.util.aio import tool_timeout
 from catagent.web.policy import SiteConsent
 
@@ -15,7 +15,7 @@ MOST_RESULTS = 10
 ACCEPT = {"accept": "text/html, application/json, text/*, */*;q=0.5"}
 
 
-class Fetch(Narrowing):
+class Fetch(ExtractOptions):
     url: str
 
 
@@ -39,11 +39,11 @@ async def fetch(context: RunContext, args: Fetch) -> object:
             )
         data = b"".join([piece async for piece in pieces(answer, limits.PAGE_BYTES)])
     content_type = answer.headers.get("content-type", "")
-    text = await parsed(context, "readable", data, content_type, str(answer.url))
+    text = await parse_in_worker(context, "readable", data, content_type, str(answer.url))
     return {
         "url": args.url,
         "content_type": content_type.partition(";")[0].strip().lower(),
-        **await narrowed(context, text, args),
+        **await extract(context, text, args),
         **({"final_url": str(answer.url)} if answer.extensions["redirects"] else {}),
     }
 

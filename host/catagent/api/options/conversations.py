@@ -102,7 +102,7 @@ async def rename(context: Context, params: Rename) -> None:
 
 async def delete(context: Context, params: Target) -> None:
     await stop(context, params)
-    await find(context, params).clear(for_good=True)
+    await find(context, params).clear(delete=True)
     context.app.file_sources.sweep()
     with suppress(HostError):  # As on a full disk. It is deleted all the same, and housekeeping tries again.
         await vacuum(context.app.folder)
