@@ -29,8 +29,8 @@ def inflated(packet):
 
 
 class Host:
-    def __init__(self, home):
-        command = [*home.prefix, sys.executable, "-I", "-m", "catagent.native"]
+    def __init__(self, home, command=None):
+        command = command or [*home.prefix, sys.executable, "-I", "-m", "catagent.native"]
         self.process = subprocess.Popen(command, env=home.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.hello = self.read()["hello"]
         self._ports = itertools.count(1)
