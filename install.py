@@ -69,6 +69,11 @@ def prepare_environment(extras: list[str]) -> None:
     target = f".[{','.join(extras)}]" if extras else "."
     pip: list[str | Path] = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     run(*pip, "--constraint", LOCK_FILE.name, "--editable", target, cwd=ROOT)
+    if WINDOWS:
+        # pip writes this file in UTF-8, but Python 3.11 reads it in the system's code page, and so fails to
+        # start if the checkout's path is not ASCII. A relative path is the same in both encodings.
+        for file in (ENVIRONMENT / "Lib" / "site-packages").glob("*catagent.pth"):
+            file.write_text(os.path.relpath(ROOT / "host", file.parent))
     stamp.write_text(json.dumps(wanted))
 
 

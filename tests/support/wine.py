@@ -55,7 +55,7 @@ def _install_python():
         *("--constraint", LOCK_FILE.name, "--requirement", "pyproject.toml", "--extra", "test"),
         cwd=ROOT,
     )
-    (packages / "catagent.pth").write_text(f"Z:{ROOT / 'host'}\n")
+    (packages / "catagent.pth").write_text(os.path.relpath(ROOT / "host", packages))
 
 
 def _make_prefix():

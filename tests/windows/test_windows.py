@@ -14,6 +14,7 @@ from pathlib import Path
 
 import keyring
 import pytest
+from win32ctypes.pywin32 import pywintypes, win32cred
 
 from catagent.setup.bundled import EXTENSION_URL
 from catagent.storage.locks import Locks
@@ -46,9 +47,9 @@ def set_registered(values):
 
 
 def credentials():
-    from win32ctypes.pywin32 import win32cred
-
-    return {each["UserName"] for each in win32cred.CredEnumerate() if "catagent" in each["TargetName"]}
+    with contextlib.suppress(pywintypes.error):  # It is an error if there are none.
+        return {each["UserName"] for each in win32cred.CredEnumerate() if "catagent" in each["TargetName"]}
+    return set()
 
 
 @pytest.fixture
@@ -72,7 +73,9 @@ def launch(home):
     launcher = json.loads(Path(registered()[r"Microsoft\Edge"]).read_bytes())["path"]
     del home.env["CATAGENT_HOME"]
     try:
-        return Host(home, f'{os.environ["COMSPEC"]} /d /s /c ""{launcher}" {EXTENSION_URL} --parent-window=0"')
+        return Host(
+            home, f'{os.environ["COMSPEC"]} /d /s /c ""{launcher}" {EXTENSION_URL} --parent-window=0"'
+        )
     finally:
         home.env["CATAGENT_HOME"] = str(home.data)
 
@@ -178,13 +181,15 @@ def test_a_local_mcp_server_starts_from_a_batch_file_as_npx_does(home):
     starter = home.folder / "my server.cmd"
     starter.write_text(f'@"{sys.executable}" %*\n')
     home.run("mcp", "add", "local", "--", starter, ROOT / "tests" / "support" / "mcp_server.py")
-    assert "echo" in home.run("mcp", "test", "local").stdout
+    assert "odd.name" in home.run("mcp", "test", "local").stdout
 
 
 def test_a_backup_can_be_written_and_read_while_the_host_runs(home, port):
     port.chat("c", "你好")
     home.run("export", home.folder / "备份.zip")
-    port.host.open("", "page").call("conversations.delete", id="c", owner=home.json("script", "list")[0]["id"])
+    port.host.open("", "page").call(
+        "conversations.delete", id="c", owner=home.json("script", "list")[0]["id"]
+    )
     home.run("import", home.folder / "备份.zip", "--yes")
     assert port.messages("c")[0]["content"] == "你好"
 

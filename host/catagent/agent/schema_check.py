@@ -52,7 +52,8 @@ def _validator(schema: dict[str, Any]) -> Any:
     schema.pop("$schema", None)  # Or a $ref to the root would switch back to the library's own keywords.
     resource = specification_with(draft.ID_OF(draft.META_SCHEMA)).create_resource(schema)
     _check_parts(resource, REGISTRY.resolver_with_root(resource))
-    ours = jsonschema.validators.extend(draft, {"pattern": _pattern, "multipleOf": _multiple_of})
+    keywords = {"pattern": _pattern, "multipleOf": _multiple_of, "uniqueItems": _unique_items}
+    ours = jsonschema.validators.extend(draft, keywords)
     formats = draft.FORMAT_CHECKER if draft in _CHECKING_FORMATS else None
     # This registry holds only the standard's own schemas. Without one, the library would fetch any URL.
     return ours(schema, registry=REGISTRY, format_checker=formats)
@@ -92,6 +93,20 @@ def _multiple_of(validator: Any, step: float, value: Any, schema: object) -> Ite
     """The library divides binary fractions, and so refuses 19.99 as a multiple of 0.01."""
     if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
         yield jsonschema.ValidationError(f"{value!r} is not a multiple of {step!r}")
+
+
+def _unique_items(validator: Any, wanted: bool, value: Any, schema: object) -> Iterator[Exception]:
+    """The library compares every pair of objects, which passes the time limit at about 1,500 of them."""
+    if wanted and isinstance(value, list) and len(set(map(_hashable, value))) < len(value):
+        yield jsonschema.ValidationError(f"{value!r} has non-unique elements")
+
+
+def _hashable(value: object) -> object:
+    if isinstance(value, dict):
+        return frozenset((key, _hashable(item)) for key, item in value.items())
+    if isinstance(value, list):
+        return tuple(map(_hashable, value))
+    return (bool, value) if isinstance(value, bool) else value  # In Python, True equals 1.
 
 
 def _describe(error: Any) -> str:

@@ -1,6 +1,7 @@
 """Tells browsers where the host is, for this user only."""
 
 import contextlib
+import ctypes
 import json
 import os
 import shlex
@@ -78,11 +79,22 @@ class HostRegistration:
         # A browser started from the desktop has no shell's PATH or exports, so both paths are spelled out.
         # -I keeps PYTHONPATH and the working folder from adding code.
         if self._windows:
-            data, python = (str(path).replace("%", "%%") for path in (self._data, sys.executable))
-            lines = ["@echo off", "chcp 65001 >nul", f'set "CATAGENT_HOME={data}"']
+            # cmd.exe reads this file in the console's code page, so it stays ASCII where it can: %~dp0 is
+            # the launcher's own folder. chcp is for a path to Python that has no ASCII form.
+            python = _ascii_path(sys.executable).replace("%", "%%")
+            lines = ["@echo off", "chcp 65001 >nul", 'set "CATAGENT_HOME=%~dp0"']
             return "\r\n".join([*lines, f'"{python}" -I -m catagent.native', ""])
         data, python = shlex.quote(str(self._data)), shlex.quote(sys.executable)
         return f"#!/bin/sh\nexport CATAGENT_HOME={data}\nexec {python} -I -m catagent.native\n"
+
+
+def _ascii_path(path: str) -> str:
+    """The short (8.3) form of a path that is not ASCII. A disk without short names gives the path back."""
+    if sys.platform == "win32" and not path.isascii():
+        short = ctypes.create_unicode_buffer(2**15)
+        if ctypes.windll.kernel32.GetShortPathNameW(path, short, len(short)):
+            return short.value
+    return path
 
 
 def _key(place: ManifestLocation) -> str:

@@ -16,12 +16,16 @@ POLL_SECONDS = 0.02
 if sys.platform == "win32":
     import msvcrt
 
+    _TAKEN = OSError  # Windows reports EACCES, but Wine gives no error number.
+
     def _set(file: int, byte: int, held: bool) -> None:
         os.lseek(file, byte, os.SEEK_SET)
         msvcrt.locking(file, msvcrt.LK_NBLCK if held else msvcrt.LK_UNLCK, 1)
 
 else:
     import fcntl
+
+    _TAKEN = (BlockingIOError, PermissionError)
 
     def _set(file: int, byte: int, held: bool) -> None:
         fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB if held else fcntl.LOCK_UN, 1, byte)
@@ -45,7 +49,7 @@ class Locks:
         """False if another process has it."""
         try:
             _set(self._file, number, True)
-        except (BlockingIOError, PermissionError):
+        except _TAKEN:
             return False
         return True
 

@@ -20,6 +20,8 @@ def verdict(schema, value=None):
         ({"multipleOf": 0.01}, 19.99, 19.995),
         ({"pattern": r"^\p{L}+$"}, "Zoë", "Zoë\n"),
         ({"pattern": r"^(?<year>\d{4})[$\d]\$$"}, "2026$$", "٢٠٢٦$$"),
+        ({"uniqueItems": True}, [1, True, [0], [False], {"a": 1}], [{"a": 1, "b": 2}, {"b": 2, "a": 1.0}]),
+        ({"uniqueItems": True}, [{"n": n} for n in range(20_000)], [[], []]),
         ({"type": "integer"}, 1.0, True),
         ({"$defs": {"n": {"$anchor": "n", "minimum": 1}}, "items": {"$ref": "#n"}}, [1], [0]),
         ({"$schema": DRAFT_7, "items": {"$ref": "#"}, "multipleOf": 0.01}, [[0.07]], [[0.075]]),

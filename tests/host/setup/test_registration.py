@@ -137,7 +137,8 @@ def registry(monkeypatch):
 def test_windows_uses_the_users_registry_and_a_batch_file(tmp_path, monkeypatch, registry):
     monkeypatch.setenv("LOCALAPPDATA", str(tmp_path))
     mark_used(tmp_path / "Microsoft" / "Edge" / "User Data")
-    data = tmp_path / "100% é"
+    data = tmp_path / "data é"
+    monkeypatch.setattr(sys, "executable", "C:\\100% é\\python.exe")
     registration = HostRegistration(data, "win32")
     monkeypatch.setattr(Path, "home", lambda: tmp_path)
     mark_used(tmp_path / "AppData" / "Roaming" / "Mozilla" / "Firefox")
