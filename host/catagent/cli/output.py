@@ -1,5 +1,6 @@
 """Printing, and reading what must not be printed."""
 
+import errno
 import re
 import sys
 
@@ -14,7 +15,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 def show(text: str, *, nl: bool = True, err: bool = False) -> None:
     """Print without control characters, with which a model or a script could drive the terminal."""
-    click.echo(_CONTROL.sub("", text), nl=nl, err=err)
+    _write(_CONTROL.sub("", text), nl=nl, err=err)
 
 
 def say(text: str) -> None:
@@ -23,7 +24,16 @@ def say(text: str) -> None:
 
 
 def show_json(value: object) -> None:
-    click.echo(jsontext.encode(value).encode())
+    _write(jsontext.encode(value).encode())
+
+
+def _write(output: str | bytes, *, nl: bool = True, err: bool = False) -> None:
+    try:
+        click.echo(output, nl=nl, err=err)
+    except OSError as error:
+        if error.errno == errno.EINVAL:  # This is how Windows reports that the reader of a pipe has ended.
+            raise BrokenPipeError(errno.EPIPE, error.strerror) from error
+        raise
 
 
 def show_table(rows: list[list[str]]) -> None:

@@ -17,6 +17,7 @@ from catagent.setup.bundled import EXTENSION_URL
 from catagent.setup.checks import CheckResult
 
 GREETING_SECONDS = 20
+EXIT_SECONDS = 10
 REINSTALL = "Run `catagent install`, or `python3 install.py` in a checkout."
 
 # What a program started from the desktop has.
@@ -59,9 +60,19 @@ async def probe(launcher: Path, data: Path) -> list[CheckResult]:
             return [_broken(f"Its Python has lost catagent's packages, as after an upgrade ({said}).")]
         return [_broken(f"The host ends at its start ({said or f'status {host.returncode}'}).")]
     finally:
-        with contextlib.suppress(ProcessLookupError):
+        await _stop(host)
+
+
+async def _stop(host: asyncio.subprocess.Process) -> None:
+    """Close its input, as a browser does. On Windows, killing it ends only the cmd.exe around the host."""
+    assert host.stdin
+    host.stdin.close()
+    try:
+        await asyncio.wait_for(host.wait(), EXIT_SECONDS)
+    except TimeoutError:
+        with contextlib.suppress(ProcessLookupError, TimeoutError):
             host.kill()
-        await host.wait()
+            await asyncio.wait_for(host.wait(), EXIT_SECONDS)
 
 
 async def _interview(host: asyncio.subprocess.Process, data: Path) -> list[CheckResult]:

@@ -36,7 +36,8 @@ SCRATCH_SECONDS = 24 * 3600
 def scratch_folder(data: Path) -> Iterator[Path]:
     """On the data folder's disk, so that a file can be moved into place in one step."""
     (data / SCRATCH_NAME).mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=data / SCRATCH_NAME) as folder:
+    # Windows cannot delete an open file. That must not hide the real outcome; `sweep_scratch` gets it later.
+    with tempfile.TemporaryDirectory(dir=data / SCRATCH_NAME, ignore_cleanup_errors=True) as folder:
         yield Path(folder)
 
 
