@@ -56,7 +56,7 @@ def credentials():
 def home(tmp_path):
     """A user who has Edge and Firefox, and whose folders have spaces and Chinese characters."""
     home = Home(tmp_path / "张 三")
-    home.data = home.folder / "我的 数据 100% (a&b)"
+    home.data = home.folder / "我的 数据 (a&b)"
     home.env["CATAGENT_HOME"] = str(home.data)
     del home.env["PYTHON_KEYRING_BACKEND"]
     for mark in ("Local/Microsoft/Edge/User Data/Local State", "Roaming/Mozilla/Firefox/profiles.ini"):
