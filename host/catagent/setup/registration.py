@@ -103,6 +103,9 @@ def _key(place: ManifestLocation) -> str:
 
 def _write(path: Path, text: str, mode: int) -> str:
     """Replace a file in one step, since a browser may be reading it."""
+    if path.is_file() and path.read_bytes() == text.encode():  # Windows cannot replace a file that is in use.
+        path.chmod(mode)
+        return str(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"{path.name}.{os.getpid()}")
     draft.write_text(text, "utf-8", newline="")
