@@ -20,7 +20,7 @@ from catagent.setup.bundled import EXTENSION_URL
 from catagent.storage.locks import Locks
 from support.home import ALL_GRANTS, ROOT, Home, eventually, userscript
 from support.host import CallError, Host
-from support.provider import calls, text, use
+from support.provider import calls, failure, text, use
 from support.skills import serve
 
 pytestmark = pytest.mark.timeout(1200)
@@ -114,7 +114,8 @@ def test_the_installer_installs_and_uninstalls(home, provider):
     provider.will(text("你好"))
     assert run(catagent, "chat", "早上好") == "你好\n"
     assert provider.requests[0].said[-1][1] == "早上好"
-    assert "PROBLEM" not in run(catagent, "doctor")
+    provider.pages["/v1/models"] = failure(404)
+    assert [line for line in run(catagent, "doctor").splitlines() if line.startswith("PROBLEM")] == []
 
     run(*installer, "--uninstall", "--purge")
     assert (registered(), (checkout / ".venv").exists(), home.data.exists()) == ({}, False, False)
@@ -127,7 +128,8 @@ def test_the_launcher_starts_a_host_that_keeps_every_byte(home, port, provider):
     port.call("opfs.write", awkward, path="笔记/con.txt")
     assert port.call("opfs.read", path="笔记/con.txt")["payload"] == awkward.encode()
     assert "started" in home.log()
-    assert "PROBLEM" not in home.run("doctor").stdout
+    provider.pages["/v1/models"] = failure(404)
+    assert [finding for finding in home.json("doctor")["findings"] if not finding["ok"]] == []
 
 
 def test_credential_manager_holds_a_long_key_until_its_model_is_removed(home, provider):
