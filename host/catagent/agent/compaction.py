@@ -6,9 +6,9 @@ from catagent.agent.model_client import ModelClient
 from catagent.agent.tokens import BYTES_PER_TOKEN, fixed_tokens, request_tokens, step_tokens, text_tokens
 from catagent.conversations.conversation import Conversation
 from catagent.errors import HostError
-from catagent.providers.parts import note
 from catagent.providers.profile import SELF_HOSTED_WINDOW, Profile
 from catagent.providers.request import Request
+from catagent.providers.writing import attachment_note
 from catagent.types.history import Step, is_summary
 from catagent.types.messages import Message, Private, text_of
 
@@ -37,7 +37,7 @@ class Compactor:
         tokens = request_tokens(request)
         if tokens <= THRESHOLD * min(profile.window, SELF_HOSTED_WINDOW):
             return
-        profile = await self._client.gateway.rechecked(profile)
+        profile = await self._client.gateway.refresh_profile(profile)
         # If the system prompt and tools alone pass the threshold, a summary cannot help.
         if tokens > THRESHOLD * profile.window > fixed_tokens(request):
             await self.compact(profile, profile.window)
@@ -115,7 +115,7 @@ class Compactor:
             lines = [f"{message.role.capitalize()}: {text_of(message.content)}"]
             lines += [f"Calls {call.name}({call.arguments})" for call in message.toolCalls or ()]
             for media in message.private.media:
-                lines.append(note(media))
+                lines.append(attachment_note(media))
                 if media.kind == "text" and media.copy:
                     lines.append(self._conversation.read_copy(media.copy).decode())
             yield "\n".join(lines)

@@ -34,7 +34,7 @@ class ModelClient:
                 await self._send(profile, request, response)
                 return response
             except RejectionError as error:
-                warning = None if response.has_output else request.give_up(error.message)
+                warning = None if response.has_output else request.drop_rejected_option(error.message)
                 if warning is None:
                     raise
                 self.warn(warning)

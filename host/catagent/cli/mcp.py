@@ -12,8 +12,8 @@ from catagent.cli.edits import confirmed, mention_undeleted_secrets, option_grou
 from catagent.cli.output import json_option, read_secret, say, show, show_json, show_table
 from catagent.cli.runner import for_each, with_app
 from catagent.errors import HostError, error_prefix, invalid
+from catagent.mcp.servers import summarise
 from catagent.mcp.stderr import read_log
-from catagent.mcp.summary import summarise
 from catagent.storage.servers import Server
 from catagent.util import filetypes
 

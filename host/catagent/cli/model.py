@@ -12,7 +12,7 @@ from catagent.cli.runner import with_app
 from catagent.errors import HostError
 from catagent.providers.local.files import RECOMMENDED
 from catagent.providers.profile import Profile
-from catagent.providers.summary import abilities, key_place, price, summarise
+from catagent.providers.summary import abilities, key_source, price, summarise
 from catagent.providers.vendors import VENDORS
 from catagent.storage.models import ABILITIES
 
@@ -154,7 +154,7 @@ async def list_models(app: App, as_json: bool) -> None:
                 m.provider,
                 m.model,
                 f"{Profile(m).window:,}",
-                key_place(m),
+                key_source(m),
                 m.url,
             ]
             for m in models

@@ -100,7 +100,7 @@ def read_pairs(lines: Iterable[str], *, remote: bool) -> dict[str, str]:
     return {name.strip(): value for name, _, value in pairs}
 
 
-def read_typed(
+def read_options_form(
     old: Server | None, name: str | None, where: str | None, cwd: str | None, secrets: str, forget: list[str]
 ) -> ServerConfig:
     """The options page's form. `where` is a URL or a command line. None stands for an unedited field."""

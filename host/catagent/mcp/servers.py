@@ -4,10 +4,11 @@ import asyncio
 import contextlib
 import contextvars
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from catagent.errors import HostError
@@ -29,6 +30,43 @@ RETRY_MILLISECONDS = 5 * 60_000
 REFRESH_MILLISECONDS = 24 * 3600_000
 CLOSE_SECONDS = 8
 """The SDK ends a stubborn server within this. If it is interrupted, it waits for ever."""
+
+
+class ToolSummary(Struct):
+    name: str
+    description: str
+    mode: str
+
+
+class Summary(Struct):
+    id: str
+    name: str
+    url: str
+    command: tuple[str, ...]
+    cwd: str
+    secretNames: tuple[str, ...]
+    signedIn: bool
+    enabled: bool
+    problem: str
+    tools: list[ToolSummary]
+
+
+def summarise(servers: Mapping[str, Server]) -> list[Summary]:
+    return [
+        Summary(
+            s.id,
+            s.name,
+            s.url,
+            s.command,
+            s.cwd,
+            s.secret_names,
+            s.signed_in,
+            s.enabled,
+            s.problem,
+            [ToolSummary(tool.name, tool.description, s.modes.get(tool.name, "on")) for tool in s.tools],
+        )
+        for s in servers.values()
+    ]
 
 
 class Servers:

@@ -41,7 +41,7 @@ class Gateway:
     def profile(self, model_id: str) -> Profile:
         return Profile(self._models.get(model_id))
 
-    async def rechecked(self, profile: Profile) -> Profile:
+    async def refresh_profile(self, profile: Profile) -> Profile:
         """Ask a self-hosted server again. It may tell its window only once the model is loaded."""
         model = profile.model
         if not (profile.self_hosted and model.url) or model.chosen.context_window:

@@ -30,7 +30,7 @@ class Request:
     replay: bool = True
     """Send the model its own earlier reasoning and signatures."""
 
-    def give_up(self, complaint: str) -> str | None:
+    def drop_rejected_option(self, complaint: str) -> str | None:
         """Drop the setting that a provider's refusal is about, and return a warning, which may be empty.
 
         A script cannot know which model its user has, and the rules differ from one model to the next.

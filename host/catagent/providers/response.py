@@ -8,8 +8,8 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import astuple
 
-from catagent.providers.parts import tool_name
 from catagent.providers.profile import Profile
+from catagent.providers.writing import tool_name
 from catagent.types.events import ContentDelta, Emit, Notice, ThinkingDelta, ToolDelta
 from catagent.types.messages import ToolCall, ToolSpec, Usage
 from catagent.util import new_id

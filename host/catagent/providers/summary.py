@@ -5,7 +5,7 @@ from catagent.providers.profile import Profile
 from catagent.storage.models import ABILITIES, Facts, Model, ModelStore
 
 
-def key_place(model: Model) -> str:
+def key_source(model: Model) -> str:
     return "keyring" if model.key_entry else f"${model.key_variable}" if model.key_variable else "none"
 
 
@@ -38,7 +38,7 @@ def summarise(models: ModelStore) -> list[dict[str, object]]:
             "maxTokens": model.max_tokens,
             "abilities": abilities(profile),
             "prices": profile.facts.prices,
-            "key": key_place(model),
+            "key": key_source(model),
             "headers": model.header_names if model.headers_entry else None,
             "answered": has_answered(model),
             "default": not place,

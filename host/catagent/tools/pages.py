@@ -14,7 +14,7 @@ from catagent.permissions.data_flow import Outgoing
 from catagent.permissions.questions import Level
 from catagent.tools.extraction import ExtractOptions, extract, parse_in_worker
 from catagent.util import jsontext
-from catagent.util.patterns import fits
+from catagent.util.patterns import regex_matches
 
 Pattern = Annotated[str, Meta(description="Regular expression")]
 
@@ -89,7 +89,7 @@ async def list_tabs(context: RunContext, args: Filter) -> object:
         equal = ((args.active, tab.active), (args.window_id, tab.windowId), (args.audible, tab.audible))
         patterns = ((args.url_pattern, tab.url), (args.title_pattern, tab.title))
         return all(asked in (None, actual) for asked, actual in equal) and all(
-            fits(pattern, text, ignore_case=True) for pattern, text in patterns if pattern
+            regex_matches(pattern, text, ignore_case=True) for pattern, text in patterns if pattern
         )
 
     tabs = [*filter(wanted, await context.app.tabs.all(context.actor))]

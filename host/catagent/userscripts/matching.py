@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from catagent.errors import HostError
-from catagent.util.patterns import fits
+from catagent.util.patterns import regex_matches
 
 _MATCH = re.compile(
     r"(?:(file)://()|(\*|https?)://(\*|(?:\*\.)?[^\s/*:\[]+|\[[\da-f:]+\])(?::(\d+|\*))?)(/\S*)", re.I
@@ -62,7 +62,7 @@ class UrlRules(NamedTuple):
 
 def _fits(expression: Expression, url: str) -> bool:
     with suppress(HostError):
-        return fits(expression.source, url, ignore_case="i" in expression.flags)
+        return regex_matches(expression.source, url, ignore_case="i" in expression.flags)
     return False
 
 

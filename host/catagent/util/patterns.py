@@ -4,7 +4,7 @@ from catagent import limits
 from catagent.errors import invalid
 
 
-def fits(pattern: str, text: str, *, ignore_case: bool) -> bool:
+def regex_matches(pattern: str, text: str, *, ignore_case: bool) -> bool:
     import regex  # Unlike `re`, it can be stopped.
 
     # Compiling cannot be stopped, and unrolls counted repeats.

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from catagent.api.session import Context
 from catagent.errors import HostError, invalid
+from catagent.mcp.servers import summarise
 from catagent.mcp.stderr import read_log
-from catagent.mcp.summary import summarise
 from catagent.storage.edits import changed_meanwhile
 from catagent.storage.servers import Server
 from catagent.util.aio import load
@@ -64,7 +64,7 @@ async def describe(context: Context, params: Struct) -> object:
 
 async def save(context: Context, params: Save) -> None:
     await load("catagent.mcp.config")
-    from catagent.mcp.config import read_typed
+    from catagent.mcp.config import read_options_form
 
     servers = context.app.servers
     old = servers.store.all().get(params.id)
@@ -72,7 +72,7 @@ async def save(context: Context, params: Save) -> None:
         raise HostError("not_found", "This server has been removed, so nothing was saved.")
     if old and params.secrets.strip() and params.shown not in (None, (old.url, old.command, old.cwd)):
         raise changed_meanwhile(f'The MCP server "{old.name}"')
-    form = read_typed(old, params.name, params.where, params.cwd, params.secrets, params.forget)
+    form = read_options_form(old, params.name, params.where, params.cwd, params.secrets, params.forget)
     if not old and servers.store.named(form.name):
         raise invalid("You have a server of this name already.", field="name")
     server = await servers.save(form, server_id=params.id, accepted=params.accepted)

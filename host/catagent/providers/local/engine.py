@@ -1,6 +1,7 @@
 """Loads local models on first use and runs them on threads."""
 
 import asyncio
+import json
 import os
 import threading
 from dataclasses import dataclass
@@ -9,13 +10,19 @@ from typing import Any
 
 from catagent.errors import HostError
 from catagent.providers.errors import RejectionError, overflow
-from catagent.providers.local.files import Traits, read_traits, require_extra
-from catagent.providers.local.reading import ChunkReader
-from catagent.providers.local.writing import OptionsWriter
+from catagent.providers.local.files import CALL_TAG, Traits, read_traits, require_extra
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
-from catagent.providers.response import Response
+from catagent.providers.response import CallDraft, Response
+from catagent.providers.think_tags import ThinkTags
+from catagent.providers.wires.openai_chat.writing import tool_schema
+from catagent.providers.writing import Writer, tool_name, without_none
+from catagent.types.messages import Message, Usage
+from catagent.util import jsontext
 from catagent.util.aio import in_thread
+
+MAX_TOKENS = 4096
+"""Small models can repeat themselves until their window is full."""
 
 
 @dataclass(frozen=True)
@@ -82,3 +89,60 @@ def _load(folder: Path) -> _Loaded:
         return _Loaded(Runner(which=which, token_source="none"), traits)
     except ValueError as error:
         raise HostError("api_error", f"Cannot load the local model; try another. {error}") from error
+
+
+class OptionsWriter(Writer):
+    def options(self, traits: Traits) -> dict[str, Any]:
+        request = self.request
+        messages = [{"role": "system", "content": request.system}] if request.system else []
+        for step in request.history.steps:
+            messages += [self._message(message, traits) for message in (step.message, *step.results)]
+        options: dict[str, Any] = {
+            "messages": messages,
+            "tool_schemas": [jsontext.encode(tool_schema(tool)) for tool in request.tools] or None,
+            "max_tokens": self.max_tokens or MAX_TOKENS,
+            "enable_thinking": self.reasoning and self.reasoning != "off",
+            "temperature": request.temperature,
+        }
+        if request.schema and not request.tools:
+            options |= {"grammar": jsontext.encode(request.schema), "grammar_type": "json_schema"}
+        return traits.sampling | without_none(options)
+
+    def _message(self, message: Message, traits: Traits) -> dict[str, str]:
+        # The library drops `tool_calls` from a history, so they go in as the model would have written them.
+        calls = [
+            traits.call_format.format(
+                json.dumps({"name": tool_name(call.name), "arguments": call.arguments_object()})
+            )
+            for call in message.toolCalls or ()
+        ]
+        role = "user" if message.role == "tool" and not traits.calls_tools else message.role
+        return {"role": role, "content": "\n".join(filter(None, [self.text(message), *calls]))}
+
+
+class ChunkReader:
+    def __init__(self, response: Response) -> None:
+        self._response = response
+        self._text = ThinkTags(response)
+        self._held = ""
+        """The engine streams a call's opening tag as text, before it knows that a call follows."""
+
+    def feed(self, chunk: Any) -> None:
+        choice = chunk.choices[0]
+        self._response.add_thinking(choice.delta.reasoning_content or "")
+        text, self._held = self._held + (choice.delta.content or ""), ""
+        tag = text.rfind("<")
+        if tag >= 0 and CALL_TAG.startswith(text[tag:].rstrip()):
+            text, self._held = text[:tag], text[tag:]
+        self._text.feed(text)
+        for call in choice.delta.tool_calls or ():
+            self._held = ""
+            self._response.extend_call(CallDraft(call.id, call.function.name), call.function.arguments)
+        if choice.finish_reason == "length":
+            self._response.finish = "length"
+        if chunk.usage:
+            self._response.usage = Usage(chunk.usage.prompt_tokens, chunk.usage.completion_tokens)
+
+    def flush(self) -> None:
+        self._text.feed(self._held)
+        self._text.flush()

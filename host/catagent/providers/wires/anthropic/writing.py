@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from catagent.providers.parts import Part, Writer, items, tool_name, without_none
-from catagent.providers.schemas import is_closed
+from catagent.providers.writing import Part, Writer, is_closed, items, tool_name, without_none
 from catagent.types.history import Step
 from catagent.types.messages import Message
 

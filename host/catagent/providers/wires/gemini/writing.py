@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from catagent.providers.parts import Part, Writer, binaries_in, items, text_in, tool_name, without_none
+from catagent.providers.writing import Part, Writer, binaries_in, items, text_in, tool_name, without_none
 from catagent.types.history import Step
 from catagent.types.messages import Message
 

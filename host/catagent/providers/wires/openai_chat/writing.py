@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from catagent.providers.parts import (
+from catagent.providers.wires.anthropic.writing import CACHE_MARK
+from catagent.providers.writing import (
     Binary,
     Part,
     Writer,
     binaries_in,
     items,
+    openai_format,
     text_in,
     tool_name,
     without_none,
 )
-from catagent.providers.schemas import openai_format
-from catagent.providers.wires.anthropic.writing import CACHE_MARK
 from catagent.types.history import Step
 from catagent.types.messages import Message, ToolSpec
 

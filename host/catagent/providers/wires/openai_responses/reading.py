@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 
 from catagent.providers.errors import stream_failure
-from catagent.providers.parts import without_none
 from catagent.providers.profile import Profile
 from catagent.providers.response import CallDraft, Payload, Reader, Response
+from catagent.providers.writing import without_none
 from catagent.types.messages import Usage
 from catagent.util import jsontext
 

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from catagent.providers.parts import Part, Writer, binaries_in, items, text_in, tool_name
-from catagent.providers.schemas import openai_format
+from catagent.providers.writing import Part, Writer, binaries_in, items, openai_format, text_in, tool_name
 from catagent.types.history import Step
 from catagent.types.messages import Message
 

@@ -4,6 +4,7 @@ import base64
 import functools
 import hashlib
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -104,15 +105,15 @@ class Writer:
 
     def _file(self, message: Message, media: Media) -> list[Part]:
         if message.role == "assistant" or not media.copy:
-            return [note(media)]
+            return [attachment_note(media)]
         if not self.profile.takes(media.kind, media.attachment.mimeType):
-            return [f"{note(media)} (Not shown: this model cannot take it.)"]
+            return [f"{attachment_note(media)} (Not shown: this model cannot take it.)"]
         if media.kind == "text":
-            return [f"{note(media)}\n{self.request.read_copy(media.copy).decode()}"]
-        return [note(media), self.binary(media)]
+            return [f"{attachment_note(media)}\n{self.request.read_copy(media.copy).decode()}"]
+        return [attachment_note(media), self.binary(media)]
 
 
-def note(media: Media) -> str:
+def attachment_note(media: Media) -> str:
     name, known_as = media.attachment.name, media.attachment.id
     quoted = map(jsontext.encode, (name, known_as, attachment_path(known_as)))
     return "[Attachment {}, id {}, path {}]".format(*quoted)
@@ -149,3 +150,29 @@ def _merged(fields: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
         both_objects = isinstance(value, dict) and isinstance(fields.get(name), dict)
         fields[name] = _merged(dict(fields[name]), value) if both_objects else value
     return without_none(fields) if extra else fields
+
+
+def is_closed(schema: dict[str, Any]) -> bool:
+    """No object in it may have other properties than those it lists."""
+    return all(part.get("additionalProperties") is False for part in _objects(schema))
+
+
+def openai_format(schema: dict[str, Any] | None) -> dict[str, Any] | None:
+    """OpenAI takes only an object at the root, and is strict only where every property is required."""
+    if not schema or schema.get("type") != "object":
+        return None
+    all_required = all(
+        {*part.get("properties", ())} == {*part.get("required", ())} for part in _objects(schema)
+    )
+    return {"name": "answer", "schema": schema, "strict": all_required and is_closed(schema)}
+
+
+def _objects(value: object) -> Iterator[dict[str, Any]]:
+    if isinstance(value, dict):
+        if value.get("type") in ("object", ["object", "null"]):
+            yield value
+        value = [
+            inner for name, inner in value.items() if name not in ("const", "default", "enum", "examples")
+        ]
+    for inner in value if isinstance(value, list) else ():
+        yield from _objects(inner)
