@@ -49,7 +49,7 @@ def test_ordinary_use_asks_nothing(setup, provider, news):
     result = f"{news}/result"
     serve(provider, "/story?id=1&from=mail", '<a href="/next#top">Next</a>', "text/html")
     setup.home.run("search", "duckduckgo", "--url", f"{news}/search")
-    serve(provider, "/search", f'<div class="body"><h2>A</h2><a href="{result}">B</a></div>', "text/html")
+    serve(provider, "/search?*", f'<div class="body"><h2>A</h2><a href="{result}">B</a></div>', "text/html")
     urls = [f"{news}/story?id=1&from=mail", f"{news}/next", f"{news}/typed?q=1", news, result]
     steps = [
         READ_MAIL,
