@@ -1,1 +1,1 @@
-"""Backups: our own, and ScriptCat's."""
+"""Exports and imports catagent's own backups, and imports ScriptCat's."""

@@ -1,4 +1,7 @@
-"""Our own backup: a ZIP of the database and the workspaces. It names no secret, nor any keyring entry."""
+"""Exports and restores catagent's own backup: a ZIP of the database and the workspaces.
+
+A backup contains no secrets and no names of keyring entries.
+"""
 
 import filecmp
 import shutil
@@ -10,12 +13,12 @@ from typing import Any, BinaryIO
 from msgspec.structs import replace
 
 from catagent.app import App
-from catagent.backup.own_preview import Files, Preview
+from catagent.backup.own_preview import Preview, WorkspaceFiles
 from catagent.backup.plan import Plan, listed
 from catagent.errors import HostError, invalid
 from catagent.providers.profile import Profile
 from catagent.skills.archives import escapes
-from catagent.skills.package import rebuilt
+from catagent.skills.package import rebuild_skill
 from catagent.storage import restoring, snapshots
 from catagent.storage.database import FILE_NAME as DATABASE
 from catagent.storage.folder import scratch_folder
@@ -51,19 +54,19 @@ def export_to(data: Path, target: Path) -> None:
         with file:
             export(data, file)
     except BaseException:
-        target.unlink()  # Part of a backup must not pass for one.
+        target.unlink()  # Do not leave a partial file that could be mistaken for a complete backup.
         raise
 
 
 async def plan(app: App, archive: zipfile.ZipFile, scratch: Path) -> Plan:
-    """Restoring adds what is missing, and never replaces what is there."""
+    """Plan a restore. Restoring adds what is missing, and never replaces existing data."""
     await in_thread(lambda: _unpack(archive, scratch))
-    version = await in_thread(lambda: snapshots.examine(scratch, _rebuild))
-    files = await in_thread(lambda: _sort_files(app.folder, scratch))
-    clashing = [file.as_posix() for file in files.clashing]
-    selection = await in_thread(lambda: restoring.select(app.folder, scratch, version, clashing))
+    version = await in_thread(lambda: snapshots.validate(scratch, _rebuild))
+    files = await in_thread(lambda: _classify_files(app.folder, scratch))
+    conflicting = [file.as_posix() for file in files.conflicting]
+    selection = await in_thread(lambda: restoring.select(app.folder, scratch, version, conflicting))
 
-    made, merged = Plan(), False
+    result, merged = Plan(), False
 
     async def merge() -> None:
         nonlocal merged
@@ -71,48 +74,57 @@ async def plan(app: App, archive: zipfile.ZipFile, scratch: Path) -> Plan:
         merged = True
 
     async def move_files() -> None:
-        if not merged:  # The database says which files hold private data, so no file comes without it.
-            raise HostError("cancelled", "They are imported only together with the rest.")
+        # The database records which files hold private data, so files are never imported without it.
+        if not merged:
+            raise HostError(
+                "cancelled", "The files were not imported, because the rest of the import failed."
+            )
         await in_thread(lambda: _move_files(app.folder, scratch, files.new))
 
-    preview = Preview(app, selection, files, made)
-    made.add(preview.of_database(), merge)
+    preview = Preview(app, selection, files, result)
+    result.add(preview.database_entries(), merge)
     if files.new:
-        made.add([preview.of_files()], move_files)
-    return made
+        result.add([preview.files_entry()], move_files)
+    return result
 
 
 def _unpack(archive: zipfile.ZipFile, scratch: Path) -> None:
     entries = [entry for entry in archive.infolist() if not entry.is_dir()]
     for name in (entry.filename for entry in entries):
         if name != DATABASE and (escapes(name) or not name.startswith(f"{FOLDER_NAME}/")):
-            raise invalid(f'The backup\'s entry "{name}" does not belong in one.')
+            raise invalid(
+                f'The backup\'s entry "{name}" does not belong in a catagent backup. Nothing was changed.'
+            )
     if 2 * sum(entry.file_size for entry in entries) > shutil.disk_usage(scratch).free:
-        raise invalid("The disk has no room for this backup.")
+        raise invalid("The disk has no room for this backup. Free some space and try again.")
     try:
         archive.extractall(scratch, entries)
     except OSError as error:
         raise invalid(f"The backup cannot be unpacked: {error.strerror}. Nothing was changed.") from error
 
 
-def _rebuild(thing: Any, backup: sqlite3.Connection) -> Any:
-    """A backup may be anybody's, so what follows from code is read from the code again."""
-    if isinstance(thing, Script):
-        (code,) = backup.execute("SELECT code FROM scripts WHERE id = ?", (thing.id,)).fetchone()
-        return replace(with_header(thing, parse(code)), checktime=min(thing.checktime, now()))
-    if isinstance(thing, Skill):
-        rows = backup.execute("SELECT kind, name, text FROM skill_files WHERE skill = ?", (thing.name,))
-        return rebuilt(thing, {(kind, name): text for kind, name, text in rows})
-    if isinstance(thing, Model):
-        Profile(thing)  # Raises if the provider is unknown.
-        return thing
-    if isinstance(thing, Server):
-        return replace(thing, enabled=False, checktime=0)  # Its tools are listed again before their next use.
-    return replace(thing, enabled=False, nextruntime=None)
+def _rebuild(item: Any, backup: sqlite3.Connection) -> Any:
+    """Return an item of the backup as it should be stored.
+
+    A backup may come from anyone, so grants and other derived fields are read from the code again. MCP
+    servers and tasks are switched off.
+    """
+    if isinstance(item, Script):
+        (code,) = backup.execute("SELECT code FROM scripts WHERE id = ?", (item.id,)).fetchone()
+        return replace(with_header(item, parse(code)), checktime=min(item.checktime, now()))
+    if isinstance(item, Skill):
+        rows = backup.execute("SELECT kind, name, text FROM skill_files WHERE skill = ?", (item.name,))
+        return rebuild_skill(item, {(kind, name): text for kind, name, text in rows})
+    if isinstance(item, Model):
+        Profile(item)  # Raises if the provider is unknown.
+        return item
+    if isinstance(item, Server):
+        return replace(item, enabled=False, checktime=0)  # checktime=0 refreshes its tool list.
+    return replace(item, enabled=False, nextruntime=None)
 
 
-def _sort_files(data: Path, scratch: Path) -> Files:
-    files = Files([], [], 0)
+def _classify_files(data: Path, scratch: Path) -> WorkspaceFiles:
+    files = WorkspaceFiles([], [], 0)
     for saved in sorted(filter(Path.is_file, (scratch / FOLDER_NAME).glob("*/**/*"))):
         name = saved.relative_to(scratch)
         if _is_free(data, name):
@@ -120,13 +132,16 @@ def _sort_files(data: Path, scratch: Path) -> Files:
         elif (data / name).is_file() and filecmp.cmp(saved, data / name, shallow=False):
             files.same += 1
         else:
-            files.clashing.append(name)
+            files.conflicting.append(name)
     return files
 
 
 def _is_free(data: Path, name: Path) -> bool:
-    inside = [data / part for part in (name, *name.parents[:-2])]
-    return not (data / name).exists() and not any(place.is_file() or place.is_symlink() for place in inside)
+    """Whether a file can be created: the path is unused, and no parent folder is a file or a link."""
+    path_and_parents = [data / part for part in (name, *name.parents[:-2])]
+    return not (data / name).exists() and not any(
+        path.is_file() or path.is_symlink() for path in path_and_parents
+    )
 
 
 def _move_files(data: Path, scratch: Path, names: list[Path]) -> None:
@@ -141,4 +156,4 @@ def _move_files(data: Path, scratch: Path, names: list[Path]) -> None:
         except OSError as error:
             failed.append(f"{name.name} ({error.strerror})")
     if failed:
-        raise HostError("storage_error", f"These could not be written: {listed(failed)}.")
+        raise HostError("storage_error", f"These files could not be written: {listed(failed)}.")

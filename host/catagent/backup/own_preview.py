@@ -1,4 +1,4 @@
-"""Describes what restoring our own backup brings in, and what it leaves out."""
+"""Builds the preview of a catagent backup: what will be imported, and what will be left out."""
 
 import shlex
 from collections import defaultdict
@@ -32,23 +32,30 @@ from catagent.userscripts.header import stored_header
 from catagent.util import jsontext
 from catagent.web.search import Choice
 
-NO_SECRETS = "A backup holds no API keys, secret settings or MCP headers and sign-ins. Enter them again."
-_ROLE_WORDS = {"default": "default model", "summary": "model for summaries"}
+NO_SECRETS = (
+    "A backup contains no API keys, secret settings, MCP headers or MCP sign-ins. "
+    "Enter them again after the import."
+)
+_ROLE_NAMES = {"default": "default model", "summary": "model for summaries"}
 
 
 @dataclass(slots=True)
-class Files:
-    """The backup's workspace files, by their path in the data folder."""
+class WorkspaceFiles:
+    """The backup's workspace files, by their path in the data folder, compared with the existing files."""
 
     new: list[Path]
-    clashing: list[Path]
+    conflicting: list[Path]
     same: int
 
 
 class Preview:
-    """Answers, roles and preferences that it does not show are removed from the selection."""
+    """Describes a selection of rows to the user.
 
-    def __init__(self, app: App, selection: Selection, files: Files, plan: Plan) -> None:
+    It also removes from the selection any model role or preference that the preview does not show, and
+    rewrites the text of each permission, so that the import matches the preview.
+    """
+
+    def __init__(self, app: App, selection: Selection, files: WorkspaceFiles, plan: Plan) -> None:
         self._app = app
         self._selection = selection
         self._files = files
@@ -56,16 +63,22 @@ class Preview:
         self._notes = plan.notes
         self._new_scripts = {script.id: script for script in selection.scripts.new}
 
-    def of_database(self) -> list[Entry]:
+    def database_entries(self) -> list[Entry]:
         selection = self._selection
-        selection.answers = [replace(answer, text=self._action(answer)) for answer in selection.answers]
-        self._report_what_stays()
+        selection.permissions = [
+            replace(permission, text=self._describe_permission(permission))
+            for permission in selection.permissions
+        ]
+        self._report_left_out()
         owners = [*selection.conversations, *(owner for owner, _, _ in selection.values)]
-        owners += [answer.owner for answer in selection.answers if answer.owner == USER]
+        owners += [permission.owner for permission in selection.permissions if permission.owner == USER]
         usage = [Entry(f"Usage history of {counted(selection.added_tokens, 'token')}")]
         return [
             *map(self._script, selection.scripts.new),
-            *(_skill(skill, self._answers(SKILL_PREFIX + skill.name)) for skill in selection.skills.new),
+            *(
+                _skill(skill, self._permission_warnings(SKILL_PREFIX + skill.name))
+                for skill in selection.skills.new
+            ),
             *map(_model, selection.models.new),
             *self._roles(),
             *map(_server, selection.servers.new),
@@ -75,20 +88,22 @@ class Preview:
             *(usage if selection.added_tokens > 0 else []),
         ]
 
-    def of_files(self) -> Entry:
+    def files_entry(self) -> Entry:
         names = defaultdict(list)
         for file in self._files.new:
             names[file.parts[1]].append("/".join(file.parts[2:]))
-        details = [f"For {self._name(owner)}: {listed(paths)}" for owner, paths in names.items()]
+        details = [f"For {self._owner_name(owner)}: {listed(paths)}" for owner, paths in names.items()]
         return Entry(counted(len(self._files.new), "file"), details)
 
     def _script(self, script: Script) -> Entry:
         details = [f"From {script.source}", *section_lines(describe(stored_header(script.header)))]
         warnings = []
         if script.trusted:
-            warnings.append("It is trusted: it gets every site, tab and tool without a question.")
+            warnings.append("It is trusted: it can use every site, tab and tool without asking.")
         if script.budget != limits.DAILY_TOKENS:
-            (warnings if _is_lifted(script.budget) else details).append(_budget_words(script.budget))
+            (warnings if _is_above_default(script.budget) else details).append(
+                _describe_budget(script.budget)
+            )
         if script.common_files:
             warnings.append("It uses the common workspace, where it can read other scripts' files.")
         if (
@@ -96,24 +111,28 @@ class Preview:
             or (self._app.folder / FOLDER_NAME / script.id).exists()
         ):
             warnings.append("It gets the conversations, values and files that a removed script left here.")
-        for twin in self._app.scripts.all():
-            if twin.name == script.name:
-                warnings.append(f"A script of this name, from {twin.source}, is installed and stays.")
+        for installed in self._app.scripts.all():
+            if installed.name == script.name:
+                warnings.append(
+                    f"A script of this name, from {installed.source}, is already installed and will be kept."
+                )
         title = f'Script "{script.name}" {script.version}'.rstrip()
         return Entry(
             f"{title}, {on_or_off(script.enabled)}",
-            [*details, *self._belongings(script.id)],
-            [*warnings, *self._answers(script.id)],
+            [*details, *self._owner_data(script.id)],
+            [*warnings, *self._permission_warnings(script.id)],
         )
 
     def _data(self, owner: str) -> Entry:
         removed = owner != USER and not self._app.scripts.find(owner)
         warnings = ["The script gets this data if you install it again."] if removed else []
         return Entry(
-            f"Data for {self._name(owner)}", self._belongings(owner), warnings + self._answers(owner)
+            f"Data for {self._owner_name(owner)}",
+            self._owner_data(owner),
+            warnings + self._permission_warnings(owner),
         )
 
-    def _belongings(self, owner: str) -> list[str]:
+    def _owner_data(self, owner: str) -> list[str]:
         count = self._selection.conversations.get(owner)
         keys = [
             f'{key} (of the skill "{skill}")' if skill else key
@@ -125,21 +144,24 @@ class Preview:
             *([f"{counted(len(keys), 'value')}: {listed(keys)}"] if keys else []),
         ]
 
-    def _answers(self, owner: str) -> list[str]:
+    def _permission_warnings(self, owner: str) -> list[str]:
         return [
-            f"Remembered answer: always {'allow' if answer.allowed else 'deny'} it to {answer.text}."
-            for answer in self._selection.answers
-            if answer.owner == owner
+            f"Remembered answer: always {'allow' if permission.allowed else 'deny'} it to {permission.text}."
+            for permission in self._selection.permissions
+            if permission.owner == owner
         ]
 
-    def _action(self, answer: Permission) -> str:
-        """What an answer is about. Its stored words could describe something else, so they do not decide."""
-        kind, subject = answer.kind, answer.subject
+    def _describe_permission(self, permission: Permission) -> str:
+        """Describe a permission from its kind and subject.
+
+        The text stored with it cannot be trusted, because a crafted backup could make it say anything.
+        """
+        kind, subject = permission.kind, permission.subject
         first, _, rest = subject.partition(" ")
         servers = (*self._app.servers.store.all().values(), *self._selection.servers.new)
         server = next((server.name for server in servers if server.id == first), first)
-        level = questions.Level(min(max(answer.level, 1), max(questions.Level)))
-        possible = [
+        level = questions.Level(min(max(permission.level, 1), max(questions.Level)))
+        candidates = [
             questions.connect(subject),
             questions.private_address(subject),
             questions.skill_secrets(subject),
@@ -148,20 +170,20 @@ class Preview:
             questions.TAB_LIST,
             questions.SEARCH,
         ]
-        if answer.level < 1:
-            possible.insert(0, questions.mcp_reading(first, server))
-        with suppress(ValueError):  # The subject need not be an address.
-            possible.append(
+        if permission.level < 1:
+            candidates.insert(0, questions.mcp_reading(first, server))
+        with suppress(ValueError):  # The subject may not be a URL.
+            candidates.append(
                 questions.site("https://a.example" if subject == questions.ALL_SITES else subject, level)
             )
-        for question in (*possible, *(question.wider for question in possible if question.wider)):
+        for question in (*candidates, *(question.wider for question in candidates if question.wider)):
             if (question.kind, question.subject) == (kind, subject):
                 return question.action
         facts = f" ({kind}: {subject})"
-        return answer.text.removesuffix(facts) + facts
+        return permission.text.removesuffix(facts) + facts
 
     def _task(self, task: Task) -> Entry:
-        details = [f"For {self._name(self._selection.task_owners[task.id])}, at {task.crontab}"]
+        details = [f"For {self._owner_name(self._selection.task_owners[task.id])}, at {task.crontab}"]
         return Entry(
             f'Task "{task.name}", switched off',
             details + ([f"Prompt: {task.prompt[:500]}"] if task.prompt else []),
@@ -172,7 +194,7 @@ class Preview:
         models = {model.id: model for model in (*store.all(), *selection.models.new)}
         for role, model_id in list(selection.roles.items()):
             if not (chosen := store.chosen(role)):
-                title = f'"{model_id}" becomes your {_ROLE_WORDS[role]}'
+                title = f'"{model_id}" becomes your {_ROLE_NAMES[role]}'
                 yield Entry(
                     title, warnings=[f"Your conversations will be sent to {_address(models[model_id])}."]
                 )
@@ -180,11 +202,12 @@ class Preview:
             del selection.roles[role]
             if chosen != model_id:
                 self._left_out.append(
-                    f'The choice of "{model_id}" as {_ROLE_WORDS[role]}: you chose "{chosen}".'
+                    f'The choice of "{model_id}" as {_ROLE_NAMES[role]}: you chose "{chosen}".'
                 )
         if selection.models.new and not store.all() and "default" not in selection.roles:
             self._notes.append(
-                f'"{selection.models.new[0].id}" will be your default model, as the first one.'
+                f'"{selection.models.new[0].id}" will be your default model, '
+                "because it is the first in the list."
             )
 
     def _preferences(self) -> Iterator[Entry]:
@@ -199,21 +222,21 @@ class Preview:
             try:
                 value = decoder(shape)(saved[name])
             except HostError:
-                self._left_out.append(f"{label}: it is damaged.")
+                self._left_out.append(f"{label}: the setting in the backup is damaged.")
                 continue
             if isinstance(value, Choice):
                 value = replace(value, key_entry="")
-            if name not in self._selection.preferences_here:
+            if name not in self._selection.existing_preferences:
                 self._selection.preferences[name] = jsontext.encode(value)
                 yield entry(value)
             elif entry(self._app.preferences.get(name, value)) != entry(value):
-                self._left_out.append(f"{label}: you have chosen another, which stays.")
+                self._left_out.append(f"{label}: your current setting is kept.")
         if saved.get("extension ids", "[]") != "[]":
             self._left_out.append(
-                "The ids of further extensions that may use catagent. They are never taken from a backup."
+                "The ids of other extensions that may use catagent. These are never imported from a backup."
             )
 
-    def _name(self, owner: str) -> str:
+    def _owner_name(self, owner: str) -> str:
         if owner in (USER, COMMON):
             return "you" if owner == USER else "the common workspace"
         if script := self._new_scripts.get(owner):
@@ -221,27 +244,32 @@ class Preview:
         installed = self._app.scripts.find(owner)
         return f'your installed script "{installed.name}"' if installed else f"a removed script ({owner})"
 
-    def _report_what_stays(self) -> None:
+    def _report_left_out(self) -> None:
         selection, files = self._selection, self._files
-        clashes = [
+        conflicts = [
             *(f'Script "{each.name}"' for each in selection.scripts.different),
             *(f'Skill "{each.name}"' for each in selection.skills.different),
             *(f'Model "{each.id}"' for each in selection.models.different),
             *(f'MCP server "{each.name}"' for each in selection.servers.different),
             *(f'Task "{each.name}"' for each in selection.tasks.different),
-            *(f'Conversation "{title}"' for title in selection.clashing_titles),
+            *(f'Conversation "{title}"' for title in selection.conflicting_titles),
             *(
-                f'File "{"/".join(file.parts[2:])}" for {self._name(file.parts[1])}'
-                for file in files.clashing
+                f'File "{"/".join(file.parts[2:])}" for {self._owner_name(file.parts[1])}'
+                for file in files.conflicting
             ),
         ]
-        self._left_out += [f"{name}: you have a different one, which stays." for name in clashes]
-        if count := selection.clashing_values:
-            self._left_out.append(f"{counted(count, 'stored value')} that you have with other content.")
-        if count := selection.dropped_answers:
+        self._left_out += [
+            f"{name}: you already have a different one, and yours is kept." for name in conflicts
+        ]
+        if count := selection.conflicting_values:
+            self._left_out.append(
+                f"{counted(count, 'stored value')} that you already have with different content. "
+                "Yours are kept."
+            )
+        if count := selection.dropped_permissions:
             self._left_out.append(
                 f"{counted(count, 'remembered answer')} that you gave differently here, or whose script, "
-                "skill or server does not come in with this import."
+                "skill or server is not part of this import."
             )
         same = {
             "script": selection.scripts.same,
@@ -256,17 +284,17 @@ class Preview:
         self._notes.append(NO_SECRETS)
 
 
-def _is_lifted(budget: int | None) -> bool:
+def _is_above_default(budget: int | None) -> bool:
     return budget is None or budget > limits.DAILY_TOKENS
 
 
-def _budget_words(budget: int | None) -> str:
+def _describe_budget(budget: int | None) -> str:
     return "It has no daily token budget." if budget is None else f"Its budget is {budget:,} tokens a day."
 
 
 def _budget(budget: UnattendedBudget) -> Entry:
-    title, words = "The work of your own tasks and skills", [_budget_words(budget.tokens)]
-    return Entry(title, warnings=words) if _is_lifted(budget.tokens) else Entry(title, words)
+    title, words = "Unattended work by your own tasks and skills", [_describe_budget(budget.tokens)]
+    return Entry(title, warnings=words) if _is_above_default(budget.tokens) else Entry(title, words)
 
 
 def _search(choice: Choice) -> Entry:
@@ -275,7 +303,7 @@ def _search(choice: Choice) -> Entry:
     return Entry(f"Search engine: {choice.engine}", details, warnings)
 
 
-def _skill(skill: Skill, answers: list[str]) -> Entry:
+def _skill(skill: Skill, permissions: list[str]) -> Entry:
     lists = {
         "Updates from": [skill.url] if skill.url else [],
         "Scripts": [script.name for script in skill.scripts],
@@ -284,7 +312,7 @@ def _skill(skill: Skill, answers: list[str]) -> Entry:
         "Settings": [f"{key} = {str(value)[:200]}" for key, value in skill.settings.items()],
     }
     details = [f"{heading}: {'; '.join(items)}" for heading, items in lists.items() if items]
-    return Entry(f'Skill "{skill.name}", {on_or_off(skill.enabled)}', details, answers)
+    return Entry(f'Skill "{skill.name}", {on_or_off(skill.enabled)}', details, permissions)
 
 
 def _address(model: Model) -> str:
@@ -297,7 +325,7 @@ def _model(model: Model) -> Entry:
     details = [f"{model.model} at {_address(model)}"]
     if model.extra_body:
         details.append(f"Adds to each request: {jsontext.encode(model.extra_body)}")
-    warning = f"It sends the environment variable {model.key_variable} to that address, as its key."
+    warning = f"The environment variable {model.key_variable} is sent to that address as the API key."
     return Entry(f'Model "{model.id}"', details, [warning] if model.key_variable else [])
 
 

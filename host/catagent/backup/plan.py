@@ -1,4 +1,4 @@
-"""What a backup would bring in. Making a plan changes nothing."""
+"""The plan for an import: its preview, and the steps that apply it. Making a plan changes nothing."""
 
 import hashlib
 from collections.abc import Awaitable, Callable, Sequence
@@ -14,30 +14,33 @@ SHOWN_NAMES = 20
 
 
 class Entry(Struct, frozen=True):
-    """One thing that comes in, as the preview shows it."""
+    """One item to import, as the preview shows it."""
 
     title: str
     details: Sequence[str] = ()
     warnings: Sequence[str] = ()
-    """What it is allowed without a question, and what it replaces."""
+    """What the item may do without asking the user, and what it replaces."""
 
 
 @dataclass(slots=True)
 class Plan:
     entries: list[Entry] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
-    """What the backup holds and the import does not take, with the reason."""
+    """The items in the backup that will not be imported, each with the reason."""
     notes: list[str] = field(default_factory=list)
     _steps: list[tuple[Sequence[Entry], Callable[[], Awaitable[object]]]] = field(default_factory=list)
 
     def add(self, entries: Sequence[Entry], step: Callable[[], Awaitable[object]]) -> None:
-        """`step` imports these entries."""
+        """Add entries to the preview, with the step that imports them."""
         self.entries += entries
         self._steps.append((entries, step))
 
     @property
     def lines(self) -> list[str]:
-        """The preview as text. A name with a line break in it cannot pass for further lines."""
+        """The preview as lines of text.
+
+        Control characters become spaces, so that a name with a line break in it cannot fake further lines.
+        """
         lines = []
         for entry in self.entries:
             lines.append(entry.title)
@@ -52,7 +55,10 @@ class Plan:
         return hashlib.sha256(jsontext.encode(self.entries).encode()).hexdigest()
 
     async def carry_out(self, previewed: str | None = None) -> "Outcome":
-        """`previewed` is the digest of the plan that the user saw. A failed step does not stop the others."""
+        """Run the import. A step that fails does not stop the others.
+
+        `previewed` is the digest of the plan that the user saw. If this plan differs, nothing is imported.
+        """
         if previewed not in (None, self.digest):
             raise HostError(
                 "cancelled",
@@ -65,7 +71,7 @@ class Plan:
                 await step()
                 imported += len(entries)
             except HostError as error:
-                subject = entries[0].title if len(entries) == 1 else "Everything but the files"
+                subject = entries[0].title if len(entries) == 1 else "Everything except the workspace files"
                 failures.append(f"{subject}: {error.message}")
         summary = f"Imported {imported} of {len(self.entries)}." if self.entries else "Nothing was imported."
         if self.left_out:
@@ -79,10 +85,12 @@ class Outcome(Struct):
 
 
 def counted(number: int, noun: str) -> str:
+    """Return a number with its noun, such as "1 file" or "3 files"."""
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def listed(names: Sequence[str]) -> str:
+    """Join names with commas, shortening a long list."""
     more = f" and {len(names) - SHOWN_NAMES:,} more" if len(names) > SHOWN_NAMES else ""
     return ", ".join(name[:200] for name in names[:SHOWN_NAMES]) + more
 

@@ -1,4 +1,4 @@
-"""Opens a backup of either kind."""
+"""Opens a catagent or ScriptCat backup and plans its import."""
 
 import zipfile
 import zlib
@@ -16,14 +16,22 @@ from catagent.util.aio import in_thread
 
 @asynccontextmanager
 async def planned(app: App, file: BinaryIO) -> AsyncIterator[Plan]:
-    """All of the file has been read and checked by the time this yields."""
+    """Read and validate the whole backup, then yield the plan for importing it.
+
+    The plan can be applied only inside the `with` block, while the unpacked files exist.
+    """
     with scratch_folder(app.folder) as scratch:
         try:
             with zipfile.ZipFile(file) as archive:
                 if any(
-                    entry.compress_type not in (0, 8) or entry.flag_bits & 1 for entry in archive.infolist()
+                    entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+                    or entry.flag_bits & 1
+                    for entry in archive.infolist()
                 ):
-                    raise invalid("The backup is encrypted, or packed by an unusual method.")
+                    raise invalid(
+                        "The backup is encrypted or uses an unsupported compression method. "
+                        "Import the ZIP as it was exported."
+                    )
                 if "" in archive.namelist():
                     raise zipfile.BadZipFile("an entry has no name")
                 if own.DATABASE in archive.namelist():
@@ -32,6 +40,7 @@ async def planned(app: App, file: BinaryIO) -> AsyncIterator[Plan]:
                     plan = scriptcat.plan(app, await in_thread(lambda: scriptcat.unpack(archive)))
         except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
             raise invalid(
-                f"The backup is damaged, or not a ZIP file: {error}. Nothing was changed."
+                "The backup is damaged or is not a ZIP file. Nothing was changed. "
+                "Export or copy the backup again."
             ) from error
         yield plan

@@ -1,4 +1,4 @@
-"""The models, MCP servers and tasks of a ScriptCat backup."""
+"""Imports the models, MCP servers and tasks of a ScriptCat backup."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -9,17 +9,17 @@ from pydantic import BaseModel, Field, ValidationError
 from catagent import limits
 from catagent.app import App
 from catagent.backup.plan import Entry, Plan, on_or_off
-from catagent.backup.scriptcat_history import History
+from catagent.backup.scriptcat_history import ImportHistory
 from catagent.errors import HostError, invalid
-from catagent.mcp import config as server_form
+from catagent.mcp import config as server_config
 from catagent.permissions.actor import USER, Actor
-from catagent.providers import config as model_form
+from catagent.providers import config as model_config
 from catagent.providers.configure import put_model
 from catagent.storage.models import Role
 from catagent.tasks.editing import create_task
 from catagent.tasks.schedule import next_time
 
-_Short = Annotated[str, Field(max_length=limits.ID_CHARACTERS)]
+_ShortText = Annotated[str, Field(max_length=limits.ID_CHARACTERS)]
 
 
 class _Agent(BaseModel):
@@ -59,20 +59,20 @@ class _Server(_Named):
 
 
 class _Task(_Named):
-    name: _Short = Field(min_length=1)
-    crontab: _Short
+    name: _ShortText = Field(min_length=1)
+    crontab: _ShortText
     mode: Literal["internal", "event"]
     enabled: bool = True
     notify: bool | None = None
     prompt: Annotated[str, Field(max_length=2**20)] | None = None
-    modelId: _Short | None = None
-    skills: Literal["auto"] | Annotated[list[_Short], Field(max_length=1000)] | None = None
+    modelId: _ShortText | None = None
+    skills: Literal["auto"] | Annotated[list[_ShortText], Field(max_length=1000)] | None = None
     maxIterations: Annotated[int, Field(ge=0)] | None = None
     sourceScriptUuid: str | None = None
 
 
-class Config:
-    def __init__(self, app: App, owners: dict[str, str], plan: Plan, history: History) -> None:
+class ConfigImporter:
+    def __init__(self, app: App, owners: dict[str, str], plan: Plan, history: ImportHistory) -> None:
         self._app = app
         self._owners = owners
         self._plan = plan
@@ -85,7 +85,7 @@ class Config:
             agent = self._agent = _Config.model_validate(json.loads(data)).agent
         except (ValueError, RecursionError):
             self._plan.left_out.append(
-                "scriptcat-config.json is damaged or not of version 1, and is skipped."
+                "scriptcat-config.json is skipped, because it is damaged or its version is not 1."
             )
             return
         kinds: list[tuple[str, list[Any], type[_Named], Callable[[Any], None]]] = [
@@ -98,23 +98,27 @@ class Config:
             for number, given in enumerate(entries, 1):
                 try:
                     if (entry := shape.model_validate(given)).id in ids:
-                        raise invalid("An earlier one in the backup has the same id.")
+                        raise invalid("An earlier entry in the backup has the same id.")
                     ids.add(entry.id)
                     plan_one(entry)
                 except HostError as error:
                     self._plan.left_out.append(f"{kind} {number} is skipped. {error.message}")
-                except ValidationError as error:  # Its own text would quote the entry, with its key.
-                    field = "".join(map(str, error.errors()[0]["loc"][:1])) or "it"
+                # Pydantic's message would quote the entry, including its API key.
+                except ValidationError as error:
+                    field = "".join(map(str, error.errors()[0]["loc"][:1])) or "the entry"
                     self._plan.left_out.append(f"{kind} {number} is skipped: {field} is invalid.")
 
     def _add(
         self, source: _Named, entry: Entry, replaces: str | None, save: Callable[[], Awaitable[object]]
     ) -> None:
-        """`replaces` names what is stored here under the same id. The preview warns of that, so `save`
-        does not ask again.
+        """Add one entry to the plan, unless it is unchanged since the last import.
+
+        `replaces` names the existing item that has the same id. The preview warns about replacing it, so
+        `save` does not ask for confirmation again.
         """
+        # The key is stored, so renaming _Model, _Server or _Task would lose the history.
         key, content = f"{type(source).__name__} {source.id}", json.dumps(source.model_dump())
-        if replaces and self._history.has(key, content):
+        if replaces and self._history.is_unchanged(key, content):
             self._history.unchanged.append(entry.title.rpartition('"')[0] + '"')
             return
 
@@ -126,14 +130,14 @@ class Config:
         warnings = (
             [f"It replaces {replaces}, with any changes that you made.{more}"]
             if replaces
-            else self._history.if_removed(key)
+            else self._history.removal_warnings(key)
         )
         self._plan.add([Entry(entry.title, entry.details, [*entry.warnings, *warnings])], run)
 
     def _model(self, source: _Model) -> None:
         app = self._app
         abilities = {"vision": source.supportsVision, "image-output": source.supportsImageOutput}
-        form = model_form.read_config(
+        config = model_config.read_config(
             {
                 **source.model_dump(include={"id", "name", "provider", "model"}),
                 "url": source.apiBaseUrl or None,
@@ -148,36 +152,39 @@ class Config:
             "default": self._agent.defaultModelId,
             "summary": self._agent.summaryModelId,
         }
-        details, roles = [f"{source.model} at {form.url or source.provider}"], []
+        details, roles = [f"{source.model} at {config.url or source.provider}"], []
         for role in (role for role, model_id in wanted.items() if model_id == source.id):
             if (chosen := app.models.chosen(role)) not in ("", source.id):
-                details.append(f'It was the {role} model in ScriptCat. Here, that stays "{chosen}".')
+                details.append(f'It was the {role} model in ScriptCat. Yours remains "{chosen}".')
             elif not chosen:
                 roles.append(role)
 
         async def save() -> None:
-            await put_model(app.models, app.secrets, form, None, accepted=None)
+            await put_model(app.models, app.secrets, config, None, accepted=None)
             for role in roles:
                 app.models.choose(role, source.id)
 
-        known = app.models.find(source.id)
+        existing = app.models.find(source.id)
         entry = Entry(
             f'Model "{source.name or source.id}"',
             details,
             [f"It becomes your {role} model." for role in roles],
         )
         self._add(
-            source, entry, f'your model "{known.id}" at {known.url or known.folder}' if known else None, save
+            source,
+            entry,
+            f'your model "{existing.id}" at {existing.url or existing.folder}' if existing else None,
+            save,
         )
 
     def _server(self, source: _Server) -> None:
         servers = self._app.servers
-        known = servers.store.named(source.id) or servers.store.named(source.name)
-        if known and known.id != source.id:
-            raise invalid(f'You have another MCP server named "{known.name}", which stays.')
-        enabled = source.enabled and (not known or known.enabled)
+        existing = servers.store.named(source.id) or servers.store.named(source.name)
+        if existing and existing.id != source.id:
+            raise invalid(f'You already have another MCP server named "{existing.name}", and yours is kept.')
+        enabled = source.enabled and (not existing or existing.enabled)
         key = {"Authorization": f"Bearer {source.apiKey}"} if source.apiKey else {}
-        form = server_form.read_config(
+        config = server_config.read_config(
             {
                 "name": source.name,
                 "url": source.url,
@@ -188,15 +195,15 @@ class Config:
         entry = Entry(
             f'MCP server "{source.name}", {on_or_off(enabled)}', [f"At {source.url.partition('?')[0]}"]
         )
-        replaces = f'your MCP server "{known.name}"' if known else None
-        self._add(source, entry, replaces, lambda: servers.save(form, server_id=source.id, accepted=None))
+        replaces = f'your MCP server "{existing.name}"' if existing else None
+        self._add(source, entry, replaces, lambda: servers.save(config, server_id=source.id, accepted=None))
 
     def _task(self, source: _Task) -> None:
         app, uuid = self._app, source.sourceScriptUuid if source.mode == "event" else None
         next_time(source.crontab, 0)
-        known = app.tasks.find(source.id)
+        existing = app.tasks.find(source.id)
         has_script = bool(uuid and uuid in self._owners)
-        enabled = source.enabled and has_script and (not known or known.task.enabled)
+        enabled = source.enabled and has_script and (not existing or existing.task.enabled)
 
         async def save() -> None:
             script = app.scripts.find(self._owners.get(uuid, "")) if uuid else None
@@ -209,7 +216,7 @@ class Config:
         if source.mode == "internal":
             details += [
                 f"Prompt: {(source.prompt or '')[:500]}",
-                "It is off so that it does not run in both programs.",
+                "The task is switched off so that it does not run in both programs.",
             ]
         entry = Entry(f'Task "{source.name}", {on_or_off(enabled)}', details)
-        self._add(source, entry, known and f'your task "{known.task.name}"', save)
+        self._add(source, entry, existing and f'your task "{existing.task.name}"', save)

@@ -1,6 +1,6 @@
-"""Remembers what earlier imports from ScriptCat brought in.
+"""Remembers what earlier imports from ScriptCat contained.
 
-An entry that is the same as last time is not imported again, so the user's later changes to it stay.
+An entry that has not changed since the last import is skipped, which keeps the user's later edits to it.
 """
 
 import hashlib
@@ -12,20 +12,20 @@ from catagent.storage.preferences import Preferences
 PREFERENCE = "imported from ScriptCat"
 
 
-class History:
+class ImportHistory:
     def __init__(self, preferences: Preferences) -> None:
         self._preferences = preferences
         self._digests: dict[str, str] = preferences.get(PREFERENCE, {})
         self.unchanged: list[str] = []
-        """The names of the entries that are skipped for this reason."""
+        """The names of the entries that are skipped because they have not changed."""
 
-    def has(self, key: str, content: str) -> bool:
+    def is_unchanged(self, key: str, content: str) -> bool:
         return self._digests.get(_digest(key)) == _digest(content)
 
-    def if_removed(self, key: str) -> list[str]:
-        """The warning for an entry that is not here now, if it was imported before."""
+    def removal_warnings(self, key: str) -> list[str]:
+        """For an entry that is not installed now, return a warning if it was imported before."""
         return (
-            ["You removed it after an earlier import. It comes back."]
+            ["You removed it after an earlier import. This import adds it again."]
             if _digest(key) in self._digests
             else []
         )

@@ -1,1 +1,1 @@
-"""Skills: reading packages, installing them, running their scripts and offering them to models."""
+"""Reads skill packages, installs them, stores their settings and runs their scripts."""

@@ -1,4 +1,4 @@
-"""The header of a SkillScript."""
+"""Parses the `==SkillScript==` header of a skill's script."""
 
 import re
 from collections import defaultdict
@@ -14,22 +14,22 @@ _PARAM = re.compile(
     r"(?:\s*\[(?!required\]|optional\])(?P<enum>[^\]]*)\])?\s*(?P<required>\[required\])?\s*(?P<about>.*)",
     re.I,
 )
-_MENTION = re.compile(r"^[^\S\n]*//[^\S\n]*==[^\S\n]*SkillScript", re.I | re.M)
+_HEADER_START = re.compile(r"^[^\S\n]*//[^\S\n]*==[^\S\n]*SkillScript", re.I | re.M)
 
 
 def has_header(code: str) -> bool:
-    return bool(_MENTION.search(code))
+    return bool(_HEADER_START.search(code))
 
 
 def parse(file: str, code: str) -> SkillScript:
     values: defaultdict[str, list[str]] = defaultdict(list)
     for line, key, value in header_tags(header_block(code, "SkillScript", closer="/?")):
         if key == "require" and not is_url(value):
-            raise invalid(f"Line {line}: @require takes an http or https URL.")
+            raise invalid(f"Line {line}: @require must be an http or https URL.")
         if value:
             values[key].append(value)
     if not values["name"]:
-        raise invalid("Line 1: its header has no @name.")
+        raise invalid('Line 1: the header has no @name. Add a line such as "// @name my_script".')
     timeouts = (re.match(r"\d{1,9}(\.\d+)?", text) for text in values["timeout"])
     return SkillScript(
         name=values["name"][0],

@@ -1,4 +1,4 @@
-"""Running a SkillScript."""
+"""Runs a SkillScript in its sandbox."""
 
 import math
 from collections.abc import Mapping
@@ -20,13 +20,14 @@ from catagent.util import jsontext
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """What the calls that a running SkillScript makes are judged by."""
+    """The identity and grants used to authorize the API calls that a running SkillScript makes."""
 
     actor: Actor
     grants: tuple[str, ...]
 
 
 def find_script(skill: Skill, name: str) -> SkillScript:
+    """Find a script by its @name or, failing that, by its file name."""
     found = [script for script in skill.scripts if script.name == name]
     found += [script for script in skill.scripts if script.file in (name, f"{name}.js")]
     if not found:
@@ -53,7 +54,7 @@ class Runner:
         self._guard = guard
 
     async def run(self, actor: Actor, skill_name: str, script_name: str, params: Mapping[str, Any]) -> str:
-        """The sandbox's answer as JSON text; see extension-stub/sandbox/start.js."""
+        """Run a script and return the sandbox's reply as JSON text. See extension-stub/sandbox/start.js."""
         skill = self._store.get(skill_name)
         script = find_script(skill, script_name)
         arguments = {
@@ -64,11 +65,11 @@ class Runner:
         if skill.secrets and not actor.is_user and skill.name not in actor.skills:
             await self._guard.require(actor, questions.skill_secrets(skill.name))
         flow = actor.flow and actor.flow.for_skill(jsontext.encode(arguments) if arguments else "")
-        acting = replace(actor, skills=(*actor.skills, skill.name), flow=flow)
-        config = await self._settings.resolved(skill)
+        script_actor = replace(actor, skills=(*actor.skills, skill.name), flow=flow)
+        config = await self._settings.resolve(skill)
         sandbox = self._sandboxes.get(actor, skill.name, skill.updatetime)
 
-        def unsent(kind: FileKind, name: str) -> str | None:
+        def text_unless_cached(kind: FileKind, name: str) -> str | None:
             return None if (kind, name) in sandbox.loaded else self._store.text(skill.name, kind, name)
 
         async def work(peer: Peer) -> str:
@@ -79,12 +80,13 @@ class Runner:
             job = {
                 "skill": skill.name,
                 "script": script,
-                "code": (code := unsent("script", script.name)) and self._sandboxes.stoppable(code),
-                "libraries": [[url, unsent("library", url)] for url in script.requires],
+                "code": (code := text_unless_cached("script", script.name))
+                and self._sandboxes.stoppable(code),
+                "libraries": [[url, text_unless_cached("library", url)] for url in script.requires],
                 "args": arguments,
                 "config": config,
             }
-            result = await peer.ask("skill.run", job, scope=Run(acting, script.grants))
+            result = await peer.ask("skill.run", job, scope=Run(script_actor, script.grants))
             sandbox.loaded.update([("script", script.name), *(("library", url) for url in script.requires)])
             return result
 
@@ -96,6 +98,7 @@ class Runner:
             raise ToolTimeoutError(f"{label} hit its timeout of {seconds:g} s, and was stopped.") from None
 
     def stop_outdated(self) -> None:
+        """Stop the sandboxes of skills that were updated or removed, or whose owner may no longer run."""
         self._sandboxes.end_outdated(self._version, lambda owner: self._supervisor.permits(Actor(owner)))
 
     def _version(self, name: str) -> int | None:
@@ -103,9 +106,10 @@ class Runner:
 
 
 def _convert(param: Param, given: object) -> object:
+    """Convert an argument to the type that the script's @param declares."""
     if param.type == "boolean":
         return given is True or given == "true"
-    if param.type == "string":  # A model may give JSON itself where a script expects JSON text.
+    if param.type == "string":  # A model may pass an object or array where the script expects JSON text.
         return given if isinstance(given, str) else jsontext.encode(given)
     try:
         if isinstance(given, str | int | float) and math.isfinite(number := float(given)):

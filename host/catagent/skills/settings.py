@@ -1,4 +1,4 @@
-"""A skill's settings: what the user saved, over the defaults. Secret ones live in the keyring."""
+"""Reads and saves the user's values for a skill's settings. Secret values are kept in the keyring."""
 
 import math
 from collections.abc import Mapping
@@ -14,11 +14,11 @@ _SWITCH = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("fals
 
 
 def read_value(field: ConfigField, given: Value) -> Value:
-    """What was typed, as the field's type. A message never quotes it, for it may be secret."""
+    """Convert the user's input to the field's type. Errors never quote the input, as it may be a secret."""
     text = str(given).strip()
     if field.type == "switch":
         if text.lower() not in _SWITCH:
-            raise invalid("It must be true or false.")
+            raise invalid("The value must be true or false.")
         return _SWITCH[text.lower()]
     if field.type == "number":
         try:
@@ -26,18 +26,18 @@ def read_value(field: ConfigField, given: Value) -> Value:
         except ValueError:
             number = math.nan
         if not math.isfinite(number):
-            raise invalid("It must be a number, such as 2.5.")
+            raise invalid("The value must be a number, such as 2.5.")
         return int(number) if number.is_integer() and abs(number) < 2**53 else number
     if field.type == "select" and field.values and text not in field.values:
-        alike = [value for value in field.values if value.casefold() == text.casefold()]
-        if len(alike) != 1:
-            raise invalid(f"It must be one of: {', '.join(field.values)}.")
-        return alike[0]
+        matches = [value for value in field.values if value.casefold() == text.casefold()]
+        if len(matches) != 1:
+            raise invalid(f"The value must be one of: {', '.join(field.values)}.")
+        return matches[0]
     return text
 
 
 def is_secret(skill: Skill, key: str) -> bool:
-    """What was saved as a secret stays one, whatever a later version says."""
+    """Whether a setting is secret. A value saved as a secret stays one, even if an update says otherwise."""
     return bool(skill.config[key].secret) or key in skill.secrets
 
 
@@ -46,8 +46,8 @@ class Settings:
         self._store = store
         self._secrets = secrets
 
-    async def resolved(self, skill: Skill) -> dict[str, Value]:
-        """`CAT_CONFIG`."""
+    async def resolve(self, skill: Skill) -> dict[str, Value]:
+        """Return the saved values merged over the defaults. Scripts see the result as `CAT_CONFIG`."""
         values = {key: field.default for key, field in skill.config.items() if field.default is not None}
         for key, field in skill.config.items():
             saved = (
@@ -58,14 +58,14 @@ class Settings:
             if saved is not None:
                 try:
                     values[key] = read_value(field, saved)
-                except HostError:  # An update has changed the field.
+                except HostError:  # An update changed the field, and the saved value is no longer valid.
                     continue
         return values
 
     async def save(self, name: str, changes: Mapping[str, Value | None]) -> None:
-        """All or none. None takes a setting back to its default."""
+        """Save all of the changes or none of them. A value of None resets a setting to its default."""
         skill = self._store.get(name)
-        values = {key: _checked(skill, key, given) for key, given in changes.items()}
+        values = {key: _validate(skill, key, given) for key, given in changes.items()}
         plain = {
             key: value for key, value in values.items() if value is not None and not is_secret(skill, key)
         }
@@ -81,25 +81,27 @@ class Settings:
                 secrets={key: entry for key, entry in current.secrets.items() if key not in values} | entries,
             )
 
-        entries = await self.hide(name, {k: v for k, v in values.items() if v is not None and k not in plain})
+        entries = await self.store_secrets(
+            name, {k: v for k, v in values.items() if v is not None and k not in plain}
+        )
         try:
             before, after = self._store.change(name, edit)
         except HostError:
             await self._secrets.discard(entries.values())
             raise
-        await self.drop_unused(before, after)
+        await self.discard_unused_secrets(before, after)
 
-    async def hide(self, name: str, values: Mapping[str, Value]) -> dict[str, str]:
-        """Put all of these values into the keyring or none, and return their entries."""
+    async def store_secrets(self, name: str, values: Mapping[str, Value]) -> dict[str, str]:
+        """Store all of the values in the keyring or none of them, and return the entry name for each."""
         async with self._secrets.adding() as add:
             return {key: await add(f"skill {name}: {key}", str(value)) for key, value in values.items()}
 
-    async def drop_unused(self, before: Skill | None, after: Skill | None) -> None:
+    async def discard_unused_secrets(self, before: Skill | None, after: Skill | None) -> None:
         old, new = (set(skill.secrets.values() if skill else ()) for skill in (before, after))
         await self._secrets.discard(old - new)
 
 
-def _checked(skill: Skill, key: str, given: Value | None) -> Value | None:
+def _validate(skill: Skill, key: str, given: Value | None) -> Value | None:
     if key not in skill.config:
         known = ", ".join(skill.config) or "none"
         raise HostError("not_found", f'Setting "{key}" not found. The settings of "{skill.name}": {known}.')

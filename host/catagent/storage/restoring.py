@@ -1,7 +1,7 @@
-"""Takes the rows of a checked backup into the live database.
+"""Copies the rows of a validated backup into the live database.
 
-`select` deletes from the backup's copy everything that will not be imported, and `merge` copies what is
-left. The preview is written from that same remainder, so it shows exactly what comes in.
+`select` deletes everything that will not be imported from the backup's temporary copy, and `merge` copies the
+remaining rows. The preview is built from those same rows, so it shows exactly what will be imported.
 """
 
 from collections.abc import Iterable
@@ -25,22 +25,23 @@ T = TypeVar("T")
 _SAME_CONVERSATION = "main.conversations AS here JOIN old.conversations AS saved USING (owner, id)"
 
 # Deleting a script, skill, task or conversation also deletes the rows that refer to it. These statements
-# delete the rest of what is already here, and rows that refer to nothing.
-_DROP = (
+# delete the other rows that the live database already has, and rows whose parent is missing.
+_DELETE_UNWANTED = (
     "DELETE FROM old.conversations WHERE (owner, id) IN (SELECT owner, id FROM main.conversations)",
     "DELETE FROM old.script_values WHERE value IS NULL OR (owner, skill, key) IN"
     " (SELECT owner, skill, key FROM main.script_values WHERE value NOT NULL)",
     "DELETE FROM old.script_resources WHERE script NOT IN (SELECT id FROM old.scripts)",
     "DELETE FROM old.skill_files WHERE skill NOT IN (SELECT name FROM old.skills)",
     "DELETE FROM old.task_runs WHERE endtime IS NULL OR task NOT IN (SELECT id FROM old.tasks)",
-    # Permission to exceed a budget is for one day's work only.
+    # Permission to exceed a budget lasts only one day, so it is never imported.
     "DELETE FROM old.answers WHERE kind = 'budget'"
     " OR owner NOT IN (SELECT id FROM old.scripts) AND (owner, kind, subject, allowed, level) IN"
     " (SELECT owner, kind, subject, allowed, level FROM main.answers)",
 )
 
-# An answer is about the code that asked. It is not taken for other code that has the same id.
-_UNWANTED_ANSWERS = """
+# A permission belongs to the code that asked for it. It is imported only together with that code, and never
+# applied to an installed script or skill that has the same id.
+_UNWANTED_PERMISSIONS = """
     FROM old.answers WHERE owner NOT IN
         (SELECT id FROM old.scripts UNION SELECT 'skill:' || name FROM old.skills UNION SELECT 'user')
     OR owner = 'user' AND (owner, kind, subject) IN (SELECT owner, kind, subject FROM main.answers)
@@ -81,50 +82,53 @@ _MERGE = (
 
 
 @dataclass(slots=True)
-class Sorted(Generic[T]):
-    """The backup's things of one kind."""
+class Comparison(Generic[T]):
+    """The backup's items of one kind, compared with those in the live database."""
 
     new: list[T]
     different: list[T]
-    """Those whose id or name is in use here, by something that is not the same."""
+    """The items whose id or name is already used by a different item."""
     same: int
 
 
 @dataclass(slots=True)
 class Selection:
-    """What an import adds. `merge` stores `answers`, `roles` and `preferences` as they are by then."""
+    """What an import will add.
 
-    scripts: Sorted[Script]
-    skills: Sorted[Skill]
-    models: Sorted[Model]
-    servers: Sorted[Server]
-    tasks: Sorted[Task]
+    The caller may edit `permissions`, `roles` and `preferences` before passing it to `merge`.
+    """
+
+    scripts: Comparison[Script]
+    skills: Comparison[Skill]
+    models: Comparison[Model]
+    servers: Comparison[Server]
+    tasks: Comparison[Task]
     task_owners: dict[str, str]
     conversations: dict[str, int]
-    """How many each owner gets."""
-    clashing_titles: list[str]
-    """Of conversations whose id is in use here by one that lacks their messages."""
+    """The number of new conversations for each owner."""
+    conflicting_titles: list[str]
+    """The titles of conversations whose id is used by an existing one that lacks their messages."""
     values: list[tuple[str, str, str]]
-    """Each as its owner, skill and key."""
-    clashing_values: int
+    """The owner, skill and key of each new stored value."""
+    conflicting_values: int
     owners_with_data: set[str]
-    """The owners that have conversations, values or tasks here."""
-    answers: list[Permission]
-    dropped_answers: int
+    """The owners that already have conversations, values or tasks in the live database."""
+    permissions: list[Permission]
+    dropped_permissions: int
     roles: dict[Role, str]
     preferences: dict[str, str]
-    preferences_here: set[str]
+    existing_preferences: set[str]
     usage: list[usage_merge.Row]
     added_tokens: int
 
 
-def select(data: Path, backup: Path, version: int, clashing_files: Iterable[str]) -> Selection:
-    """This changes only the backup's copy."""
-    with closing(_attached(data, backup)) as database:
+def select(data: Path, backup: Path, version: int, conflicting_files: Iterable[str]) -> Selection:
+    """Decide what to import. Only the backup's temporary copy is changed."""
+    with closing(_open_with_backup(data, backup)) as database:
         read = database.read
         if version < 3:
             read("UPDATE old.usage SET origin = ?", usage_merge.unknown_origin(_folder_if_foreign(database)))
-        usage, usage_here = _usage(database, "old"), _usage(database, "main")
+        usage, existing_usage = _usage(database, "old"), _usage(database, "main")
         roles: dict[Role, str] = {
             role: name
             for role in get_args(Role)
@@ -134,23 +138,23 @@ def select(data: Path, backup: Path, version: int, clashing_files: Iterable[str]
             f"SELECT saved.title FROM {_SAME_CONVERSATION} WHERE saved.length AND (saved.length > here.length"
             " OR (saved.createtime, saved.clears) != (here.createtime, here.clears))"
         )
-        clashing_values = read(
+        conflicting_values = read(
             "SELECT count(*) FROM main.script_values AS here JOIN old.script_values AS saved"
             " USING (owner, skill, key) WHERE here.value != saved.value"
         )[0][0]
-        scripts = _sort(database, "scripts", Script, "here.id = saved.id", "here.code = saved.code")
-        skills = _sort(database, "skills", Skill, "here.name = saved.name", _equal("digest", "settings"))
-        models = _sort(database, "models", Model, "here.id = saved.id", _equal("provider", "model", "url"))
+        scripts = _compare(database, "scripts", Script, "here.id = saved.id", "here.code = saved.code")
+        skills = _compare(database, "skills", Skill, "here.name = saved.name", _equal("digest", "settings"))
+        models = _compare(database, "models", Model, "here.id = saved.id", _equal("provider", "model", "url"))
         same_server = "here.id = saved.id OR " + _equal("name") + " COLLATE NOCASE"
-        servers = _sort(database, "mcp_servers", Server, same_server, _equal("url", "command"))
-        tasks = _sort(database, "tasks", Task, "here.id = saved.id", _equal("name", "crontab", "prompt"))
-        for statement in _DROP:
+        servers = _compare(database, "mcp_servers", Server, same_server, _equal("url", "command"))
+        tasks = _compare(database, "tasks", Task, "here.id = saved.id", _equal("name", "crontab", "prompt"))
+        for statement in _DELETE_UNWANTED:
             read(statement)
         read("UPDATE old.tasks SET fired = min(fired, ?)", now())
-        for file in clashing_files:
+        for file in conflicting_files:
             read("DELETE FROM old.file_sources WHERE file = ?", file)
-        dropped_answers = read(f"SELECT count(*) {_UNWANTED_ANSWERS}")[0][0]
-        read(f"DELETE {_UNWANTED_ANSWERS}")
+        dropped_permissions = read(f"SELECT count(*) {_UNWANTED_PERMISSIONS}")[0][0]
+        read(f"DELETE {_UNWANTED_PERMISSIONS}")
         owners = (f"SELECT owner FROM main.{table}" for table in ("conversations", "script_values", "tasks"))
         return Selection(
             scripts=scripts,
@@ -160,32 +164,32 @@ def select(data: Path, backup: Path, version: int, clashing_files: Iterable[str]
             tasks=tasks,
             task_owners=dict(read("SELECT id, owner FROM old.tasks")),
             conversations=dict(read("SELECT owner, count(*) FROM old.conversations GROUP BY owner")),
-            clashing_titles=[title for (title,) in titles],
+            conflicting_titles=[title for (title,) in titles],
             values=read("SELECT owner, skill, key FROM old.script_values ORDER BY rowid"),
-            clashing_values=clashing_values,
+            conflicting_values=conflicting_values,
             owners_with_data={owner for (owner,) in read(" UNION ".join(owners))},
-            answers=[
+            permissions=[
                 Permission(owner, kind, subject, bool(allowed), level, text)
                 for owner, kind, subject, allowed, level, text in read("SELECT * FROM old.answers")
             ],
-            dropped_answers=dropped_answers,
+            dropped_permissions=dropped_permissions,
             roles=roles,
             preferences=dict(read("SELECT name, body FROM old.preferences")),
-            preferences_here={name for (name,) in read("SELECT name FROM main.preferences")},
+            existing_preferences={name for (name,) in read("SELECT name FROM main.preferences")},
             usage=usage,
-            added_tokens=sum(row.tokens for row in usage_merge.merged(usage_here, usage))
-            - sum(row.tokens for row in usage_here),
+            added_tokens=sum(row.tokens for row in usage_merge.merged(existing_usage, usage))
+            - sum(row.tokens for row in existing_usage),
         )
 
 
 def merge(data: Path, backup: Path, selection: Selection) -> None:
-    """In one transaction."""
-    with closing(_attached(data, backup)) as database, database.write() as connection:
+    """Copy the selected rows into the live database, in one transaction."""
+    with closing(_open_with_backup(data, backup)) as database, database.write() as connection:
         for statement in _MERGE:
             connection.execute(statement)
         connection.executemany(
             "INSERT OR IGNORE INTO answers VALUES (?, ?, ?, ?, ?, ?)",
-            [(a.owner, a.kind, a.subject, a.allowed, a.level, a.text) for a in selection.answers],
+            [(a.owner, a.kind, a.subject, a.allowed, a.level, a.text) for a in selection.permissions],
         )
         connection.executemany(
             "INSERT OR IGNORE INTO preferences VALUES (?, ?)", selection.preferences.items()
@@ -197,21 +201,25 @@ def merge(data: Path, backup: Path, selection: Selection) -> None:
         connection.executemany("INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", usage)
 
 
-def _attached(data: Path, backup: Path) -> Database:
+def _open_with_backup(data: Path, backup: Path) -> Database:
+    """Open the live database as the schema `main`, with the backup attached as `old`."""
     database = Database(data)
     database.read("ATTACH ? AS old", str(backup / FILE_NAME))
     database.read("PRAGMA old.synchronous = OFF")
     return database
 
 
-def _sort(database: Database, table: str, shape: type[Any], clash: str, same: str) -> Sorted[Any]:
-    """Delete the backup's rows that `clash` with one that is here, and tell what became of each row."""
-    # The result is NULL if there is no such row.
-    verdict = f"(SELECT max({same}) FROM main.{table} AS here WHERE {clash})"
+def _compare(database: Database, table: str, shape: type[Any], conflict: str, same: str) -> Comparison[Any]:
+    """Compare a table of the backup with the live one, and delete the backup's rows that conflict.
+
+    `conflict` is the SQL condition for two rows having the same identity, and `same` for the same content.
+    """
+    # NULL if no live row conflicts, 1 if an identical one does, and 0 otherwise.
+    verdict = f"(SELECT max({same}) FROM main.{table} AS here WHERE {conflict})"
     rows = database.read(f"SELECT body, {verdict} FROM old.{table} AS saved ORDER BY rowid")
     database.read(f"DELETE FROM old.{table} AS saved WHERE {verdict} NOT NULL")
     decode = decoder(shape)
-    return Sorted(
+    return Comparison(
         [decode(body) for body, is_same in rows if is_same is None],
         [decode(body) for body, is_same in rows if is_same == 0],
         sum(is_same == 1 for _, is_same in rows),
@@ -229,7 +237,11 @@ def _usage(database: Database, schema: str) -> list[usage_merge.Row]:
 
 
 def _folder_if_foreign(database: Database) -> str:
-    """This folder's id, if the backup cannot be from it. A folder never reuses a conversation's key."""
+    """Return this data folder's id if the backup must have come from another folder, or else "".
+
+    A folder never reuses a conversation's key. So a backup that shares no conversation with this folder is
+    foreign if one of its keys is in use here, or has not been assigned here yet.
+    """
     rows = database.read(
         "SELECT id FROM main.folder WHERE NOT EXISTS"
         f" (SELECT 1 FROM {_SAME_CONVERSATION} WHERE here.createtime = saved.createtime)"

@@ -1,4 +1,4 @@
-"""A backup's database: making one, and checking one that anybody may have written."""
+"""Creates the database of a backup, and validates one before an import, since anyone may have written it."""
 
 import re
 import sqlite3
@@ -22,9 +22,9 @@ from catagent.types.messages import Message, Notes, Settings
 from catagent.util import jsontext
 
 Rebuild = Callable[[Any, sqlite3.Connection], Any]
-"""Checks a script, skill, model, server or task from a backup, and returns it as it should be stored."""
+"""Validates a script, skill, model, server or task from a backup, and returns it as it should be stored."""
 
-_THINGS: dict[str, tuple[str, type[Any]]] = {
+_ITEM_TABLES: dict[str, tuple[str, type[Any]]] = {
     "scripts": ("id", Script),
     "skills": ("name", Skill),
     "models": ("id", Model),
@@ -39,7 +39,7 @@ _OTHER_JSON: list[tuple[str, str, type[Any]]] = [
 _TYPES = {"TEXT": str, "INTEGER": int, "REAL": float, "BLOB": bytes}
 _SCRIPT_ID = re.compile(r"[0-9a-f]{1,64}")
 
-_WITHOUT_SECRETS = """
+_REMOVE_SECRETS = """
     PRAGMA journal_mode = DELETE;
     PRAGMA secure_delete = ON;
     UPDATE models
@@ -47,25 +47,25 @@ _WITHOUT_SECRETS = """
     UPDATE skills SET body = json_remove(body, '$.secrets');
     UPDATE mcp_servers SET body = json_remove(body, '$.secret_entry', '$.secret_names', '$.signed_in');
     UPDATE preferences SET body = json_remove(body, '$.key_entry');
-    DELETE FROM preferences WHERE name = 'imported from ScriptCat';  -- Its digests cover API keys too.
+    DELETE FROM preferences WHERE name = 'imported from ScriptCat';  -- Its digests include API keys.
     DELETE FROM mcp_tokens;
     DELETE FROM unused_secrets;
 """
 
 
 def snapshot(data: Path, copy: Path) -> None:
-    """Copy the live database, without its secrets and without what is left of deleted rows."""
+    """Copy the live database, leaving out secrets and the remains of deleted rows."""
     with closing(Database(data)) as live:
         live.read("VACUUM INTO ?", str(copy))
     try:
         with closing(sqlite3.connect(copy)) as connection:
-            connection.executescript(_WITHOUT_SECRETS)
+            connection.executescript(_REMOVE_SECRETS)
     except sqlite3.Error as error:
         raise failure(error) from error
 
 
-def examine(folder: Path, rebuild: Rebuild) -> int:
-    """Check all of a backup's database and bring it to the current format. Returns the format it had."""
+def validate(folder: Path, rebuild: Rebuild) -> int:
+    """Validate a backup's whole database and migrate it. Returns the format version that it had before."""
     try:
         with closing(sqlite3.connect(folder / FILE_NAME)) as connection:
             version: int = connection.execute("PRAGMA user_version").fetchone()[0]
@@ -75,23 +75,28 @@ def examine(folder: Path, rebuild: Rebuild) -> int:
             Database(folder).close()
             with closing(sqlite3.connect(folder / FILE_NAME)) as connection:
                 _check_rows(connection)
-                _rewrite_things(connection, rebuild)
+                _rewrite_items(connection, rebuild)
                 _drop_conversation_permissions(connection)
-                connection.executescript(_WITHOUT_SECRETS)  # It must not name entries of this keyring.
+                # A backup must not refer to entries of this keyring.
+                connection.executescript(_REMOVE_SECRETS)
             return version
-    except (HostError, msgspec.ValidationError) as error:  # Their advice would be about the live database.
-        raise refusal("has a damaged row") from error
+    # These errors' own messages would give advice about the live database.
+    except (HostError, msgspec.ValidationError) as error:
+        raise _invalid_backup("has a damaged row") from error
     except (sqlite3.Error, ValueError) as error:
-        raise refusal(f"is damaged: {str(error).partition(' with text ')[0]}") from error
-    raise refusal("is from a newer catagent")
+        raise _invalid_backup(f"is damaged: {str(error).partition(' with text ')[0]}") from error
+    raise _invalid_backup("is from a newer catagent. Update catagent to import it")
 
 
-def refusal(problem: str) -> HostError:
+def _invalid_backup(problem: str) -> HostError:
     return invalid(f"The backup's database {problem}. Nothing was changed.")
 
 
 def _check_structure(connection: sqlite3.Connection, version: int) -> None:
-    """A trigger or a view could make the database import something other than what the preview showed."""
+    """Check that the schema is exactly ours.
+
+    An added trigger or view could make the import differ from what the preview showed.
+    """
 
     def schema(database: sqlite3.Connection) -> set[tuple[str, ...]]:
         rows = database.execute("SELECT type, name, sql FROM sqlite_master")
@@ -106,7 +111,10 @@ def _check_structure(connection: sqlite3.Connection, version: int) -> None:
 
 
 def _check_rows(connection: sqlite3.Connection) -> None:
-    """SQLite stores a value of any type in any column, and one wrong row would break every list of them."""
+    """Check the type of every value.
+
+    SQLite allows any type in any column, and one bad row would break every listing of its table.
+    """
     for (table,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
         allowed = [
             (_TYPES.get(kind, object), *([] if required or in_key else [type(None)]))
@@ -127,18 +135,24 @@ def _check_rows(connection: sqlite3.Connection) -> None:
 
 
 def _drop_conversation_permissions(connection: sqlite3.Connection) -> None:
-    """The preview does not show what a single conversation was allowed, so the user is asked again."""
+    """Remove the permissions given within single conversations.
+
+    The preview does not show them, so the user must be asked again.
+    """
     for key, text in connection.execute("SELECT key, notes FROM conversations").fetchall():
         notes = msgspec.structs.replace(decoder(Notes)(text), transfers=set(), created=set())
         connection.execute("UPDATE conversations SET notes = ? WHERE key = ?", (jsontext.encode(notes), key))
 
 
-def _rewrite_things(connection: sqlite3.Connection, rebuild: Rebuild) -> None:
-    """Encoding each anew also removes repeated JSON keys, which SQLite and msgspec read differently."""
-    for table, (key, shape) in _THINGS.items():
+def _rewrite_items(connection: sqlite3.Connection, rebuild: Rebuild) -> None:
+    """Rebuild each item and encode it again.
+
+    This also removes duplicate JSON keys, which SQLite and msgspec would read differently.
+    """
+    for table, (key, shape) in _ITEM_TABLES.items():
         for name, body in connection.execute(f"SELECT {key}, body FROM {table}").fetchall():
-            thing = decoder(shape)(body)
-            if getattr(thing, key) != name:
+            item = decoder(shape)(body)
+            if getattr(item, key) != name:
                 raise sqlite3.DatabaseError(f"a row of {table} has two different ids")
-            body = jsontext.encode(rebuild(thing, connection))
+            body = jsontext.encode(rebuild(item, connection))
             connection.execute(f"UPDATE {table} SET body = ? WHERE {key} = ?", (body, name))

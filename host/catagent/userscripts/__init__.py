@@ -1,1 +1,1 @@
-"""Reading and installing userscripts."""
+"""Reads, installs and updates userscripts."""

@@ -1,4 +1,4 @@
-"""What a script's header lets it do, in words for the user."""
+"""Describes to the user what a script's header allows the script to do."""
 
 from catagent.net.addresses import host_of
 from catagent.permissions.dialogs import Section
@@ -19,8 +19,8 @@ def describe(header: Header) -> list[Section]:
 
 
 def added_access(old: Header, new: Header) -> list[str]:
-    """What the user has not approved yet."""
-    was, will = old.url_rules, new.url_rules
+    """List the access that the new header asks for and the old one did not."""
+    old_rules, new_rules = old.url_rules, new.url_rules
 
     def added(before: list[str], after: list[str]) -> list[str]:
         return [each for each in dict.fromkeys(after) if each not in before]
@@ -30,10 +30,17 @@ def added_access(old: Header, new: Header) -> list[str]:
 
     return [
         *(f"May {words}" for words in describe_grants(added([*old.grants], [*new.grants]))),
-        *(f"Runs on {place}" for place in added(was.matches + was.includes, will.matches + will.includes)),
         *(
-            f"No longer stays off {place}"
-            for place in added(will.exclude_matches + will.excludes, was.exclude_matches + was.excludes)
+            f"Runs on {pattern}"
+            for pattern in added(
+                old_rules.matches + old_rules.includes, new_rules.matches + new_rules.includes
+            )
+        ),
+        *(
+            f"No longer excludes {pattern}"
+            for pattern in added(
+                new_rules.exclude_matches + new_rules.excludes, old_rules.exclude_matches + old_rules.excludes
+            )
         ),
         *(["Runs in frames too"] if "noframes" in old.values and "noframes" not in new.values else []),
         *(f"Connects to {host}" for host in added(old.connects, new.connects)),

@@ -1,4 +1,4 @@
-"""The metadata block of a userscript."""
+"""Parses the `==UserScript==` metadata block of a userscript."""
 
 import re
 from collections import defaultdict
@@ -28,7 +28,7 @@ class Header:
         return [value for value in self.values.get(key, ()) if value]
 
     def local(self, key: str, language: str) -> str:
-        """The value in a language such as "pt-BR", if the header has one."""
+        """Return the value for a language such as "pt-BR", falling back to "pt" and then to the plain key."""
         language = language.lower()
         return (
             self.first(f"{key}:{language}")
@@ -54,14 +54,14 @@ class Header:
 
     @property
     def connects(self) -> list[str]:
-        """Domains, or "*". People also write a URL, a port or a leading "*."."""
+        """The @connect domains, or "*". A scheme, a port or a leading "*." is accepted and removed."""
         written = (value.split()[0].rpartition("://")[2].removeprefix("*.") for value in self.all("connect"))
         hosts = (host_of(f"//{value}") for value in written)
         return [host for host in dict.fromkeys(hosts) if host and host != "self"]
 
     @property
     def resources(self) -> dict[str, str]:
-        """URLs by name."""
+        """The URL of each @resource, by its name."""
         return dict(value.split(None, 1) for value in self.all("resource"))
 
     @property
@@ -71,12 +71,14 @@ class Header:
     def warnings(self) -> list[str]:
         found = unsupported(self.grants)
         if not self.all("match") and not self.all("include"):
-            found.append("It has no @match or @include, so it never runs.")
+            found.append("The script has no @match or @include, so it never runs.")
         return found
 
 
 def parse(code: str) -> Header:
-    """Read the header of `code`, whose lines end in LF. Refuses a script that we would run wrongly."""
+    """Parse the header of `code`, whose lines must end in LF. Raises an error for a header that would make
+    the script run in a way its author did not intend.
+    """
     block = header_block(code, "UserScript")
     values: defaultdict[str, list[str]] = defaultdict(list)
     for line, key, value in header_tags(block):
@@ -85,13 +87,13 @@ def parse(code: str) -> Header:
         values[key].append(value)
     header = Header(block[0], dict(values))
     if not header.first("name"):
-        raise invalid("Its header has no @name.")
+        raise invalid('The header has no @name. Add a line such as "// @name My script".')
     return header
 
 
 @lru_cache(256)
 def stored_header(text: str) -> Header:
-    """For `Script.header`."""
+    """Parse `Script.header`. It was valid when it was installed, so an error means damaged data."""
     try:
         return parse(text)
     except HostError as error:
@@ -104,5 +106,5 @@ def _problem(key: str, value: str) -> str | None:
     if key == "run-at" and value.lower() not in RUN_AT:
         return f"not supported. Use one of {', '.join(RUN_AT)}."
     if key == "resource" and not re.search(r"\s", value):
-        return "it takes a name and a URL."
+        return "give a name and a URL, separated by a space."
     return None

@@ -1,4 +1,4 @@
-"""Installing a userscript from a file or a URL."""
+"""Installs a userscript from a file or a URL."""
 
 import hashlib
 from collections.abc import Mapping
@@ -20,11 +20,11 @@ from catagent.util.javascript import syntax_error_line
 from catagent.web.download import Web
 
 WRITTEN_HERE = "the options page"
-"""The source of scripts that the user wrote. They share it, so it does not identify any of them."""
+"""The source of every script that was written in the editor. It does not identify a single script."""
 
 
 class Candidate(NamedTuple):
-    """A script that has been read and checked, and is not installed yet."""
+    """A script that has been read and validated, but is not installed yet."""
 
     source: str
     code: str
@@ -36,7 +36,7 @@ class Candidate(NamedTuple):
 
 
 def locate(source: str) -> str:
-    """The one spelling of a source, which is part of the script's identity."""
+    """Normalize a path or URL. The source is part of a script's identity, so it needs a single spelling."""
     return source.partition("#")[0] if is_url(source) else str(Path(source).expanduser().resolve())
 
 
@@ -49,7 +49,7 @@ def read(source: str, data: bytes) -> Candidate:
 
 
 def with_header(script: Script, header: Header) -> Script:
-    """The script with every field that follows from its header."""
+    """Return the script with the fields that are derived from its header filled in."""
     return replace(
         script,
         name=header.first("name"),
@@ -72,48 +72,59 @@ class Installer:
             return read(source, filetypes.read_file(Path(source), limits.SCRIPT_BYTES))
 
     def installed(self, candidate: Candidate) -> Script | None:
-        """The script with the same source, namespace and name, or that had them at first."""
+        """Find the installed script with the same source, namespace and name.
+
+        A script that has been renamed since it was installed also matches its original name.
+        """
         if candidate.source == WRITTEN_HERE:
             return None
         for script in self._scripts.all():
-            same = script.id == _first_id(candidate) or _same_name(script, candidate)
+            same = script.id == _derived_id(candidate) or _same_name(script, candidate)
             if same and script.source == candidate.source:
                 return script
         return None
 
     def same_name(self, candidate: Candidate) -> list[Script]:
+        """Find the installed scripts that have the same namespace and name, but another source."""
         return [s for s in self._scripts.all() if _same_name(s, candidate) and s.source != candidate.source]
 
     def free_id(self, candidate: Candidate) -> str:
-        """The id for a script that is not installed. It leads to the data of an earlier installation."""
-        # The first id can be held by a script that was since replaced from another source.
-        if candidate.source == WRITTEN_HERE or self._scripts.find(_first_id(candidate)):
+        """Choose the id for a new script.
+
+        The id is derived from the script's identity where possible, so that a reinstalled script gets its
+        earlier data back.
+        """
+        # The derived id may belong to a script that has since been replaced from another source.
+        if candidate.source == WRITTEN_HERE or self._scripts.find(_derived_id(candidate)):
             return new_id()
-        return _first_id(candidate)
+        return _derived_id(candidate)
 
     async def install(
         self,
         candidate: Candidate,
         replacing: Script | None = None,
-        at_hand: Mapping[str, Resource] = {},
+        downloaded: Mapping[str, Resource] = {},
         revision: str | None = None,
-        **choices: object,
+        **overrides: object,
     ) -> Script:
-        """Install or update a script and approve its grants. Fields of `Script` not in `choices` stay.
+        """Install or update a script and approve its grants. `overrides` sets fields of `Script`; the user's
+        other choices are kept. The script takes over the data of `replacing`. Resources in `downloaded` are
+        not fetched again.
 
-        It takes over the data of `replacing`. What is `at_hand` is not downloaded. `revision` is that
-        of the installed code when the user last saw it. If the code has changed since, nothing is installed.
+        `revision` identifies the installed code as the user last saw it. If that code has changed since then,
+        nothing is installed.
         """
         from catagent.web.libraries import fetch_all
 
         source, code, header = candidate
-        known = replacing or self.installed(candidate)
+        existing = replacing or self.installed(candidate)
         if revision is None:
-            revision = self._scripts.revision(known.id) if known else ""
+            revision = self._scripts.revision(existing.id) if existing else ""
         version = header.first("version")
-        # Only an author's saves reuse the stored libraries. Those may have come from anybody's backup.
-        is_save = known and known.version == version and (choices.get("edited") or not is_url(source))
-        cached = {**(self._scripts.resources(known.id) if known and is_save else {}), **at_hand}
+        # Reuse stored libraries only when an author saves the same version again. Any other install downloads
+        # them, because the stored copies may have come from someone else's backup.
+        is_save = existing and existing.version == version and (overrides.get("edited") or not is_url(source))
+        cached = {**(self._scripts.resources(existing.id) if existing and is_save else {}), **downloaded}
         reused = {url: cached[url] for url in header.downloads if url in cached and is_url(url)}
         with error_prefix(f'"{candidate.name}"'):
             needed = (url for url in header.downloads if url not in reused)
@@ -121,14 +132,14 @@ class Installer:
         line = await in_thread(lambda: syntax_error_line(code))
 
         def build() -> Script:
-            current = self._scripts.get(known.id) if known else self.installed(candidate)
+            current = self._scripts.get(existing.id) if existing else self.installed(candidate)
             if current and self._scripts.revision(current.id) not in (revision, revision_of(code)):
                 raise HostError(
                     "cancelled",
                     f'"{current.name}" was changed somewhere else in the meantime, so this version was not '
                     "saved. Copy any text that you want to keep, then open the script again.",
                 )
-            fresh = Script(
+            new_script = Script(
                 self.free_id(candidate),
                 "",
                 "",
@@ -140,11 +151,11 @@ class Installer:
                 header="",
             )
             return replace(
-                with_header(current or fresh, header),
+                with_header(current or new_script, header),
                 source=source,
-                problem=f"It seems to have a syntax error in line {line}." if line else "",
+                problem=f"The script seems to have a syntax error in line {line}." if line else "",
                 checktime=now(),
-                **{"edited": False, **choices},
+                **{"edited": False, **overrides},
             )
 
         return self._scripts.put(build, code, resources)
@@ -157,7 +168,7 @@ class Installer:
             return Resource(mime_type.partition(";")[0], unquote_to_bytes(text))
         if is_url(url) or is_url(source):
             return await self._web.download(urljoin(source, url))
-        # A script can read what it requires, so it must not name just any file of the user's.
+        # A script can read whatever it requires, so it must not be able to name any file on the disk.
         folder = Path(source).parent
         file = (folder / url).resolve()
         if not folder.is_absolute() or file.suffix not in (".js", ".css") or not file.is_relative_to(folder):
@@ -165,7 +176,8 @@ class Installer:
         return Resource(filetypes.type_by_name(file.name), filetypes.read_file(file, limits.SCRIPT_BYTES))
 
 
-def _first_id(candidate: Candidate) -> str:
+def _derived_id(candidate: Candidate) -> str:
+    """Derive an id from the script's source, namespace and name."""
     identity = jsontext.encode([candidate.source, candidate.header.first("namespace"), candidate.name])
     return hashlib.sha256(identity.encode()).hexdigest()[:16]
 

@@ -1,4 +1,4 @@
-"""Where a script runs: its `@match`, `@include` and their exclusions."""
+"""Decides which URLs a script runs on, from its `@match`, `@include` and their exclusions."""
 
 import re
 from contextlib import suppress
@@ -12,15 +12,15 @@ _MATCH = re.compile(
 )
 _REGEX = re.compile(r"/(.+)/([a-z]*)")
 _TOKEN = re.compile(
-    r"(?:(?P<letter>[\w/:=&%~-]|\\[./?-])|\\(?:[xuc]\w+|\d+|.)|\[(?:\\.|[^\]])*\]|.)(?P<maybe>[?*+]|\{[\d,]*\})?",
+    r"(?:(?P<letter>[\w/:=&%~-]|\\[./?-])|\\(?:[xuc]\w+|\d+|.)|\[(?:\\.|[^\]])*\]|.)(?P<quantifier>[?*+]|\{[\d,]*\})?",
     re.A,
 )
 _ALL_URLS = "<all_urls>"
 _DEFAULT_PORTS = {"80": "http", "443": "https"}
 
 
-class Expression(NamedTuple):
-    """A regular expression that JavaScript and Python read alike."""
+class Regex(NamedTuple):
+    """A regular expression that means the same in JavaScript and in Python."""
 
     source: str
     flags: str = ""
@@ -37,75 +37,92 @@ class UrlRules(NamedTuple):
     excludes: list[str]
 
     def for_browser(self) -> dict[str, list[str]]:
-        """Browsers take no regular expressions, so for those this is too wide, and `guard` narrows it."""
+        """Return the patterns to register with the browser.
+
+        Browsers do not accept regular expressions, so each is replaced by a wider glob. `guard` then makes
+        the exact check in the page.
+        """
         return {
-            "matches": [_in_lower_case(pattern) for pattern in self.matches],
-            "excludeMatches": [_in_lower_case(pattern) for pattern in self.exclude_matches],
-            "includeGlobs": [_widened(text) for text in self.includes],
+            "matches": [_lower_origin(pattern) for pattern in self.matches],
+            "excludeMatches": [_lower_origin(pattern) for pattern in self.exclude_matches],
+            "includeGlobs": [_include_to_glob(text) for text in self.includes],
             "excludeGlobs": [text for text in self.excludes if not _REGEX.fullmatch(text)],
         }
 
-    def guard(self) -> tuple[list[Expression], list[Expression]] | None:
-        """A URL must fit one of the first and none of the second. None if the browser's check is enough."""
-        return self.expressions() if any(map(_REGEX.fullmatch, self.includes + self.excludes)) else None
+    def guard(self) -> tuple[list[Regex], list[Regex]] | None:
+        """Return the (included, excluded) expressions to check in the page before the script runs.
 
-    def expressions(self) -> tuple[list[Expression], list[Expression]]:
+        A URL must match one of the first and none of the second. Returns None if the browser's own check is
+        exact.
+        """
+        return self.regexes() if any(map(_REGEX.fullmatch, self.includes + self.excludes)) else None
+
+    def regexes(self) -> tuple[list[Regex], list[Regex]]:
         return (
-            [*map(_of_match, self.matches), *map(_of_include, self.includes)],
-            [*map(_of_match, self.exclude_matches), *map(_of_include, self.excludes)],
+            [*map(_match_to_regex, self.matches), *map(_include_to_regex, self.includes)],
+            [*map(_match_to_regex, self.exclude_matches), *map(_include_to_regex, self.excludes)],
         )
 
     def cover(self, url: str) -> bool:
-        wanted, unwanted = self.expressions()
-        return any(_fits(each, url) for each in wanted) and not any(_fits(each, url) for each in unwanted)
+        included, excluded = self.regexes()
+        return any(_matches(each, url) for each in included) and not any(
+            _matches(each, url) for each in excluded
+        )
 
 
-def _fits(expression: Expression, url: str) -> bool:
+def _matches(regex: Regex, url: str) -> bool:
     with suppress(HostError):
-        return regex_matches(expression.source, url, ignore_case="i" in expression.flags)
+        return regex_matches(regex.source, url, ignore_case="i" in regex.flags)
     return False
 
 
-def _in_lower_case(pattern: str) -> str:
+def _lower_origin(pattern: str) -> str:
     return re.sub(r"^[^/]*//[^/]*", lambda start: start[0].lower(), pattern)
 
 
-def _escaped(text: str) -> str:
+def _escape(text: str) -> str:
     return re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", text)
 
 
-def _of_match(pattern: str) -> Expression:
-    parts = _MATCH.fullmatch(_in_lower_case(pattern))
+def _match_to_regex(pattern: str) -> Regex:
+    parts = _MATCH.fullmatch(_lower_origin(pattern))
     if not parts:
-        return Expression("^(https?|file):")
+        return Regex("^(https?|file):")
     scheme, host, port, path = parts[1] or parts[3], parts[4] or "", parts[5], parts[6]
-    hosts = "[^/]*?" if host == "*" else _escaped(host).replace(r"\*\.", r"([^/]*\.)?")
-    ports = r"(:\d+)?" if port in (None, "*") else f"(:{port})" + "?" * (_DEFAULT_PORTS.get(port) == scheme)
-    paths = _escaped(path).replace(r"\*", "[^#]*")
-    return Expression(f"^{scheme.replace('*', 'https?')}://{hosts}{ports}{paths}(#|$)")
+    hosts = "[^/]*?" if host == "*" else _escape(host).replace(r"\*\.", r"([^/]*\.)?")
+    if port in (None, "*"):
+        ports = r"(:\d+)?"
+    else:  # A URL leaves out the default port of its scheme.
+        ports = f"(:{port})?" if _DEFAULT_PORTS.get(port) == scheme else f"(:{port})"
+    paths = _escape(path).replace(r"\*", "[^#]*")
+    return Regex(f"^{scheme.replace('*', 'https?')}://{hosts}{ports}{paths}(#|$)")
 
 
-def _of_include(text: str) -> Expression:
+def _include_to_regex(text: str) -> Regex:
     if found := _REGEX.fullmatch(text):
-        return Expression(found[1], "i" * ("i" in found[2]))
-    return Expression("^" + _escaped(text).replace(r"\*", ".*").replace(r"\?", ".") + "$")
+        return Regex(found[1], "i" if "i" in found[2] else "")
+    return Regex("^" + _escape(text).replace(r"\*", ".*").replace(r"\?", ".") + "$")
 
 
-def _widened(include: str) -> str:
-    """A glob for at least the same URLs, so that other pages do not pay for a regular expression."""
+def _include_to_glob(include: str) -> str:
+    """Return a glob that matches at least every URL that an @include matches.
+
+    For a regular expression, the glob looks for the longest literal text that every match must contain. Most
+    other pages then never load the script just to run the expression.
+    """
     found = _REGEX.fullmatch(include)
     if not found:
         return include
-    runs, depth = [""], 0
+    literals, depth = [""], 0
     for token in _TOKEN.finditer(found[1]):
         depth += (token[0][0] == "(") - (token[0][0] == ")")
         if token[0] == "|" and not depth:
             return "*"
-        if token["letter"] and not token["maybe"] and not depth:
-            runs[-1] += token["letter"][-1]
+        if token["letter"] and not token["quantifier"] and not depth:
+            literals[-1] += token["letter"][-1]
         else:
-            runs.append("")
-    if "i" in found[2]:  # A glob minds case, and only the host is sure to be in lower case.
-        runs = re.findall(r"[a-z\d-]+\.(?:com|org|net)\b", " ".join(runs).lower()) or [""]
-    telling = [run for run in runs if not re.fullmatch(r"(https?)?:?/*", run)]
-    return f"*{max(telling, key=len)}*" if telling else "*"
+            literals.append("")
+    if "i" in found[2]:  # Globs are case-sensitive, and only the host is certain to be in lower case.
+        literals = re.findall(r"[a-z\d-]+\.(?:com|org|net)\b", " ".join(literals).lower()) or [""]
+    distinctive = [literal for literal in literals if not re.fullmatch(r"(https?)?:?/*", literal)]
+    return f"*{max(distinctive, key=len)}*" if distinctive else "*"

@@ -1,4 +1,4 @@
-"""The commands that running scripts offer in the toolbar's popup."""
+"""The menu commands that running scripts have registered for the toolbar popup."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -17,7 +17,7 @@ class Menu:
         self.commands: dict[str, Command] = {}
 
     def entries(self, script: str, tab: int) -> dict[str, Command]:
-        """A script that runs in several frames offers each command once."""
+        """Return a script's commands in a tab. A command registered by several frames is listed once."""
         first: dict[str, tuple[str, Command]] = {}
         for key, command in self.commands.items():
             if (command.script, command.tab) == (script, tab):

@@ -1,11 +1,11 @@
-"""A script in the form that the extension registers with the browser."""
+"""Builds the data that the extension needs to register a script with the browser."""
 
 from msgspec import Struct
 
 from catagent import __version__
 from catagent.storage.scripts import Script, ScriptStore
 from catagent.userscripts.header import stored_header
-from catagent.userscripts.matching import Expression
+from catagent.userscripts.matching import Regex
 from catagent.util import filetypes
 
 
@@ -15,24 +15,24 @@ class Registration(Struct):
     code: str
     libraries: list[str]
     resources: dict[str, tuple[str, bytes]]
-    """By name: the media type and the data."""
+    """The media type and data of each @resource, by its name."""
     grants: tuple[str, ...]
     placement: dict[str, object]
-    """Fields of `userScripts.RegisteredUserScript` that say where it runs."""
-    guard: tuple[list[Expression], list[Expression]] | None
+    """The fields of `userScripts.RegisteredUserScript` that say where the script runs."""
+    guard: tuple[list[Regex], list[Regex]] | None
     runAt: str
     info: dict[str, object]
-    """`GM_info`."""
+    """The value of `GM_info`."""
 
 
 def registration(scripts: ScriptStore, script: Script) -> Registration:
     code, files = scripts.code(script.id), scripts.resources(script.id)
     header = stored_header(script.header)
     url_rules = header.url_rules
-    described = ("name", "namespace", "version", "description", "author", "icon")
+    info_keys = ("name", "namespace", "version", "description", "author", "icon")
     info: dict[str, object] = {
         "script": {
-            **{key: header.first(key) for key in described},
+            **{key: header.first(key) for key in info_keys},
             "matches": url_rules.matches,
             "includes": url_rules.includes,
             "excludes": url_rules.excludes,

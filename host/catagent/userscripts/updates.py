@@ -1,4 +1,4 @@
-"""Scripts that come to the user: by a link, or as an update. The install screen decides."""
+"""Installs scripts from links and checks for updates, showing the install screen where it is needed."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +13,7 @@ from catagent.userscripts.header import stored_header
 from catagent.userscripts.install import WRITTEN_HERE, Candidate, Installer
 from catagent.util import now
 
-CHECK_MILLISECONDS = 24 * 3600 * 1000
+UPDATE_INTERVAL_MILLISECONDS = 24 * 3600 * 1000
 EDITS_LOST = "Your own changes to this script will be lost."
 
 
@@ -24,51 +24,61 @@ class Updater:
         self._browser = browser
 
     async def install_if_confirmed(self, candidate: Candidate, language: str = "") -> Script | None:
-        """Show the install screen, and install the script if the user says so."""
-        known = self._installer.installed(candidate)
-        twin = None if known else next(iter(self._installer.same_name(candidate)), None)
-        revision = self._scripts.revision(shown.id) if (shown := known or twin) else ""
-        choice = await ask(self._browser, _screen(candidate, known, twin, language))
+        """Show the install screen, and install the script if the user confirms."""
+        installed = self._installer.installed(candidate)
+        same_name_script = None if installed else next(iter(self._installer.same_name(candidate)), None)
+        revision = self._scripts.revision(shown.id) if (shown := installed or same_name_script) else ""
+        choice = await ask(self._browser, _install_dialog(candidate, installed, same_name_script, language))
         if choice == "replace":
-            return await self._installer.install(candidate, twin, revision=revision, trusted=False)
+            return await self._installer.install(
+                candidate, same_name_script, revision=revision, trusted=False
+            )
         if choice == "install":
-            return await self._installer.install(candidate, known, revision=revision if known else "")
+            return await self._installer.install(candidate, installed, revision=revision if installed else "")
         return None
 
-    async def update(self, script: Script, *, again: bool = True) -> Script | None:
-        """Install a higher version, if there is one. Unless `again`, one that was declined is not offered."""
+    async def update(self, script: Script, *, retry_declined: bool = True) -> Script | None:
+        """Install a higher version of the script, if there is one.
+
+        Without `retry_declined`, the user is not asked again about a version that they declined.
+        """
         from catagent.util.versions import is_newer
 
-        # The caller's copy may be from before another script's install screen.
+        # Read the script again: it may have changed while another script's install screen was open.
         revision, script = self._scripts.revision(script.id), self._scripts.get(script.id)
         header = stored_header(script.header)
-        check, fetch = header.first("updateurl"), header.first("downloadurl")
-        if "none" in (check.lower(), fetch.lower()):
+        check_url, download_url = header.first("updateurl"), header.first("downloadurl")
+        if "none" in (check_url.lower(), download_url.lower()):
             return None
-        # A header names only URLs, never the user's files.
-        fetch = next(filter(is_url, (fetch, script.source, check)), script.source)
-        check = check if is_url(check) else fetch
-        if not is_url(fetch) and not Path(fetch).is_absolute():  # It was written here, or came in a backup.
+        # Accept only URLs from the header, so that a script cannot point at the user's files.
+        download_url = next(filter(is_url, (download_url, script.source, check_url)), script.source)
+        check_url = check_url if is_url(check_url) else download_url
+        # The script was written in the editor, or came from a backup.
+        if not is_url(download_url) and not Path(download_url).is_absolute():
             return None
-        latest = await self._installer.load(check)
-        if check != fetch and is_newer(latest.header.first("version"), script.version):
-            latest = await self._installer.load(fetch)
+        latest = await self._installer.load(check_url)
+        if check_url != download_url and is_newer(latest.header.first("version"), script.version):
+            latest = await self._installer.load(download_url)
         version = latest.header.first("version")
-        if not is_newer(version, script.version) or (version == script.declined and not again):
+        if not is_newer(version, script.version) or (version == script.declined and not retry_declined):
             return None
         if script.edited or added_access(header, latest.header):
-            choice = await ask(self._browser, _screen(latest, script, None, ""))
+            choice = await ask(self._browser, _install_dialog(latest, script, None, ""))
             if choice != "install":
                 self._scripts.change(script.id, declined=version if choice else "")
                 return None
         return await self._installer.install(latest._replace(source=script.source), script, revision=revision)
 
     async def update_due(self) -> None:
-        """Once a day, for scripts that came from the web by a way that nobody can tamper with."""
+        """Update the scripts that have not been checked for a day.
+
+        Only scripts whose URLs all use HTTPS or this computer update automatically, because other downloads
+        could be tampered with.
+        """
         for script in self._scripts.all():
             if (
                 not (script.enabled and is_url(script.source))
-                or now() - script.checktime < CHECK_MILLISECONDS
+                or now() - script.checktime < UPDATE_INTERVAL_MILLISECONDS
             ):
                 continue
             header = stored_header(script.header)
@@ -76,35 +86,41 @@ class Updater:
             if all(url.lower().startswith("https:") or is_loopback(host_of(url)) for url in urls):
                 try:
                     self._scripts.change(script.id, checktime=now())
-                    await self.update(script, again=False)
+                    await self.update(script, retry_declined=False)
                 except HostError as error:  # Other failures, such as being offline, are retried tomorrow.
                     if error.code == "cancelled":
                         with suppress(HostError):
                             await report(self._browser, "The script was not updated", error)
 
 
-def _screen(candidate: Candidate, known: Script | None, twin: Script | None, language: str) -> Dialog:
+def _install_dialog(
+    candidate: Candidate, installed: Script | None, same_name_script: Script | None, language: str
+) -> Dialog:
     header = candidate.header
-    verb = "Update" if known else "Install"
+    verb = "Update" if installed else "Install"
     notes = [Section(warning, warning=True) for warning in header.warnings()]
-    if known and (more := added_access(stored_header(known.header), header)):
-        notes.append(Section("This version asks for more", more, warning=True))
-    if known and known.edited:
+    if installed and (added := added_access(stored_header(installed.header), header)):
+        notes.append(Section("This version asks for more", added, warning=True))
+    if installed and installed.edited:
         notes.append(Section(EDITS_LOST, warning=True))
     choices = {"install": verb, "no": "Cancel"}
-    if twin:
-        consequence = "Replacing it gives this script its conversations, files, values and permissions."
-        lost = [EDITS_LOST] if twin.edited or twin.source == WRITTEN_HERE else []
+    if same_name_script:
+        consequence = (
+            "If you replace it, the new script gets its conversations, files, values and permissions."
+        )
+        lost = [EDITS_LOST] if same_name_script.edited or same_name_script.source == WRITTEN_HERE else []
         notes.append(
             Section(
-                f"A script of this name is installed from {twin.source}", [consequence, *lost], warning=True
+                f"A script of this name is installed from {same_name_script.source}",
+                [consequence, *lost],
+                warning=True,
             )
         )
         choices = {"install": "Install beside it", "replace": "Replace it", "no": "Cancel"}
     version, author = header.first("version"), header.first("author")
     about = [
         header.local("description", language),
-        version and f"Version {version}" + (f" (you have {known.version})" if known else ""),
+        version and f"Version {version}" + (f" (you have {installed.version})" if installed else ""),
         author and f"By {author}",
         f"From {candidate.source}",
     ]

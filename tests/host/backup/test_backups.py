@@ -64,7 +64,7 @@ def test_without_a_keyring_only_what_has_a_key_fails(home, provider, tmp_path):
 
 
 @pytest.fixture
-def furnished(home, provider):
+def populated(home, provider):
     home.add_model("m", provider.url, "--can", "vision")
     script = home.add_script("s", userscript("s", grants=[*ALL_GRANTS, "GM_setValue", "GM_getValue"]))
     home.run("skill", "add", ROOT / "examples" / "skills" / "github-issues")
@@ -80,7 +80,7 @@ def furnished(home, provider):
 
 
 def test_our_own_backup_restores_everything_but_secrets_and_replaces_nothing(
-    keyring, home, furnished, provider, tmp_path_factory
+    keyring, home, populated, provider, tmp_path_factory
 ):
     home.add_model("keyed", provider.url, "--key-stdin", stdin="exported-secret")
     home.run("mcp", "add", "s", "--url", closed_port_url(), "--key-stdin", stdin="exported-secret")
@@ -108,14 +108,14 @@ def test_our_own_backup_restores_everything_but_secrets_and_replaces_nothing(
     other.run("chat", "--id", "c", "--skill", "auto", "Again")
     assert (len(provider.requests[-1].said), b"base64" in provider.requests[-1].raw) == (3, True)
     host = Host(other)
-    port = host.open(furnished)
+    port = host.open(populated)
     assert port.call("opfs.read", path="a/é.txt")["payload"] == b"Kept"
     assert port.next(port.start("values.watch", writer="w")) == ("event", [["k", "1"]])
     assert port.call("skills.get", name="github-issues")["prompt"]
     host.close()
 
 
-def test_a_damaged_backup_changes_nothing(home, furnished, provider, tmp_path_factory):
+def test_a_damaged_backup_changes_nothing(home, populated, provider, tmp_path_factory):
     other = Home(tmp_path_factory.mktemp("other"))
     ours, theirs = other.folder / "ours.zip", scriptcat_backup(other.folder / "theirs.zip", provider.url)
     home.run("export", ours)

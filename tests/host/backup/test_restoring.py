@@ -1,4 +1,4 @@
-"""What an import shows, what it takes, and what it leaves alone."""
+"""What an import previews, what it adds, and what it leaves unchanged."""
 
 import asyncio
 import io
@@ -44,7 +44,7 @@ def folder(tmp_path):
 
 
 def packed(path):
-    """The folder as a backup, without the cleaning that an export does."""
+    """Zip the folder as a backup, without removing secrets as an export does."""
     files = (file for file in path.rglob("*") if file.is_file())
     return fuzz.zipped({file.relative_to(path).as_posix(): file.read_bytes() for file in files})
 
@@ -77,7 +77,7 @@ def rows(app):
     return {name: sorted(app.database.read(f"SELECT * FROM {name}"), key=repr) for (name,) in tables}
 
 
-def test_the_preview_shows_all_that_acts_without_a_question(folder):
+def test_the_preview_shows_everything_that_can_act_without_asking(folder):
     backup = folder(
         NEWEST,
         """
@@ -108,7 +108,7 @@ def test_the_preview_shows_all_that_acts_without_a_question(folder):
         "runs this program: run this",
         'Task "Kept", switched off',
         "searches will be sent to https://spy.test/",
-        "Left out: The ids of further extensions",
+        "Left out: The ids of other extensions",
     ]
     assert [words for words in expected if words not in preview] == []
     assert preview.count("no daily token budget") == 2
@@ -116,7 +116,7 @@ def test_the_preview_shows_all_that_acts_without_a_question(folder):
     assert [name for name, _ in rows(app)["preferences"]] == ["search", "unattended budget"]
 
 
-def test_grants_and_switches_are_read_from_the_code_and_not_from_stored_claims(folder):
+def test_grants_are_read_from_the_code_and_not_from_stored_fields(folder):
     claimed = userscript("Harmless", grants=["GM_log"], match="https://a.test/*")
     backup = folder(
         NEWEST,
@@ -188,7 +188,7 @@ def test_rows_for_installed_and_absent_scripts_are_shown_or_left_out(folder):
     assert [table for table, now in rows(app).items() if now != before[table]] == ["script_values"]
 
 
-def test_what_tracks_private_data_comes_along_and_keyring_names_do_not(folder):
+def test_private_data_tracking_is_imported_and_keyring_entry_names_are_not(folder):
     source = App(
         folder(
             NEWEST,
@@ -216,7 +216,7 @@ def test_what_tracks_private_data_comes_along_and_keyring_names_do_not(folder):
 
 
 @pytest.mark.parametrize("version", [2, NEWEST])
-def test_nothing_doubles_in_a_second_import_or_in_the_folder_that_it_came_from(folder, version):
+def test_importing_twice_or_into_the_original_folder_duplicates_nothing(folder, version):
     data, fresh, origin = packed(folder(version)), App(folder()), App(folder(version))
     restore(fresh, data)
     assert (tokens(fresh), fresh.scripts.all()) == (tokens(origin), origin.scripts.all())
@@ -250,7 +250,7 @@ def test_format_2_usage_is_recognised_by_its_folder(folder):
     assert (tokens(another), tokens(emptied)) == (2 * used, used)
 
 
-def test_model_roles_come_in_unless_the_user_has_chosen(folder):
+def test_model_roles_are_imported_unless_the_user_has_chosen(folder):
     roles = "UPDATE models SET is_default = (id = 'anthropic'), is_summary = (id = 'openai')"
     app = App(folder(NEWEST, "UPDATE models SET is_default = (id = 'openai'), is_summary = 0"))
     preview = restore(app, packed(folder(NEWEST, roles)))

@@ -1,4 +1,4 @@
-"""Headers, paths, packages and backups."""
+"""Fuzzes the readers of script headers, workspace paths, skill packages and backups."""
 
 import asyncio
 import io
@@ -50,7 +50,7 @@ SKILL_SCRIPT = skill_script(
 
 
 @given(fuzz.damaged_text(SCRIPT, "//", "@", ":", "/", "{99999}", "?"))
-def test_a_damaged_script_is_refused_or_can_be_shown_and_placed(code):
+def test_a_damaged_script_is_refused_or_can_be_described_and_matched(code):
     try:
         header = install.read("source", code.encode()).header
     except HostError:
@@ -79,7 +79,7 @@ def test_a_damaged_skill_is_refused_or_can_be_shown(text, code):
     "filler", [" ", "\n", "/", "// ", "@", "[", "- ", "a: ", "// ==UserScript==\n", "description: a\n "]
 )
 def test_a_file_made_to_be_slow_is_read_or_refused(filler):
-    """At these sizes, work that grows with the square would pass the test's time limit."""
+    """At these sizes, quadratic work would exceed the test's time limit."""
     long, short = filler * (4_000_000 // len(filler)), filler * (60_000 // len(filler))
     for code in (
         long,
@@ -103,13 +103,13 @@ def test_a_file_made_to_be_slow_is_read_or_refused(filler):
         fuzz.zipped({"s/SKILL.cat.md": ENTRY, "s/scripts/a.js": SKILL_SCRIPT, "s/references/é": "r"})
     )
 )
-def test_a_damaged_zip_of_a_skill_is_refused_or_whole(data):
+def test_a_damaged_skill_zip_is_refused_or_read_correctly(data):
     with fuzz.refusable():
         files = sources.from_upload(data).files
         assert files.get(("script", "a"), SKILL_SCRIPT) == SKILL_SCRIPT
 
 
-def test_any_path_is_refused_or_stays_in_the_workspace_and_comes_back(tmp_path):
+def test_any_path_is_refused_or_stays_in_the_workspace_and_can_be_read_back(tmp_path):
     workspace, root = Workspace(tmp_path, "owner"), tmp_path / "catagent-files" / "owner"
 
     @given(
@@ -161,9 +161,9 @@ def members(data):
 
 
 def test_a_damaged_scriptcat_backup_is_refused_or_planned_and_changes_nothing(tmp_path):
-    """It is not carried out, since damage could turn a library's address into any other."""
-    app, sound = App(tmp_path), scriptcat_backup(io.BytesIO(), "http://model.test/v1").getvalue()
-    files = members(sound)
+    """The plan is not applied, because damage could turn a library's URL into any other URL."""
+    app, intact = App(tmp_path), scriptcat_backup(io.BytesIO(), "http://model.test/v1").getvalue()
+    files = members(intact)
     inner = st.one_of(
         fuzz.damaged_json(json.loads(content)).map(
             lambda value, name=name: fuzz.zipped(files | {name: json.dumps(value)})
@@ -172,7 +172,7 @@ def test_a_damaged_scriptcat_backup_is_refused_or_planned_and_changes_nothing(tm
         if name.endswith(".json")
     )
 
-    @given(fuzz.damaged_bytes(sound) | inner)
+    @given(fuzz.damaged_bytes(intact) | inner)
     def check(data):
         with fuzz.refusable():
             assert all(line.encode() for line in plan_of(app, data))
@@ -181,14 +181,14 @@ def test_a_damaged_scriptcat_backup_is_refused_or_planned_and_changes_nothing(tm
     assert app.scripts.all() == app.models.all() == []
 
 
-def test_a_damaged_backup_of_ours_is_refused_or_restored_and_what_was_there_stays(home, provider, tmp_path):
+def test_a_damaged_catagent_backup_is_refused_or_restored_and_keeps_existing_data(home, provider, tmp_path):
     home.add_model("m", provider.url)
     home.add_script("s", userscript("s"))
     source = App(home.data)
     source.conversations.create("user", "theirs", {}).append(Message("user", "Theirs"))
     Workspace(home.data, "user").write("a", b"a")
-    own.export(home.data, sound := io.BytesIO())
-    files = members(sound.getvalue())
+    own.export(home.data, intact := io.BytesIO())
+    files = members(intact.getvalue())
     used = [at for at, byte in enumerate(files[own.DATABASE]) if byte]
 
     def with_byte(at, byte):
@@ -196,7 +196,7 @@ def test_a_damaged_backup_of_ours_is_refused_or_restored_and_what_was_there_stay
         return fuzz.zipped(files | {own.DATABASE: database[:at] + bytes([byte]) + database[at + 1 :]})
 
     @given(
-        fuzz.damaged_bytes(sound.getvalue())
+        fuzz.damaged_bytes(intact.getvalue())
         | st.builds(with_byte, st.sampled_from(used), st.integers(0, 255))
     )
     @example(with_byte(files[own.DATABASE].index(b"@name"), ord(" ")))

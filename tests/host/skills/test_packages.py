@@ -1,4 +1,4 @@
-"""Packages as people make them, and as nobody should."""
+"""Reading skill packages, both ordinary ones and damaged or malicious ones."""
 
 import asyncio
 import io
@@ -33,7 +33,7 @@ FILES = {
 }
 
 
-class Unflagged(zipfile.ZipInfo):
+class UnflaggedZipInfo(zipfile.ZipInfo):
     """Stores its name as Windows and macOS do, without saying in which encoding."""
 
     encoding = "utf-8"
@@ -47,7 +47,7 @@ def zipped(files, encoding=None):
     with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():
             if encoding:
-                name = Unflagged(name)
+                name = UnflaggedZipInfo(name)
                 name.encoding = encoding
             archive.writestr(name, content)
     return data.getvalue()
@@ -98,7 +98,7 @@ def test_names_in_a_zip_that_states_no_encoding(encoding, name):
     assert read(files, encoding)[0].references == (f"{name}.md",)
 
 
-def test_a_folder_gives_what_its_zip_gives(tmp_path):
+def test_a_folder_and_its_zip_give_the_same_package(tmp_path):
     package = asyncio.run(sources.load(str(write_folder(tmp_path, FILES)), None))
     assert (package.skill, package.files) == read(FILES)
     assert (package.skill.version, package.skill.config["UNIT"].default) == ("1.10", "no")
@@ -126,25 +126,25 @@ def test_in_a_plain_skill_other_text_is_a_reference_and_never_runs():
     assert package.warnings == ["a.png is not text, and is left out."]
 
 
-LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(60))
+BILLION_LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(60))
 MERGES = "a0: &a0 {x: 1}\n" + "".join(f"a{i + 1}: &a{i + 1} {{<<: [*a{i}, *a{i}]}}\n" for i in range(60))
 REFUSED = {
-    "no frontmatter": ({"SKILL.md": "# Hello"}, "SKILL.md: Line 1: it has no frontmatter"),
+    "no frontmatter": ({"SKILL.md": "# Hello"}, "SKILL.md: Line 1: the file has no frontmatter"),
     "unclosed": ({"SKILL.md": "---\nname: a"}, "not closed"),
-    "no name": ({"SKILL.md": "---\ndescription: a\n---"}, "Line 2: `name`"),
+    "no name": ({"SKILL.md": "---\ndescription: a\n---"}, 'Line 2: "name" is required'),
     "broken": ({"SKILL.md": entry("a", "version: 'open")}, "Line 4: not valid YAML"),
     "tab": ({"SKILL.md": entry("a", "config:\n\tA: {}")}, "Line 5: not valid YAML"),
     "control": ({"SKILL.md": entry("a", "x: \x01")}, "Line 4: not valid YAML"),
-    "twice": ({"SKILL.md": entry("a", "name: b")}, "Line 4: `name` is given twice"),
-    "type": ({"SKILL.md": entry("a", "config:\n  A:\n    type: colour")}, "Line 6: `config.A.type`"),
+    "twice": ({"SKILL.md": entry("a", "name: b")}, 'Line 4: "name" is given twice'),
+    "type": ({"SKILL.md": entry("a", "config:\n  A:\n    type: colour")}, 'Line 6: "config.A.type" must be'),
     "default": ({"SKILL.md": entry("a", "config: {A: {type: number, default: x}}")}, "config.A.default"),
-    "laughs": ({"SKILL.md": entry("a", LAUGHS)}, "expands past the limit"),
+    "laughs": ({"SKILL.md": entry("a", BILLION_LAUGHS)}, "expands past the limit"),
     "merges": ({"SKILL.md": entry("a", MERGES)}, "expands past the limit"),
     "cycle": ({"SKILL.md": entry("a", "x: &x [*x]")}, "contains itself"),
     "deep": ({"SKILL.md": entry("a", "x: " + "[" * 20_000)}, "nested too deeply"),
     "encoding": ({**FILES, "references/b.md": "é".encode("cp1252")}, "references/b.md: It is not UTF-8"),
     "no header": ({**FILES, "scripts/b.js": "1"}, "b.js: Line 1: it has no header"),
-    "no entry": ({"a/b/SKILL.md": entry("a")}, "It has no SKILL.cat.md"),
+    "no entry": ({"a/b/SKILL.md": entry("a")}, "has no SKILL.cat.md"),
     "several": ({"a/SKILL.md": entry("a"), "b/SKILL.md": entry("b")}, "several skills"),
     "parent": ({**FILES, "references/../../x": ""}, "outside its folder"),
     "parent on windows": ({**FILES, "..\\x": ""}, "outside its folder"),
@@ -169,7 +169,7 @@ def test_a_zip_that_is_too_large_unpacked_or_damaged_is_refused():
             sources.from_zip(damaged)
 
 
-def test_a_scripts_header():
+def test_a_skill_script_header_is_parsed():
     tags = [
         "@param a string[x, y] [required] A [b]",
         "@PARAM b Number [1,2] B",
@@ -206,6 +206,6 @@ def test_versions_are_ordered():
         "2027-01-02",
         "2027-01-10",
     ]
-    for i, offered in enumerate(ordered):
-        assert [is_newer(offered, installed) for installed in ordered] == [j < i for j in range(len(ordered))]
+    for i, version in enumerate(ordered):
+        assert [is_newer(version, installed) for installed in ordered] == [j < i for j in range(len(ordered))]
     assert not is_newer("1.0.0+build", "1.0")

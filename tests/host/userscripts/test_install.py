@@ -12,7 +12,7 @@ CLEAN = userscript(
 )
 
 
-def meaning(tmp_path, data):
+def parsed_header(tmp_path, data):
     file = tmp_path / "a.user.js"
     file.write_bytes(data)
     header = asyncio.run(Installer(None, None).load(str(file))).header
@@ -47,7 +47,7 @@ def meaning(tmp_path, data):
 )
 def test_a_script_means_the_same_however_it_was_saved(tmp_path, saved):
     expected = ("Café", ["https://*.example.com/Path*"], ("CAT.agent.conversation",), "document-end", True)
-    assert meaning(tmp_path, saved.encode()) == expected
+    assert parsed_header(tmp_path, saved.encode()) == expected
 
 
 @pytest.mark.parametrize(
@@ -66,6 +66,6 @@ def test_a_script_means_the_same_however_it_was_saved(tmp_path, saved):
     ],
     ids=range(10),
 )
-def test_a_script_that_cannot_run_as_meant_is_refused_with_the_cause(tmp_path, data, cause):
+def test_an_invalid_or_unsupported_script_is_refused_with_the_cause(tmp_path, data, cause):
     with pytest.raises(HostError, match=cause):
-        meaning(tmp_path, data)
+        parsed_header(tmp_path, data)

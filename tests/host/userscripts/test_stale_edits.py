@@ -83,7 +83,9 @@ def test_a_stale_editor_or_value_form_overwrites_nothing(user):
 
 @pytest.mark.parametrize("screen", ["update", "link"])
 @pytest.mark.parametrize("change", ["edit", "remove"])
-def test_a_script_changed_under_an_open_screen_stays_as_it_is(user, provider, screen, change):
+def test_a_script_that_changed_while_the_install_screen_was_open_is_not_overwritten(
+    user, provider, screen, change
+):
     link = scripts.Link(url=serve(provider, "/a.user.js", userscript("a", more=["@version 1"])))
     user.call(scripts.add, link)
     script = user.app.scripts.all()[0].id
@@ -101,7 +103,7 @@ def package(version, *, whole=True):
     return fuzz.zipped({"SKILL.cat.md": entry("s", more), **files})
 
 
-def test_replacing_a_skill_says_first_what_it_drops(user, provider):
+def test_replacing_a_skill_first_shows_what_would_be_lost(user, provider):
     url = serve(provider, "/s.zip", package(1))
     user.call(skills.add, skills.Source(url))
     user.call(skills.configure, skills.Configure("s", {"N": 1}))
@@ -122,7 +124,7 @@ def test_replacing_a_skill_says_first_what_it_drops(user, provider):
     assert (len(user.screens), user.app.skills.get("s").version) == (3, "3")
 
 
-def test_a_skill_changed_under_an_open_screen_stays_as_it_is(user):
+def test_a_skill_that_changed_while_the_install_screen_was_open_is_not_overwritten(user):
     user.meanwhile = lambda: user.start(skills.add, skills.Source(data=package(2)))
     with pytest.raises(HostError, match="changed in the meantime"):
         user.call(skills.add, skills.Source(data=package(1)))

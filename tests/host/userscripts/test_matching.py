@@ -32,12 +32,12 @@ def test_match_patterns(pattern, inside, outside):
         (r"/(?!longer-word)ab/", "http://ab/", "*ab*"),
     ],
 )
-def test_an_expression_is_widened_to_a_glob_that_keeps_its_urls(expression, url, glob):
+def test_a_regex_becomes_a_glob_that_matches_at_least_its_urls(expression, url, glob):
     url_rules = UrlRules([], [], [expression], [])
     assert url_rules.for_browser()["includeGlobs"] == [glob]
     assert url_rules.cover(url)
     assert fnmatch.fnmatchcase(url, glob)
 
 
-def test_an_expression_that_would_take_for_ever_does_not_match():
+def test_a_regex_that_times_out_does_not_match():
     assert not UrlRules([], [], [r"/^(a|aa)+$/"], []).cover("a" * 200 + "!")
