@@ -18,9 +18,9 @@ from catagent.permissions.guard import Guard
 from catagent.permissions.supervisor import Supervisor
 from catagent.permissions.tracked_workspace import TrackedWorkspace
 from catagent.providers.gateway import Gateway
-from catagent.skills.library import Library
-from catagent.skills.runner import Runner
-from catagent.skills.settings import Settings
+from catagent.skills.library import SkillLibrary
+from catagent.skills.runner import SkillRunner
+from catagent.skills.settings import SkillSettings
 from catagent.storage.attachments import AttachmentStore
 from catagent.storage.changes import Changes
 from catagent.storage.conversations import ConversationStore
@@ -68,10 +68,12 @@ class App:
         self.values = ValueStore(self.database, self.changes)
         self.menu = Menu()
 
-        self.skill_settings = Settings(self.skills, self.secrets)
-        self.library = Library(self.skills, self.skill_settings, self.web, self.browser)
+        self.skill_settings = SkillSettings(self.skills, self.secrets)
+        self.library = SkillLibrary(self.skills, self.skill_settings, self.web, self.browser)
         self.sandboxes = Sandboxes(self.browser)
-        self.runner = Runner(self.skills, self.skill_settings, self.sandboxes, self.guard, self.supervisor)
+        self.runner = SkillRunner(
+            self.skills, self.skill_settings, self.sandboxes, self.guard, self.supervisor
+        )
 
         self.models = ModelStore(self.database)
         self.usage = UsageStore(self.database)

@@ -8,7 +8,7 @@ import pytest
 from catagent.errors import HostError
 from catagent.permissions.actor import Window
 from catagent.web.cookies import Cookies
-from catagent.web.download import Web, requested
+from catagent.web.download import Web, downloads_requested
 
 
 class EchoingBrowser:
@@ -45,7 +45,7 @@ def test_a_private_address_is_requested_only_if_the_user_chose_it(monkeypatch, p
     async def download(by_user):
         web = Web()
         try:
-            with requested(by_user=by_user):
+            with downloads_requested(by_user=by_user):
                 await web.download(provider.origin.replace("127.0.0.1", host) + "/a.user.js")
         finally:
             await web.close()

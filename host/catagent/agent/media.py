@@ -42,7 +42,7 @@ class MediaLoader:
         attachment = Attachment(
             block.attachmentId, block.attachmentId, _label(block), name, mime_type, len(data)
         )
-        is_unclaimed = self._store.is_loose(self._owner, block.attachmentId)
+        is_unclaimed = self._store.is_temporary(self._owner, block.attachmentId)
         try:
             kind, data = _sendable(attachment, kind, data, profile)
         except HostError:

@@ -106,7 +106,7 @@ async def _fetched(context: Context, wanted: Download) -> Download:
     client = await context.app.web.client()
     from email.message import Message
 
-    from catagent.web.client import pieces
+    from catagent.web.client import iter_body
 
     policy = policy_for(context, wanted.url, wanted.headers, anonymous=False)
     opening = client.open(wanted.url, policy, "GET", wanted.headers)
@@ -115,7 +115,7 @@ async def _fetched(context: Context, wanted: Download) -> Download:
             raise HostError(
                 "network_error", f"The download failed: the server answered HTTP {response.status_code}."
             )
-        data = b"".join([piece async for piece in pieces(response, limits.FILE_BYTES)])
+        data = b"".join([piece async for piece in iter_body(response, limits.FILE_BYTES)])
     head = Message()
     head["content-disposition"] = response.headers.get("content-disposition", "")
     suggested = head.get_filename() or response.url.path.rpartition("/")[2]

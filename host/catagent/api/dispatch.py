@@ -11,7 +11,7 @@ from catagent.messaging.port import Call, Port, Serve
 from catagent.messaging.router import Caller
 from catagent.permissions.actor import Actor
 from catagent.permissions.supervisor import require_grant
-from catagent.skills.runner import Run
+from catagent.skills.runner import SkillRun
 from catagent.tasks.scheduler import Scheduler
 from catagent.util import jsontext
 
@@ -55,7 +55,7 @@ def _authorise(
     if caller.kind == "script":
         if not isinstance(needs, Only):
             return Context(session, call, Actor(caller.id, caller.tab, caller.window)), needs
-    elif not isinstance(run := call.scope, Run):
+    elif not isinstance(run := call.scope, SkillRun):
         raise HostError("permission_denied", "Code in a sandbox may call only while its SkillScript runs.")
     elif needs is not Only.EXTENSION:
         require_grant(run.grants, () if isinstance(needs, Only) else needs)

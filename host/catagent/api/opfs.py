@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from catagent.api.session import Context
 from catagent.messaging.packets import WithPayload
-from catagent.storage.workspace import Entry, Workspace, clean_path
+from catagent.storage.workspace import DirectoryEntry, Workspace, clean_path
 from catagent.util import filetypes
 
 
@@ -30,7 +30,7 @@ async def read(context: Context, params: At) -> WithPayload:
     return _file("path", clean_path(params.path), _workspace(context).read(params.path))
 
 
-async def list_entries(context: Context, params: At) -> list[Entry]:
+async def list_entries(context: Context, params: At) -> list[DirectoryEntry]:
     return _workspace(context).list(params.path)
 
 

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from catagent.api.session import Context
 from catagent.userscripts.header import stored_header
-from catagent.userscripts.menu import Command
+from catagent.userscripts.menu import RegisteredCommand
 from catagent.util import new_id
 
 
@@ -31,7 +31,7 @@ class Tab(Struct):
 async def register_command(context: Context, params: MenuCommand) -> None:
     """The command is there for as long as this call. Each event is a click."""
     commands, key = context.app.menu.commands, new_id()
-    commands[key] = Command(
+    commands[key] = RegisteredCommand(
         context.owner, context.actor.tab, params.label, params.accessKey[:1], lambda: context.call.emit(None)
     )
     try:
@@ -64,7 +64,7 @@ async def describe(context: Context, params: Tab) -> object:
         names[script.id] = header.local("name", params.language)
         commands = app.menu.entries(script.id, params.tab) if script.enabled else {}
         urls = params.urls[:1] if "noframes" in header.values else params.urls
-        if commands or any(map(header.url_rules.cover, urls)):
+        if commands or any(map(header.url_rules.matches_url, urls)):
             entry = {
                 "id": script.id,
                 "name": names[script.id],

@@ -17,7 +17,7 @@ from catagent.userscripts.header import stored_header
 from catagent.util import filetypes
 from catagent.util.aio import deadline
 from catagent.web.cookies import Cookies
-from catagent.web.policy import Connect, Policy, SiteConsent
+from catagent.web.policy import ConnectPolicy, Policy, SitePermissionPolicy
 
 Token = Annotated[str, Meta(pattern=r"^[A-Za-z0-9!#$%&'*+.^_`|~-]+\Z")]
 Headers = dict[Token, Annotated[str, Meta(pattern=r"^[^\r\n\x00]*\Z")]]
@@ -35,7 +35,7 @@ class Request(Struct):
 async def send(context: Context, params: Request) -> None:
     """The payload is the body. The first event is the response's head, and the others carry its body."""
     client = await context.app.web.client()
-    from catagent.web.client import pieces
+    from catagent.web.client import iter_body
 
     policy = policy_for(context, params.url, params.headers, anonymous=params.anonymous)
     opening = client.open(
@@ -55,7 +55,7 @@ async def send(context: Context, params: Request) -> None:
                 "url": str(response.url),
             }
             context.call.emit(head)
-            await _relay(pieces(response, limits.FILE_BYTES), context.call)
+            await _relay(iter_body(response, limits.FILE_BYTES), context.call)
     except TimeoutError:
         error = HostError("network_error", "The request hit its timeout.")
         error.details["timedOut"] = True
@@ -98,6 +98,6 @@ def policy_for(context: Context, url: str, headers: Headers, *, anonymous: bool)
     if not (script := context.script):
         arguments = (actor.flow and actor.flow.skill_arguments) or ""
         only_url = not context.call.payload and not any(value in arguments for value in headers.values())
-        return SiteConsent(app.guard, actor, cookies, Outgoing(url, is_url=only_url))
+        return SitePermissionPolicy(app.guard, actor, cookies, Outgoing(url, is_url=only_url))
     hosts = stored_header(script.header).connects
-    return Connect(app.guard, actor, cookies, hosts, context.session.caller.origin)
+    return ConnectPolicy(app.guard, actor, cookies, hosts, context.session.caller.origin)

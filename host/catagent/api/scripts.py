@@ -12,7 +12,7 @@ from catagent.storage.scripts import TOPIC
 from catagent.userscripts import install
 from catagent.userscripts.header import stored_header
 from catagent.userscripts.registration import registration
-from catagent.web.download import requested
+from catagent.web.download import downloads_requested
 
 
 class Link(Struct):
@@ -49,11 +49,11 @@ async def open_link(context: Context, params: Link) -> None:
 
 async def fetch_link(app: App, link: Link) -> bytes | None:
     """None for what is the browser's to show: a failure, or a page such as a code host's view of the file."""
-    with suppress(HostError), requested(by_user=link.byUser):
+    with suppress(HostError), downloads_requested(by_user=link.byUser):
         data = (await app.web.download(link.url)).data
         return None if data.lstrip().startswith(b"<") else data
     return None
 
 
 async def covers(context: Context, params: At) -> bool:
-    return stored_header(context.app.scripts.get(params.id).header).url_rules.cover(params.url)
+    return stored_header(context.app.scripts.get(params.id).header).url_rules.matches_url(params.url)

@@ -10,7 +10,7 @@ from catagent.errors import HostError
 from catagent.permissions import questions
 from catagent.permissions.dialogs import Section, report
 from catagent.storage.skills import ConfigField, Skill
-from catagent.web.download import requested
+from catagent.web.download import downloads_requested
 
 if TYPE_CHECKING:
     from catagent.skills.package import Package
@@ -91,7 +91,7 @@ async def open_link(context: Context, params: Link) -> None:
     if await fetch_link(app, params) is None:
         return
     try:
-        with requested(by_user=params.byUser):
+        with downloads_requested(by_user=params.byUser):
             package = await app.library.load(params.url)
         await app.library.install_if_confirmed(package)
     except HostError as error:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from catagent.api.session import Context
 from catagent.errors import HostError
 from catagent.permissions import questions
-from catagent.storage.tasks import Owned, Task
+from catagent.storage.tasks import StoredTask, Task
 from catagent.tasks.editing import create_task, missing, update_task
 
 
@@ -81,12 +81,12 @@ def _refuse_if_private(context: Context) -> None:
         )
 
 
-def _find(context: Context, task_id: str) -> Owned | None:
+def _find(context: Context, task_id: str) -> StoredTask | None:
     entry = context.app.tasks.find(task_id)
     return entry if entry and (entry.owner == context.owner or context.sees_all) else None
 
 
-def _need(context: Context, task_id: str) -> Owned:
+def _need(context: Context, task_id: str) -> StoredTask:
     if entry := _find(context, task_id):
         return entry
     raise missing(task_id)

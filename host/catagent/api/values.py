@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from catagent.api.session import Context
-from catagent.storage.values import Change, Space
+from catagent.storage.values import ValueChange, ValueScope
 
 
 class Watch(Struct):
@@ -27,7 +27,7 @@ async def watch(context: Context, params: Watch) -> None:
     """Each event is a list of `[key, value]`, or of `[key]` for a write of the caller's own."""
     started = False
 
-    def report(changes: list[Change]) -> None:
+    def report(changes: list[ValueChange]) -> None:
         mine = params.writer if started else None
         context.call.emit([[key] if writer == mine else [key, value] for key, value, writer in changes])
 
@@ -44,5 +44,5 @@ async def delete(context: Context, params: Delete) -> None:
     context.app.values.put(_space(context), params.key, None, params.writer)
 
 
-def _space(context: Context) -> Space:
-    return Space(context.owner, context.skill)
+def _space(context: Context) -> ValueScope:
+    return ValueScope(context.owner, context.skill)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from catagent import limits
 from catagent.app import App
-from catagent.backup.plan import Entry, Plan, counted, listed, on_or_off, section_lines
+from catagent.backup.plan import Plan, PreviewEntry, counted, listed, on_or_off, section_lines
 from catagent.errors import HostError
 from catagent.permissions import questions
 from catagent.permissions.actor import SKILL_PREFIX, USER
@@ -63,7 +63,7 @@ class Preview:
         self._notes = plan.notes
         self._new_scripts = {script.id: script for script in selection.scripts.new}
 
-    def database_entries(self) -> list[Entry]:
+    def database_entries(self) -> list[PreviewEntry]:
         selection = self._selection
         selection.permissions = [
             replace(permission, text=self._describe_permission(permission))
@@ -72,7 +72,7 @@ class Preview:
         self._report_left_out()
         owners = [*selection.conversations, *(owner for owner, _, _ in selection.values)]
         owners += [permission.owner for permission in selection.permissions if permission.owner == USER]
-        usage = [Entry(f"Usage history of {counted(selection.added_tokens, 'token')}")]
+        usage = [PreviewEntry(f"Usage history of {counted(selection.added_tokens, 'token')}")]
         return [
             *map(self._script, selection.scripts.new),
             *(
@@ -88,14 +88,14 @@ class Preview:
             *(usage if selection.added_tokens > 0 else []),
         ]
 
-    def files_entry(self) -> Entry:
+    def files_entry(self) -> PreviewEntry:
         names = defaultdict(list)
         for file in self._files.new:
             names[file.parts[1]].append("/".join(file.parts[2:]))
         details = [f"For {self._owner_name(owner)}: {listed(paths)}" for owner, paths in names.items()]
-        return Entry(counted(len(self._files.new), "file"), details)
+        return PreviewEntry(counted(len(self._files.new), "file"), details)
 
-    def _script(self, script: Script) -> Entry:
+    def _script(self, script: Script) -> PreviewEntry:
         details = [f"From {script.source}", *section_lines(describe(stored_header(script.header)))]
         warnings = []
         if script.trusted:
@@ -117,16 +117,16 @@ class Preview:
                     f"A script of this name, from {installed.source}, is already installed and will be kept."
                 )
         title = f'Script "{script.name}" {script.version}'.rstrip()
-        return Entry(
+        return PreviewEntry(
             f"{title}, {on_or_off(script.enabled)}",
             [*details, *self._owner_data(script.id)],
             [*warnings, *self._permission_warnings(script.id)],
         )
 
-    def _data(self, owner: str) -> Entry:
+    def _data(self, owner: str) -> PreviewEntry:
         removed = owner != USER and not self._app.scripts.find(owner)
         warnings = ["The script gets this data if you install it again."] if removed else []
-        return Entry(
+        return PreviewEntry(
             f"Data for {self._owner_name(owner)}",
             self._owner_data(owner),
             warnings + self._permission_warnings(owner),
@@ -182,20 +182,20 @@ class Preview:
         facts = f" ({kind}: {subject})"
         return permission.text.removesuffix(facts) + facts
 
-    def _task(self, task: Task) -> Entry:
+    def _task(self, task: Task) -> PreviewEntry:
         details = [f"For {self._owner_name(self._selection.task_owners[task.id])}, at {task.crontab}"]
-        return Entry(
+        return PreviewEntry(
             f'Task "{task.name}", switched off',
             details + ([f"Prompt: {task.prompt[:500]}"] if task.prompt else []),
         )
 
-    def _roles(self) -> Iterator[Entry]:
+    def _roles(self) -> Iterator[PreviewEntry]:
         store, selection = self._app.models, self._selection
         models = {model.id: model for model in (*store.all(), *selection.models.new)}
         for role, model_id in list(selection.roles.items()):
             if not (chosen := store.chosen(role)):
                 title = f'"{model_id}" becomes your {_ROLE_NAMES[role]}'
-                yield Entry(
+                yield PreviewEntry(
                     title, warnings=[f"Your conversations will be sent to {_address(models[model_id])}."]
                 )
                 continue
@@ -210,9 +210,9 @@ class Preview:
                 "because it is the first in the list."
             )
 
-    def _preferences(self) -> Iterator[Entry]:
+    def _preferences(self) -> Iterator[PreviewEntry]:
         saved, self._selection.preferences = self._selection.preferences, {}
-        kinds: dict[str, tuple[str, type[Any], Callable[[Any], Entry]]] = {
+        kinds: dict[str, tuple[str, type[Any], Callable[[Any], PreviewEntry]]] = {
             "search": ("The search engine", Choice, _search),
             UNATTENDED_PREFERENCE: ("The budget of your own tasks and skills", UnattendedBudget, _budget),
         }
@@ -292,18 +292,22 @@ def _describe_budget(budget: int | None) -> str:
     return "It has no daily token budget." if budget is None else f"Its budget is {budget:,} tokens a day."
 
 
-def _budget(budget: UnattendedBudget) -> Entry:
+def _budget(budget: UnattendedBudget) -> PreviewEntry:
     title, words = "Unattended work by your own tasks and skills", [_describe_budget(budget.tokens)]
-    return Entry(title, warnings=words) if _is_above_default(budget.tokens) else Entry(title, words)
+    return (
+        PreviewEntry(title, warnings=words)
+        if _is_above_default(budget.tokens)
+        else PreviewEntry(title, words)
+    )
 
 
-def _search(choice: Choice) -> Entry:
+def _search(choice: Choice) -> PreviewEntry:
     details = [f"Engine id: {choice.engine_id}"] if choice.engine_id else []
     warnings = [f"Your searches will be sent to {choice.url}."] if choice.url else []
-    return Entry(f"Search engine: {choice.engine}", details, warnings)
+    return PreviewEntry(f"Search engine: {choice.engine}", details, warnings)
 
 
-def _skill(skill: Skill, permissions: list[str]) -> Entry:
+def _skill(skill: Skill, permissions: list[str]) -> PreviewEntry:
     lists = {
         "Updates from": [skill.url] if skill.url else [],
         "Scripts": [script.name for script in skill.scripts],
@@ -312,7 +316,7 @@ def _skill(skill: Skill, permissions: list[str]) -> Entry:
         "Settings": [f"{key} = {str(value)[:200]}" for key, value in skill.settings.items()],
     }
     details = [f"{heading}: {'; '.join(items)}" for heading, items in lists.items() if items]
-    return Entry(f'Skill "{skill.name}", {on_or_off(skill.enabled)}', details, permissions)
+    return PreviewEntry(f'Skill "{skill.name}", {on_or_off(skill.enabled)}', details, permissions)
 
 
 def _address(model: Model) -> str:
@@ -321,18 +325,18 @@ def _address(model: Model) -> str:
     return model.url
 
 
-def _model(model: Model) -> Entry:
+def _model(model: Model) -> PreviewEntry:
     details = [f"{model.model} at {_address(model)}"]
     if model.extra_body:
         details.append(f"Adds to each request: {jsontext.encode(model.extra_body)}")
     warning = f"The environment variable {model.key_variable} is sent to that address as the API key."
-    return Entry(f'Model "{model.id}"', details, [warning] if model.key_variable else [])
+    return PreviewEntry(f'Model "{model.id}"', details, [warning] if model.key_variable else [])
 
 
-def _server(server: Server) -> Entry:
+def _server(server: Server) -> PreviewEntry:
     details = [f"At {server.url}"] if server.url else []
     if server.command:
         details.append(f"Once you switch it on, it runs this program: {shlex.join(server.command)}")
         details += [f"It starts in the folder {server.cwd}"] if server.cwd else []
         details += [f"It looks for the program in: {server.path}"] if server.path else []
-    return Entry(f'MCP server "{server.name}", switched off', details)
+    return PreviewEntry(f'MCP server "{server.name}", switched off', details)

@@ -13,7 +13,7 @@ from catagent.util import jsontext
 SHOWN_NAMES = 20
 
 
-class Entry(Struct, frozen=True):
+class PreviewEntry(Struct, frozen=True):
     """One item to import, as the preview shows it."""
 
     title: str
@@ -24,13 +24,13 @@ class Entry(Struct, frozen=True):
 
 @dataclass(slots=True)
 class Plan:
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[PreviewEntry] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     """The items in the backup that will not be imported, each with the reason."""
     notes: list[str] = field(default_factory=list)
-    _steps: list[tuple[Sequence[Entry], Callable[[], Awaitable[object]]]] = field(default_factory=list)
+    _steps: list[tuple[Sequence[PreviewEntry], Callable[[], Awaitable[object]]]] = field(default_factory=list)
 
-    def add(self, entries: Sequence[Entry], step: Callable[[], Awaitable[object]]) -> None:
+    def add(self, entries: Sequence[PreviewEntry], step: Callable[[], Awaitable[object]]) -> None:
         """Add entries to the preview, with the step that imports them."""
         self.entries += entries
         self._steps.append((entries, step))
@@ -54,7 +54,7 @@ class Plan:
     def digest(self) -> str:
         return hashlib.sha256(jsontext.encode(self.entries).encode()).hexdigest()
 
-    async def carry_out(self, previewed: str | None = None) -> "Outcome":
+    async def apply(self, previewed: str | None = None) -> "Outcome":
         """Run the import. A step that fails does not stop the others.
 
         `previewed` is the digest of the plan that the user saw. If this plan differs, nothing is imported.

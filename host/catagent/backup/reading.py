@@ -15,7 +15,7 @@ from catagent.util.aio import in_thread
 
 
 @asynccontextmanager
-async def planned(app: App, file: BinaryIO) -> AsyncIterator[Plan]:
+async def plan_import(app: App, file: BinaryIO) -> AsyncIterator[Plan]:
     """Read and validate the whole backup, then yield the plan for importing it.
 
     The plan can be applied only inside the `with` block, while the unpacked files exist.

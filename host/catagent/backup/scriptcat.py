@@ -9,13 +9,13 @@ from pydantic import BaseModel, ValidationError
 
 from catagent import limits
 from catagent.app import App
-from catagent.backup.plan import Entry, Plan, counted, listed, on_or_off, section_lines
+from catagent.backup.plan import Plan, PreviewEntry, counted, listed, on_or_off, section_lines
 from catagent.backup.scriptcat_config import ConfigImporter
 from catagent.backup.scriptcat_history import ImportHistory
 from catagent.errors import HostError, error_prefix, invalid
 from catagent.net.addresses import is_url
 from catagent.storage.scripts import Resource, Script
-from catagent.storage.values import Space
+from catagent.storage.values import ValueScope
 from catagent.userscripts.describe import added_access, describe
 from catagent.userscripts.header import parse, stored_header
 from catagent.userscripts.install import Candidate
@@ -144,7 +144,7 @@ class _ScriptImporter:
             key, candidate.code
         )
         install = not (existing and is_current)
-        stored = app.values.all(Space(script_id))
+        stored = app.values.all(ValueScope(script_id))
         saved = (self._json(f"{stem}.storage.json", _Storage) or _Storage()).data
         values = {
             value_key: value
@@ -184,7 +184,7 @@ class _ScriptImporter:
                 with error_prefix(
                     f'The script is installed, but the value "{value_key}" and those after it were not saved'
                 ):
-                    app.values.put(Space(owner), value_key, value)
+                    app.values.put(ValueScope(owner), value_key, value)
             history.record(
                 {f"script {owner}": candidate.code}
                 | {f"script {owner} {value_key}": text for value_key, text in saved.items()}
@@ -195,7 +195,7 @@ class _ScriptImporter:
             if install
             else f'Values for your installed script "{candidate.name}"'
         )
-        self._plan.add([Entry(title, details, warnings)], run)
+        self._plan.add([PreviewEntry(title, details, warnings)], run)
 
     def _json(self, name: str, shape: type[M]) -> M | None:
         if name not in self._files:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from catagent import limits
 from catagent.app import App
-from catagent.backup.plan import Entry, Plan, on_or_off
+from catagent.backup.plan import Plan, PreviewEntry, on_or_off
 from catagent.backup.scriptcat_history import ImportHistory
 from catagent.errors import HostError, invalid
 from catagent.mcp import config as server_config
@@ -109,7 +109,7 @@ class ConfigImporter:
                     self._plan.left_out.append(f"{kind} {number} is skipped: {field} is invalid.")
 
     def _add(
-        self, source: _Named, entry: Entry, replaces: str | None, save: Callable[[], Awaitable[object]]
+        self, source: _Named, entry: PreviewEntry, replaces: str | None, save: Callable[[], Awaitable[object]]
     ) -> None:
         """Add one entry to the plan, unless it is unchanged since the last import.
 
@@ -132,7 +132,7 @@ class ConfigImporter:
             if replaces
             else self._history.removal_warnings(key)
         )
-        self._plan.add([Entry(entry.title, entry.details, [*entry.warnings, *warnings])], run)
+        self._plan.add([PreviewEntry(entry.title, entry.details, [*entry.warnings, *warnings])], run)
 
     def _model(self, source: _Model) -> None:
         app = self._app
@@ -165,7 +165,7 @@ class ConfigImporter:
                 app.models.choose(role, source.id)
 
         existing = app.models.find(source.id)
-        entry = Entry(
+        entry = PreviewEntry(
             f'Model "{source.name or source.id}"',
             details,
             [f"It becomes your {role} model." for role in roles],
@@ -192,7 +192,7 @@ class ConfigImporter:
                 "disabled": not enabled,
             }
         )
-        entry = Entry(
+        entry = PreviewEntry(
             f'MCP server "{source.name}", {on_or_off(enabled)}', [f"At {source.url.partition('?')[0]}"]
         )
         replaces = f'your MCP server "{existing.name}"' if existing else None
@@ -218,5 +218,5 @@ class ConfigImporter:
                 f"Prompt: {(source.prompt or '')[:500]}",
                 "The task is switched off so that it does not run in both programs.",
             ]
-        entry = Entry(f'Task "{source.name}", {on_or_off(enabled)}', details)
+        entry = PreviewEntry(f'Task "{source.name}", {on_or_off(enabled)}', details)
         self._add(source, entry, existing and f'your task "{existing.task.name}"', save)

@@ -156,7 +156,7 @@ class Tabs:
             await self._guard.require_site(actor, location.site, level, outgoing)
         elif not (
             own_sites
-            and own_sites.cover(
+            and own_sites.matches_url(
                 location.url if location.url.startswith(location.site) else f"{location.site}/"
             )
         ):
@@ -171,7 +171,7 @@ class Tabs:
         return [
             site
             for site in await self._browser.get(list[str], "tabs.frameSites", tab=tab.id)
-            if (own_sites and own_sites.cover(f"{site}/")) or await self._has_consent(actor, site)
+            if (own_sites and own_sites.matches_url(f"{site}/")) or await self._has_consent(actor, site)
         ]
 
     async def _has_consent(self, actor: Actor, site: str) -> bool:

@@ -18,17 +18,17 @@ from catagent.errors import HostError
 @with_app
 async def import_backup(app: App, file: BinaryIO, yes: bool) -> None:
     """Bring in a backup of ScriptCat, or one that `catagent export` made."""
-    from catagent.backup.reading import planned
+    from catagent.backup.reading import plan_import
 
-    async with planned(app, file) as plan:
+    async with plan_import(app, file) as plan:
         show("\n".join(plan.lines))
-        outcome = await plan.carry_out() if yes or not plan.entries else None
+        outcome = await plan.apply() if yes or not plan.entries else None
     if outcome is None:
         say("Import these? [y/N]")
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise HostError("cancelled", "Nothing was imported. To import without asking, add --yes.")
-        async with planned(app, file) as current:  # The data may have changed while the user was reading.
-            outcome = await current.carry_out(plan.digest)
+        async with plan_import(app, file) as current:  # The data may have changed while the user was reading.
+            outcome = await current.apply(plan.digest)
     show(outcome.summary)
     if outcome.failures:
         raise HostError("invalid_argument", "These were not imported:\n" + "\n".join(outcome.failures))

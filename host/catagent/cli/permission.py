@@ -8,7 +8,7 @@ from catagent.cli.output import json_option, say, show, show_json, show_table
 from catagent.cli.runner import with_app
 from catagent.cli.script import find_script
 from catagent.permissions.actor import SKILL_PREFIX, USER
-from catagent.storage.usage import Record
+from catagent.storage.usage import UsageRecord
 
 
 @click.group()
@@ -87,11 +87,11 @@ async def usage(app: App, days: int, as_json: bool) -> None:
         say("Nothing was used.")
 
 
-def _tokens(record: Record, count: int) -> str:
+def _tokens(record: UsageRecord, count: int) -> str:
     return f"~{count:,}" if record.estimatedTokens else f"{count:,}"
 
 
-def _cost(record: Record) -> str:
+def _cost(record: UsageRecord) -> str:
     if record.unpricedTokens:
         return f"at least ${record.cost:.4f}" if record.cost else "unknown"
     return f"~${record.cost:.4f}" if record.estimatedTokens else f"${record.cost:.4f}"

@@ -8,7 +8,7 @@ from catagent.cli.runner import for_each, with_app
 from catagent.cli.terminal import show_sections
 from catagent.errors import error_prefix
 from catagent.skills.settings import is_secret
-from catagent.storage.skills import Skill, Value, missing
+from catagent.storage.skills import SettingValue, Skill, skill_not_found
 
 
 @click.group()
@@ -73,7 +73,7 @@ async def config(
 ) -> None:
     """Show or change a skill's settings. Secret ones go to the keyring and are never shown."""
     found = app.skills.get(name)
-    changes: dict[str, Value | None] = dict.fromkeys(unset)
+    changes: dict[str, SettingValue | None] = dict.fromkeys(unset)
     for key, equals, value in (assignment.partition("=") for assignment in assignments):
         if not equals:
             raise click.UsageError("Write a setting as KEY=VALUE.")
@@ -126,7 +126,7 @@ async def update(app: App, names: tuple[str, ...], check: bool) -> None:
 async def remove(app: App, name: str) -> None:
     """Remove a skill with its settings."""
     if not await app.library.remove(name):
-        raise missing(name)
+        raise skill_not_found(name)
     show(f'Removed "{name}".')
 
 
@@ -146,5 +146,5 @@ async def disable(app: App, name: str) -> None:
     app.library.switch(name, enabled=False)
 
 
-def _shown(found: Skill, key: str) -> Value | None:
+def _shown(found: Skill, key: str) -> SettingValue | None:
     return "(secret)" if key in found.secrets else found.settings.get(key, found.config[key].default)

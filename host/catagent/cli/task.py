@@ -11,7 +11,7 @@ from catagent.cli.runner import with_app
 from catagent.cli.script import parse_budget
 from catagent.errors import invalid
 from catagent.permissions.actor import USER, Actor
-from catagent.storage.tasks import Owned
+from catagent.storage.tasks import StoredTask
 from catagent.tasks.editing import create_task, missing, update_task
 
 
@@ -108,7 +108,7 @@ async def budget(app: App, tokens: str | None) -> None:
     )
 
 
-def _find(app: App, name: str) -> Owned:
+def _find(app: App, name: str) -> StoredTask:
     found = [e for e in app.tasks.all() if name.casefold() in (e.task.id, e.task.name.casefold())]
     if len(found) > 1:
         raise invalid(

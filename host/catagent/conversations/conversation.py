@@ -9,7 +9,7 @@ from catagent import limits
 from catagent.conversations.quota import ConversationQuota
 from catagent.errors import HostError
 from catagent.storage.attachments import AttachmentStore
-from catagent.storage.conversations import ConversationStore, Record
+from catagent.storage.conversations import ConversationStore, StoredConversation
 from catagent.storage.locks import Locks
 from catagent.types.history import History, size_of
 from catagent.types.messages import Message, Notes, Settings, text_of
@@ -77,7 +77,7 @@ class Conversation:
             self._copies, self._link_hashes = {}, set()
         return self._key is not None
 
-    def adopt(self, record: Record) -> None:
+    def adopt(self, record: StoredConversation) -> None:
         """Update from the stored record, which another process may have changed. Messages load lazily."""
         if (record.key, record.clears) != (self._key, self._clears):
             self.history = History()

@@ -55,7 +55,10 @@ class ConversationQuota:
                 Quota(limits.HELD_BYTES, partial(self._in_memory, owner), IN_MEMORY, 0)
                 if ephemeral
                 else Quota(
-                    limits.STORED_BYTES, partial(self._store.size, owner), ON_DISK, self._store.bound()
+                    limits.STORED_BYTES,
+                    partial(self._store.size, owner),
+                    ON_DISK,
+                    self._store.size_upper_bound(),
                 )
             )
         return self._quotas[owner, ephemeral]

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from catagent.errors import HostError, error_prefix
 from catagent.net.browser import Browser
 from catagent.permissions.dialogs import Dialog, Section, ask
-from catagent.skills.settings import Settings
-from catagent.storage.skills import Skill, SkillStore, missing
+from catagent.skills.settings import SkillSettings
+from catagent.storage.skills import Skill, SkillStore, skill_not_found
 from catagent.util import now
 from catagent.util.aio import in_thread, load
 from catagent.util.filetypes import decode_lossy
@@ -18,14 +18,14 @@ if TYPE_CHECKING:
     from catagent.skills.package import Package
 
 
-class Library:
+class SkillLibrary:
     """The installed skills, and the operations that change them.
 
     Reading a package needs YAML and pydantic. They are slow to import, so they are imported on first use, in
     a thread.
     """
 
-    def __init__(self, store: SkillStore, settings: Settings, web: Web, browser: Browser) -> None:
+    def __init__(self, store: SkillStore, settings: SkillSettings, web: Web, browser: Browser) -> None:
         self._browser = browser
         self._store = store
         self._settings = settings
@@ -138,7 +138,7 @@ class Library:
     def switch(self, name: str, *, enabled: bool) -> None:
         def edit(skill: Skill | None) -> Skill:
             if skill is None:
-                raise missing(name)
+                raise skill_not_found(name)
             return replace(skill, enabled=enabled)
 
         self._store.change(name, edit)

@@ -84,7 +84,7 @@ def assemble(entry: str, scripts: NamedTexts, references: NamedTexts, entry_name
     check_size(len(scripts) + len(references), size)
     with error_prefix(entry_name):
         metadata, prompt = frontmatter.parse(_normalize_text(entry))
-        config = metadata.schema_of_config()
+        config = metadata.config_fields()
     files: dict[tuple[FileKind, str], str] = {("prompt", ""): prompt}
     parsed: dict[str, SkillScript] = {}
     warnings = []

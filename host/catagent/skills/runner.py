@@ -13,13 +13,13 @@ from catagent.permissions import questions
 from catagent.permissions.actor import Actor
 from catagent.permissions.guard import Guard
 from catagent.permissions.supervisor import Supervisor
-from catagent.skills.settings import Settings
+from catagent.skills.settings import SkillSettings
 from catagent.storage.skills import FileKind, Param, Skill, SkillScript, SkillStore
 from catagent.util import jsontext
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class SkillRun:
     """The identity and grants used to authorize the API calls that a running SkillScript makes."""
 
     actor: Actor
@@ -38,11 +38,11 @@ def find_script(skill: Skill, name: str) -> SkillScript:
     return found[0]
 
 
-class Runner:
+class SkillRunner:
     def __init__(
         self,
         store: SkillStore,
-        settings: Settings,
+        settings: SkillSettings,
         sandboxes: Sandboxes,
         guard: Guard,
         supervisor: Supervisor,
@@ -86,7 +86,7 @@ class Runner:
                 "args": arguments,
                 "config": config,
             }
-            result = await peer.ask("skill.run", job, scope=Run(script_actor, script.grants))
+            result = await peer.ask("skill.run", job, scope=SkillRun(script_actor, script.grants))
             sandbox.loaded.update([("script", script.name), *(("library", url) for url in script.requires)])
             return result
 

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from catagent.errors import HostError, invalid
 from catagent.storage.edits import changed_meanwhile
 from catagent.storage.secrets import Secrets
-from catagent.storage.skills import ConfigField, Skill, SkillStore, Value, missing
+from catagent.storage.skills import ConfigField, SettingValue, Skill, SkillStore, skill_not_found
 
 _SWITCH = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 
 
-def read_value(field: ConfigField, given: Value) -> Value:
+def read_value(field: ConfigField, given: SettingValue) -> SettingValue:
     """Convert the user's input to the field's type. Errors never quote the input, as it may be a secret."""
     text = str(given).strip()
     if field.type == "switch":
@@ -41,12 +41,12 @@ def is_secret(skill: Skill, key: str) -> bool:
     return bool(skill.config[key].secret) or key in skill.secrets
 
 
-class Settings:
+class SkillSettings:
     def __init__(self, store: SkillStore, secrets: Secrets) -> None:
         self._store = store
         self._secrets = secrets
 
-    async def resolve(self, skill: Skill) -> dict[str, Value]:
+    async def resolve(self, skill: Skill) -> dict[str, SettingValue]:
         """Return the saved values merged over the defaults. Scripts see the result as `CAT_CONFIG`."""
         values = {key: field.default for key, field in skill.config.items() if field.default is not None}
         for key, field in skill.config.items():
@@ -62,7 +62,7 @@ class Settings:
                     continue
         return values
 
-    async def save(self, name: str, changes: Mapping[str, Value | None]) -> None:
+    async def save(self, name: str, changes: Mapping[str, SettingValue | None]) -> None:
         """Save all of the changes or none of them. A value of None resets a setting to its default."""
         skill = self._store.get(name)
         values = {key: _validate(skill, key, given) for key, given in changes.items()}
@@ -72,7 +72,7 @@ class Settings:
 
         def edit(current: Skill | None) -> Skill:
             if current is None:
-                raise missing(name)
+                raise skill_not_found(name)
             if current.config != skill.config:
                 raise changed_meanwhile(f'The skill "{name}"')
             return replace(
@@ -91,7 +91,7 @@ class Settings:
             raise
         await self.discard_unused_secrets(before, after)
 
-    async def store_secrets(self, name: str, values: Mapping[str, Value]) -> dict[str, str]:
+    async def store_secrets(self, name: str, values: Mapping[str, SettingValue]) -> dict[str, str]:
         """Store all of the values in the keyring or none of them, and return the entry name for each."""
         async with self._secrets.adding() as add:
             return {key: await add(f"skill {name}: {key}", str(value)) for key, value in values.items()}
@@ -101,7 +101,7 @@ class Settings:
         await self._secrets.discard(old - new)
 
 
-def _validate(skill: Skill, key: str, given: Value | None) -> Value | None:
+def _validate(skill: Skill, key: str, given: SettingValue | None) -> SettingValue | None:
     if key not in skill.config:
         known = ", ".join(skill.config) or "none"
         raise HostError("not_found", f'Setting "{key}" not found. The settings of "{skill.name}": {known}.')

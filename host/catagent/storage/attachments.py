@@ -36,7 +36,7 @@ class AttachmentStore:
         Workspace(self._data, owner).write(attachment_path(attachment_id), data)
         return attachment_id
 
-    def is_loose(self, owner: str, attachment_id: str) -> bool:
+    def is_temporary(self, owner: str, attachment_id: str) -> bool:
         return bool(
             self._database.read(
                 "SELECT 1 FROM loose_attachments WHERE id = ? AND owner = ?", attachment_id, owner

@@ -15,7 +15,7 @@ _notes = decoder(Notes)
 _settings = decoder(Settings)
 
 
-class Record(NamedTuple):
+class StoredConversation(NamedTuple):
     key: int
     title: str
     settings: Settings
@@ -28,13 +28,13 @@ class ConversationStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def find(self, owner: str, conversation_id: str) -> Record | None:
+    def find(self, owner: str, conversation_id: str) -> StoredConversation | None:
         for key, title, settings, length, clears in self._database.read(
             "SELECT key, title, settings, length, clears FROM conversations WHERE owner = ? AND id = ?",
             owner,
             conversation_id,
         ):
-            return Record(key, title, _settings(settings), length, clears)
+            return StoredConversation(key, title, _settings(settings), length, clears)
         return None
 
     def insert(
@@ -141,7 +141,7 @@ class ConversationStore:
                     (title, now(), key),
                 )
             connection.execute(MARK_DUE)
-        self._database.empty_log()
+        self._database.truncate_wal()
 
     def size(self, owner: str) -> int:
         """The bytes of an owner's conversations. This reads them all."""
@@ -155,7 +155,7 @@ class ConversationStore:
         )
         return int(rows[0][0])
 
-    def bound(self) -> int:
+    def size_upper_bound(self) -> int:
         """No less than any owner's `size`, and quick to know."""
         return self._database.used_bytes()
 

@@ -61,7 +61,7 @@ class Database:
         pages = "pragma_page_count, pragma_freelist_count, pragma_page_size"
         return int(self.read(f"SELECT (page_count - freelist_count) * page_size FROM {pages}")[0][0])
 
-    def empty_log(self) -> None:
+    def truncate_wal(self) -> None:
         """Or it would keep deleted text for a while."""
         self.read("PRAGMA wal_checkpoint(TRUNCATE)")
 

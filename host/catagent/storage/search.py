@@ -27,7 +27,7 @@ _TEXT = (
 )
 
 
-class Listed(Struct):
+class ConversationSummary(Struct):
     owner: str
     id: str
     title: str
@@ -36,7 +36,9 @@ class Listed(Struct):
     snippet: str = ""
 
 
-async def find_conversations(folder: Path, query: str, owner: str | None, skip: int) -> list[Listed]:
+async def find_conversations(
+    folder: Path, query: str, owner: str | None, skip: int
+) -> list[ConversationSummary]:
     """Newest first: those whose title or messages hold every word of `query`, in any letter case."""
     unwanted = threading.Event()
     try:
@@ -47,8 +49,8 @@ async def find_conversations(folder: Path, query: str, owner: str | None, skip: 
 
 def _find(
     folder: Path, words: list[str], owner: str | None, skip: int, unwanted: threading.Event
-) -> list[Listed]:
-    found: list[Listed] = []
+) -> list[ConversationSummary]:
+    found: list[ConversationSummary] = []
     sieves = {word: _sieve(word) for word in words}
     with closing(Database(folder)) as database:
         for key, *fields in database.read(
@@ -59,7 +61,7 @@ def _find(
         ):
             if len(found) == skip + PAGE or unwanted.is_set():
                 break
-            listed = Listed(*fields)
+            listed = ConversationSummary(*fields)
             for word in (word for word in words if word.lower() not in listed.title.lower()):
                 if not (snippet := _snippet(database, key, listed.length, word, sieves[word])):
                     break

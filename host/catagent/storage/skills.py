@@ -13,7 +13,7 @@ from catagent.util import jsontext
 
 TOPIC = "skills"
 
-Value = str | int | float | bool
+SettingValue = str | int | float | bool
 FileKind = Literal["prompt", "script", "reference", "library"]
 Files = Mapping[tuple[FileKind, str], str]
 
@@ -23,7 +23,7 @@ class ConfigField(Struct, frozen=True, omit_defaults=True):
     type: Literal["text", "number", "select", "switch"]
     secret: bool | None = None
     required: bool | None = None
-    default: Value | None = None
+    default: SettingValue | None = None
     values: list[str] | None = None
 
 
@@ -59,7 +59,7 @@ class Skill(Struct, frozen=True):
     enabled: bool = True
     installtime: int = 0
     updatetime: int = 0
-    settings: dict[str, Value] = {}
+    settings: dict[str, SettingValue] = {}
     secrets: dict[str, str] = {}
     """The keyring entry of each secret setting."""
 
@@ -67,7 +67,7 @@ class Skill(Struct, frozen=True):
 _skill = decoder(Skill)
 
 
-def missing(name: str) -> HostError:
+def skill_not_found(name: str) -> HostError:
     return HostError("not_found", f'Skill "{name}" not found.')
 
 
@@ -85,7 +85,7 @@ class SkillStore:
     def get(self, name: str) -> Skill:
         if skill := self.all().get(name):
             return skill
-        raise missing(name)
+        raise skill_not_found(name)
 
     def text(self, skill: str, kind: FileKind, name: str = "") -> str:
         for (text,) in self._database.read(

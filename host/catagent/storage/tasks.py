@@ -19,7 +19,7 @@ KEPT_RUNS = 500
 Short = Annotated[str, Meta(max_length=limits.ID_CHARACTERS)]
 
 
-class Options(Struct, kw_only=True, omit_defaults=True):
+class TaskOptions(Struct, kw_only=True, omit_defaults=True):
     name: Annotated[str, Meta(min_length=1, max_length=limits.ID_CHARACTERS)]
     crontab: Short
     mode: Literal["internal", "event"]
@@ -32,7 +32,7 @@ class Options(Struct, kw_only=True, omit_defaults=True):
     conversationId: Short | None = None
 
 
-class Task(Options, kw_only=True):
+class Task(TaskOptions, kw_only=True):
     """As scripts see it."""
 
     id: str
@@ -59,7 +59,7 @@ class Creator(Struct, frozen=True, omit_defaults=True):
         return Creator(skills, self.sources | other.sources, other.cookie_store or self.cookie_store)
 
 
-class Owned(NamedTuple):
+class StoredTask(NamedTuple):
     key: int
     owner: str
     task: Task
@@ -68,7 +68,7 @@ class Owned(NamedTuple):
     creator: Creator
 
 
-class Run(Struct):
+class TaskRun(Struct):
     key: int
     task: str
     starttime: int
@@ -88,13 +88,13 @@ class TaskStore:
         self._database = database
         self._changes = changes
 
-    def all(self, owner: str | None = None) -> list[Owned]:
+    def all(self, owner: str | None = None) -> list[StoredTask]:
         return self._select("owner = ifnull(?, owner) ORDER BY key", owner)
 
-    def find(self, task_id: str) -> Owned | None:
+    def find(self, task_id: str) -> StoredTask | None:
         return next(iter(self._select("id = ?", task_id)), None)
 
-    def due(self) -> list[Owned]:
+    def due(self) -> list[StoredTask]:
         return self._select("next <= ? ORDER BY next", now())
 
     def next_time(self, after: int) -> int | None:
@@ -115,7 +115,7 @@ class TaskStore:
                 (task.id, owner, task.nextruntime, jsontext.encode(task), jsontext.encode(creator)),
             )
 
-    def change(self, task_id: str, edit: Callable[[Owned], Owned | None]) -> Owned | None:
+    def change(self, task_id: str, edit: Callable[[StoredTask], StoredTask | None]) -> StoredTask | None:
         """In one transaction. None if the task is gone, or if `edit` gives that."""
         with self._changes.writing(TOPIC) as connection:
             known = self.find(task_id)
@@ -137,11 +137,11 @@ class TaskStore:
             connection.execute("DELETE FROM tasks WHERE id = ?", (task_id,))
             connection.execute("DELETE FROM answers WHERE kind = 'task' AND subject = ?", (task_id,))
 
-    def runs(self, task_id: str) -> list[Run]:
+    def runs(self, task_id: str) -> list[TaskRun]:
         """Newest first."""
         return self._runs("task = ? ORDER BY key DESC", task_id)
 
-    def open_runs(self) -> list[Run]:
+    def open_runs(self) -> list[TaskRun]:
         return self._runs("endtime IS NULL")
 
     def start_run(self, task_id: str) -> int:
@@ -181,17 +181,19 @@ class TaskStore:
                 return True
         return False
 
-    def _select(self, where: str, *values: object) -> list[Owned]:
+    def _select(self, where: str, *values: object) -> list[StoredTask]:
         rows = self._database.read(
             f"SELECT key, owner, body, fired, creator FROM tasks WHERE {where}", *values
         )
         return [
-            Owned(key, owner, _task(body), fired, _creator(creator))
+            StoredTask(key, owner, _task(body), fired, _creator(creator))
             for key, owner, body, fired, creator in rows
         ]
 
-    def _runs(self, where: str, *values: object) -> list[Run]:
-        return [Run(*row) for row in self._database.read(f"SELECT * FROM task_runs WHERE {where}", *values)]
+    def _runs(self, where: str, *values: object) -> list[TaskRun]:
+        return [
+            TaskRun(*row) for row in self._database.read(f"SELECT * FROM task_runs WHERE {where}", *values)
+        ]
 
 
 def switch_off_tasks_of(connection: sqlite3.Connection, skill: str) -> None:

@@ -8,7 +8,7 @@ from catagent.storage.database import Database
 from catagent.types.messages import Usage
 
 
-class Record(Struct):
+class UsageRecord(Struct):
     owner: str
     day: str
     model: str
@@ -52,7 +52,7 @@ class UsageStore:
                 ),
             )
 
-    def recent(self, days: int) -> list[Record]:
+    def recent(self, days: int) -> list[UsageRecord]:
         """Oldest first. Today is the last of the `days`."""
         first = (date.today() - timedelta(days - 1)).isoformat()
         rows = self._database.read(
@@ -61,7 +61,7 @@ class UsageStore:
             " FROM usage WHERE day >= ? GROUP BY day, owner, model ORDER BY day, owner, model",
             first,
         )
-        return [Record(*row) for row in rows]
+        return [UsageRecord(*row) for row in rows]
 
     def today(self, owner: str, *, unattended: bool = False) -> int:
         tokens = "unattended_tokens" if unattended else "input_tokens + output_tokens"

@@ -26,4 +26,4 @@ def _vacuum(folder: Path) -> None:
             database.read("VACUUM")
             with database.write() as connection:
                 connection.execute(f"DELETE {_DUE} AND body = ?", due[0])
-            database.empty_log()
+            database.truncate_wal()

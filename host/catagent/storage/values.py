@@ -17,7 +17,7 @@ TOO_MANY = "The script's values are at their limit of {}. Delete some, or keep l
 _SIZE = f"length(CAST(key || value AS BLOB)) + {limits.PACKET_BYTES}"
 
 
-class Space(NamedTuple):
+class ValueScope(NamedTuple):
     """A script's own values, or those that a skill keeps for one owner."""
 
     owner: str
@@ -28,7 +28,7 @@ class Space(NamedTuple):
         return f"values {self.owner} {self.skill}"
 
 
-class Change(NamedTuple):
+class ValueChange(NamedTuple):
     key: str
     value: str | None
     """JSON text, or None once deleted."""
@@ -39,9 +39,9 @@ class ValueStore:
     def __init__(self, database: Database, changes: Changes) -> None:
         self._database = database
         self._changes = changes
-        self._quotas: dict[Space, Quota] = {}
+        self._quotas: dict[ValueScope, Quota] = {}
 
-    def all(self, space: Space) -> dict[str, str]:
+    def all(self, space: ValueScope) -> dict[str, str]:
         return dict(
             self._database.read(
                 "SELECT key, value FROM script_values WHERE owner = ? AND skill = ? AND value NOT NULL"
@@ -51,7 +51,12 @@ class ValueStore:
         )
 
     def put(
-        self, space: Space, key: str, value: str | None, writer: str = "", was: str | UnsetType | None = UNSET
+        self,
+        space: ValueScope,
+        key: str,
+        value: str | None,
+        writer: str = "",
+        was: str | UnsetType | None = UNSET,
     ) -> None:
         """If `was` is given, the stored value must still be that one."""
         if (size := len(f"{key}{value or ''}".encode())) > limits.VALUE_BYTES:
@@ -76,7 +81,7 @@ class ValueStore:
             )
 
     @contextmanager
-    def watching(self, space: Space, report: Callable[[list[Change]], None]) -> Iterator[None]:
+    def watching(self, space: ValueScope, report: Callable[[list[ValueChange]], None]) -> Iterator[None]:
         """Report all values now, and then each change."""
         seen = 0
 
@@ -89,17 +94,17 @@ class ValueStore:
                 seen,
             )
             seen = rows[-1][0] if rows else seen
-            report([Change(*row[1:]) for row in rows])
+            report([ValueChange(*row[1:]) for row in rows])
 
         with self._changes.listening(space.topic, catch_up):
             catch_up()
             yield
 
-    def _count(self, space: Space) -> int:
+    def _count(self, space: ValueScope) -> int:
         self.sweep()  # Deleted keys take room too.
         return self._size(space)
 
-    def _size(self, space: Space, *key: str) -> int:
+    def _size(self, space: ValueScope, *key: str) -> int:
         """Of one value, or of all."""
         sql = f"SELECT total({_SIZE}) FROM script_values WHERE owner = ? AND skill = ? AND value NOT NULL"
         return int(self._database.read(sql + " AND key = ?" * len(key), *space, *key)[0][0])

@@ -28,7 +28,7 @@ BLOCK_BYTES = 4096
 _UNPORTABLE = re.compile(r'[%<>:"|?*\x00-\x1f]|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d) *(\.|$)).', re.I)
 
 
-class Entry(Struct, omit_defaults=True):
+class DirectoryEntry(Struct, omit_defaults=True):
     name: str
     type: Literal["file", "directory"]
     size: int | None = None
@@ -73,11 +73,11 @@ class Workspace:
             _check_size(path, file.stat().st_size)
             return file.read_bytes()
 
-    def list(self, path: str) -> list[Entry]:
+    def list(self, path: str) -> list[DirectoryEntry]:
         with self._at(path, root_allowed=True) as folder:
             entries = []
             if folder == self._root != self._own and (self._own / UPLOADS).is_dir():
-                entries.append(Entry(UPLOADS, "directory"))
+                entries.append(DirectoryEntry(UPLOADS, "directory"))
             if folder != self._root or folder.exists():
                 with os.scandir(folder) as found:
                     entries += [_entry(entry) for entry in found if not entry.is_symlink()]
@@ -137,9 +137,13 @@ def _escape(name: str) -> str:
     return _UNPORTABLE.sub(lambda found: f"%{ord(found[0]):02X}", name)
 
 
-def _entry(entry: os.DirEntry[str]) -> Entry:
+def _entry(entry: os.DirEntry[str]) -> DirectoryEntry:
     name = unquote(entry.name)
-    return Entry(name, "directory") if entry.is_dir() else Entry(name, "file", entry.stat().st_size)
+    return (
+        DirectoryEntry(name, "directory")
+        if entry.is_dir()
+        else DirectoryEntry(name, "file", entry.stat().st_size)
+    )
 
 
 def _check_size(path: str, size: int) -> None:

@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from catagent.app import App
 from catagent.errors import HostError, invalid
 from catagent.permissions.actor import Actor
-from catagent.storage.tasks import Creator, Options, Owned, Task
+from catagent.storage.tasks import Creator, StoredTask, Task, TaskOptions
 from catagent.tasks.schedule import next_time
 from catagent.util import new_id, now
 
@@ -39,7 +39,7 @@ def update_task(app: App, actor: Actor, task_id: str, patch: Mapping[str, object
     """Fields that are not options are ignored, and null resets an option to its default."""
     editor = _creator(actor)
 
-    def edit(known: Owned) -> Owned:
+    def edit(known: StoredTask) -> StoredTask:
         changed = {name: value for name, value in patch.items() if value != getattr(known.task, name, None)}
         options = _validate(app, asdict(known.task) | changed, changed)
         task = _scheduled(replace(known.task, **asdict(options), updatetime=now()), known.fired)
@@ -50,10 +50,10 @@ def update_task(app: App, actor: Actor, task_id: str, patch: Mapping[str, object
     raise missing(task_id)
 
 
-def _validate(app: App, given: Mapping[str, object], changed: Mapping[str, object]) -> Options:
+def _validate(app: App, given: Mapping[str, object], changed: Mapping[str, object]) -> TaskOptions:
     try:
         stated = {name: value for name, value in given.items() if value is not None}
-        options = msgspec.convert({"enabled": True, "notify": False, **stated}, Options)
+        options = msgspec.convert({"enabled": True, "notify": False, **stated}, TaskOptions)
     except msgspec.ValidationError as error:
         field = "".join(re.findall(r"(?:missing required field `|`\$\.)(\w+)", str(error))[:1])
         raise invalid(

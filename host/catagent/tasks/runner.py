@@ -13,7 +13,7 @@ from catagent.errors import HostError
 from catagent.permissions.actor import Actor, Window
 from catagent.permissions.data_flow import DataFlow
 from catagent.storage.changes import Changes
-from catagent.storage.tasks import TOPIC, Owned, TaskStore
+from catagent.storage.tasks import TOPIC, StoredTask, TaskStore
 from catagent.tools.toolset import build_toolset
 from catagent.types.messages import text_of
 
@@ -52,7 +52,7 @@ class Listeners:
                     listener({**trigger, "triggeredAt": run.starttime})
 
 
-def actor_of(entry: Owned) -> Actor:
+def actor_of(entry: StoredTask) -> Actor:
     """A task that a skill created or changed has no more rights than that skill."""
     return Actor(
         entry.owner,
@@ -62,7 +62,7 @@ def actor_of(entry: Owned) -> Actor:
     )
 
 
-async def run_task(app: App, entry: Owned, run_key: int) -> None:
+async def run_task(app: App, entry: StoredTask, run_key: int) -> None:
     """Carry out one run and record how it ended. If this raises, the caller records that."""
     with app.supervisor.watch(actor_of(entry)):
         outcome = await (_run_turn if entry.task.mode == "internal" else _fire_event)(app, entry, run_key)
@@ -74,7 +74,7 @@ async def run_task(app: App, entry: Owned, run_key: int) -> None:
             )
 
 
-async def _fire_event(app: App, entry: Owned, run_key: int) -> str:
+async def _fire_event(app: App, entry: StoredTask, run_key: int) -> str:
     for _ in range(LISTENER_SECONDS * 20):
         if all(run.key != run_key for run in app.tasks.open_runs()):
             break
@@ -83,7 +83,7 @@ async def _fire_event(app: App, entry: Owned, run_key: int) -> str:
     return error if app.tasks.end_run(run_key, error) else "The task has fired."
 
 
-async def _run_turn(app: App, entry: Owned, run_key: int) -> str:
+async def _run_turn(app: App, entry: StoredTask, run_key: int) -> str:
     task, owner = entry.task, entry.owner
     resumed = task.conversationId and app.conversations.get(owner, task.conversationId)
     rounds = DEFAULT_ITERATIONS if task.maxIterations is None and not resumed else task.maxIterations
@@ -104,7 +104,7 @@ async def _run_turn(app: App, entry: Owned, run_key: int) -> str:
     return outcome
 
 
-def _creators_flow(app: App, entry: Owned) -> DataFlow | None:
+def _creators_flow(app: App, entry: StoredTask) -> DataFlow | None:
     """If a model wrote the task, its prompt may hold data from the sites that this model had read."""
     if not entry.creator.sources:
         return None

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from catagent.app import App
 from catagent.errors import HostError
 from catagent.log import explain, logger
-from catagent.storage.tasks import TOPIC, Owned
+from catagent.storage.tasks import TOPIC, StoredTask
 from catagent.tasks.runner import Listeners, actor_of, run_task
 from catagent.tasks.schedule import local_zone, next_time
 from catagent.util import now
@@ -53,7 +53,7 @@ class Scheduler:
             for run in self._running.values():
                 run.cancel()
 
-    def run_now(self, entry: Owned) -> None:
+    def run_now(self, entry: StoredTask) -> None:
         self._app.supervisor.check(actor_of(entry))
         if not self._lock(entry):
             raise HostError("conversation_busy", f'Task "{entry.task.name}" is already running.')
@@ -103,7 +103,7 @@ class Scheduler:
         def next_run(crontab: str, after: int, fired: int) -> int:
             return next_time(crontab, after, fired, zone)
 
-        def reschedule(known: Owned) -> Owned:
+        def reschedule(known: StoredTask) -> StoredTask:
             task, fired = known.task, min(known.fired, now())
             if task.nextruntime is None or task.nextruntime <= since:  # A missed run is still made up for.
                 return known
@@ -116,16 +116,16 @@ class Scheduler:
                 self._store.change(entry.task.id, reschedule)
         self._zone = str(zone)
 
-    def _lock(self, entry: Owned) -> bool:
+    def _lock(self, entry: StoredTask) -> bool:
         return entry.task.id not in self._running and self._app.locks.take(FIRST_LOCK + entry.key)
 
-    def _unlock(self, entry: Owned) -> None:
+    def _unlock(self, entry: StoredTask) -> None:
         self._app.locks.release(FIRST_LOCK + entry.key)
 
-    def _advance(self, entry: Owned, *, fires: bool) -> Owned | None:
+    def _advance(self, entry: StoredTask, *, fires: bool) -> StoredTask | None:
         """Move a due task on to its next time. All the occurrences that it missed count as one."""
 
-        def edit(known: Owned) -> Owned | None:
+        def edit(known: StoredTask) -> StoredTask | None:
             task, moment = known.task, now()
             if task.nextruntime is None or task.nextruntime > moment:
                 return None
@@ -136,7 +136,7 @@ class Scheduler:
 
         return self._store.change(entry.task.id, edit)
 
-    def _start(self, entry: Owned) -> None:
+    def _start(self, entry: StoredTask) -> None:
         def on_end(run: asyncio.Task[None]) -> None:
             try:
                 if run.cancelled():

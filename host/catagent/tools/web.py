@@ -9,7 +9,7 @@ from catagent.permissions import questions
 from catagent.permissions.data_flow import Outgoing
 from catagent.tools.extraction import ExtractOptions, extract, parse_in_worker
 from catagent.util.aio import tool_timeout
-from catagent.web.policy import SiteConsent
+from catagent.web.policy import SitePermissionPolicy
 
 MOST_RESULTS = 10
 ACCEPT = {"accept": "text/html, application/json, text/*, */*;q=0.5"}
@@ -26,9 +26,9 @@ class Query(Struct):
 
 async def fetch(context: RunContext, args: Fetch) -> object:
     client = await context.app.web.client()
-    from catagent.web.client import pieces
+    from catagent.web.client import iter_body
 
-    policy = SiteConsent(context.app.guard, context.actor, None, Outgoing(args.url, is_url=True))
+    policy = SitePermissionPolicy(context.app.guard, context.actor, None, Outgoing(args.url, is_url=True))
     async with (
         tool_timeout(limits.PAGE_SECONDS, "The download"),
         client.open(args.url, policy, "GET", ACCEPT) as answer,
@@ -37,7 +37,7 @@ async def fetch(context: RunContext, args: Fetch) -> object:
             raise HostError(
                 "network_error", f"{answer.url} answered HTTP {answer.status_code} {answer.reason_phrase}."
             )
-        data = b"".join([piece async for piece in pieces(answer, limits.PAGE_BYTES)])
+        data = b"".join([piece async for piece in iter_body(answer, limits.PAGE_BYTES)])
     content_type = answer.headers.get("content-type", "")
     text = await parse_in_worker(context, "readable", data, content_type, str(answer.url))
     return {

@@ -19,7 +19,7 @@ from catagent.util.aio import in_thread
 from catagent.util.javascript import syntax_error_line
 from catagent.web.download import Web
 
-WRITTEN_HERE = "the options page"
+EDITOR_SOURCE = "the options page"
 """The source of every script that was written in the editor. It does not identify a single script."""
 
 
@@ -76,7 +76,7 @@ class Installer:
 
         A script that has been renamed since it was installed also matches its original name.
         """
-        if candidate.source == WRITTEN_HERE:
+        if candidate.source == EDITOR_SOURCE:
             return None
         for script in self._scripts.all():
             same = script.id == _derived_id(candidate) or _same_name(script, candidate)
@@ -95,7 +95,7 @@ class Installer:
         earlier data back.
         """
         # The derived id may belong to a script that has since been replaced from another source.
-        if candidate.source == WRITTEN_HERE or self._scripts.find(_derived_id(candidate)):
+        if candidate.source == EDITOR_SOURCE or self._scripts.find(_derived_id(candidate)):
             return new_id()
         return _derived_id(candidate)
 

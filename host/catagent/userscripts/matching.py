@@ -63,7 +63,7 @@ class UrlRules(NamedTuple):
             [*map(_match_to_regex, self.exclude_matches), *map(_include_to_regex, self.excludes)],
         )
 
-    def cover(self, url: str) -> bool:
+    def matches_url(self, url: str) -> bool:
         included, excluded = self.regexes()
         return any(_matches(each, url) for each in included) and not any(
             _matches(each, url) for each in excluded

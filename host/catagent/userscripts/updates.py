@@ -10,7 +10,7 @@ from catagent.permissions.dialogs import Dialog, Section, ask, report
 from catagent.storage.scripts import Script, ScriptStore
 from catagent.userscripts.describe import added_access, describe
 from catagent.userscripts.header import stored_header
-from catagent.userscripts.install import WRITTEN_HERE, Candidate, Installer
+from catagent.userscripts.install import EDITOR_SOURCE, Candidate, Installer
 from catagent.util import now
 
 UPDATE_INTERVAL_MILLISECONDS = 24 * 3600 * 1000
@@ -108,7 +108,7 @@ def _install_dialog(
         consequence = (
             "If you replace it, the new script gets its conversations, files, values and permissions."
         )
-        lost = [EDITS_LOST] if same_name_script.edited or same_name_script.source == WRITTEN_HERE else []
+        lost = [EDITS_LOST] if same_name_script.edited or same_name_script.source == EDITOR_SOURCE else []
         notes.append(
             Section(
                 f"A script of this name is installed from {same_name_script.source}",

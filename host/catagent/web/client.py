@@ -82,7 +82,7 @@ class Client:
         return response
 
 
-async def pieces(response: httpx.Response, limit: int) -> AsyncIterator[bytes]:
+async def iter_body(response: httpx.Response, limit: int) -> AsyncIterator[bytes]:
     """The body, decoded, unless it is over `limit` bytes."""
     too_large = invalid(f"The answer is over the limit of {limit / 2**20:g} MiB.")
     length = response.headers.get("content-length", "")

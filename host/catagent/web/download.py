@@ -10,7 +10,7 @@ from catagent import limits
 from catagent.errors import HostError
 from catagent.storage.scripts import Resource
 from catagent.util.aio import Lazy
-from catagent.web.policy import Approved
+from catagent.web.policy import DownloadPolicy
 
 if TYPE_CHECKING:
     from catagent.web.client import Client
@@ -20,7 +20,7 @@ _by_user = ContextVar("by_user", default=True)
 
 
 @contextmanager
-def requested(*, by_user: bool) -> Iterator[None]:
+def downloads_requested(*, by_user: bool) -> Iterator[None]:
     """Unless the user asked for them, the downloads in this block reach only public addresses."""
     token = _by_user.set(by_user)
     try:
@@ -46,9 +46,9 @@ class Web:
     ) -> Resource:
         """Fetch what the user has asked for. Headers may hold a key, so with them no redirect is followed."""
         client = await self.client()
-        from catagent.web.client import pieces
+        from catagent.web.client import iter_body
 
-        policy = Approved(url if _by_user.get() else "")
+        policy = DownloadPolicy(url if _by_user.get() else "")
         try:
             async with (
                 asyncio.timeout(seconds),
@@ -58,7 +58,7 @@ class Web:
                     raise HostError(
                         "not_found", f"The server answered HTTP {answer.status_code}. Check the URL."
                     )
-                data = b"".join([piece async for piece in pieces(answer, limit)])
+                data = b"".join([piece async for piece in iter_body(answer, limit)])
         except TimeoutError:
             raise HostError("network_error", f"The download hit its timeout of {seconds} s.") from None
         return Resource(answer.headers.get("content-type", "").partition(";")[0].strip().lower(), data)

@@ -28,7 +28,7 @@ class Policy:
         """The next hop goes to `target`, with this method."""
 
 
-class Approved(Policy):
+class DownloadPolicy(Policy):
     """Any public address may be requested, but a private one only if it is the URL that the user chose."""
 
     def __init__(self, chosen_url: str) -> None:
@@ -58,7 +58,7 @@ class _Asking(Policy):
             await self._cookies.redirected(source, target, method)
 
 
-class SiteConsent(_Asking):
+class SitePermissionPolicy(_Asking):
     """For tools and SkillScripts."""
 
     def __init__(self, guard: Guard, actor: Actor, cookies: Cookies | None, outgoing: Outgoing) -> None:
@@ -81,7 +81,7 @@ class SiteConsent(_Asking):
             await self._cookies.store(url, set_cookies)
 
 
-class Connect(_Asking):
+class ConnectPolicy(_Asking):
     """For a userscript's own requests: to its page's host, and to those under `@connect`."""
 
     def __init__(

@@ -12,10 +12,10 @@ import pytest
 
 from catagent.app import App
 from catagent.backup import own
-from catagent.backup.reading import planned
+from catagent.backup.reading import plan_import
 from catagent.errors import HostError
 from catagent.permissions.actor import Actor
-from catagent.storage.values import Space
+from catagent.storage.values import ValueScope
 from catagent.tasks.editing import update_task
 from catagent.types.messages import Message, Usage
 from support import fuzz
@@ -54,18 +54,18 @@ def exported(app):
     return target.getvalue()
 
 
-def plan_of(app, data, carry_out=False, previewed=None):
+def plan_of(app, data, apply=False, previewed=None):
     async def work():
-        async with planned(app, io.BytesIO(data)) as plan:
-            if carry_out:
-                assert (await plan.carry_out(previewed)).failures == []
+        async with plan_import(app, io.BytesIO(data)) as plan:
+            if apply:
+                assert (await plan.apply(previewed)).failures == []
             return plan
 
     return asyncio.run(work())
 
 
 def restore(app, data):
-    return "\n".join(plan_of(app, data, carry_out=True).lines)
+    return "\n".join(plan_of(app, data, apply=True).lines)
 
 
 def tokens(app):
@@ -204,7 +204,7 @@ def test_private_data_tracking_is_imported_and_keyring_entry_names_are_not(folde
         )
     )
     assert b"an old entry" not in zipfile.ZipFile(io.BytesIO(exported(source))).read(own.DATABASE)
-    source.database.empty_log()
+    source.database.truncate_wal()
     (copy := folder()).joinpath(own.DATABASE).write_bytes((source.folder / own.DATABASE).read_bytes())
     shutil.copytree(source.folder / "catagent-files", copy / "catagent-files")
     restore(app := App(folder()), packed(copy))
@@ -224,7 +224,7 @@ def test_importing_twice_or_into_the_original_folder_duplicates_nothing(folder, 
         connection.execute("UPDATE usage SET input_tokens = input_tokens + 1")
     for app in (fresh, origin):
         before = rows(app)
-        again = plan_of(app, data, carry_out=True)
+        again = plan_of(app, data, apply=True)
         assert (again.entries, again.left_out, rows(app)) == ([], [], before)
     for source, target in ((origin, fresh), (fresh, origin)):  # A later backup adds only the difference.
         restore(target, exported(source))
@@ -270,7 +270,7 @@ def test_an_outdated_preview_imports_nothing(folder):
     previewed = plan_of(app, data).digest
     app.scripts.remove(app.scripts.all()[0].id)
     with pytest.raises(HostError, match="changed since the preview"):
-        plan_of(app, data, carry_out=True, previewed=previewed)
+        plan_of(app, data, apply=True, previewed=previewed)
     assert app.scripts.all() == []
 
 
@@ -282,13 +282,13 @@ def test_a_second_scriptcat_import_keeps_the_users_changes_and_says_what_it_repl
     assert "Runs on: http://127.0.0.1/*" in restore(app, backup())
     script = app.scripts.all()[1]
     app.scripts.change(script.id, enabled=False, trusted=True)
-    app.values.put(Space(script.id), "a", '"mine"')
+    app.values.put(ValueScope(script.id), "a", '"mine"')
     update_task(app, Actor(), "own", {"enabled": False, "name": "Mine"})
     app.models.choose("default", "id-1")
     with app.database.write() as connection:
         connection.execute("UPDATE scripts SET code = code || '\n// Mine' WHERE id = ?", (script.id,))
     before = rows(app)
-    assert (plan_of(app, backup(), carry_out=True).entries, rows(app)) == ([], before)
+    assert (plan_of(app, backup(), apply=True).entries, rows(app)) == ([], before)
 
     newer = {
         "A_é.user.js": userscript("A/é", "newer()"),

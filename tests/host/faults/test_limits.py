@@ -10,7 +10,7 @@ import pytest
 from catagent import limits
 from catagent.app import App
 from catagent.errors import HostError
-from catagent.storage.values import Space
+from catagent.storage.values import ValueScope
 from catagent.storage.workspace import Workspace
 from catagent.types.messages import Message
 from support.home import ALL_GRANTS, userscript
@@ -175,7 +175,7 @@ def test_a_full_workspace_still_takes_replacements_and_deletions(app):
 
 
 def test_full_values_still_take_replacements_and_deletions(app):
-    space, value = Space("a"), json.dumps("x" * 1_000_000)
+    space, value = ValueScope("a"), json.dumps("x" * 1_000_000)
     for key in "abc":
         app.values.put(space, key, value)
     refused(app.values.put, space, "d", value)
@@ -187,5 +187,5 @@ def test_full_values_still_take_replacements_and_deletions(app):
 
 def test_deleting_keys_that_never_were_does_not_fill_the_disk(app):
     for i in range(100):
-        app.values.put(Space("a"), f"{i}" + "x" * 100_000, None)
+        app.values.put(ValueScope("a"), f"{i}" + "x" * 100_000, None)
     assert app.database.read("SELECT count(*) FROM script_values")[0][0] < 33

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from catagent.app import App
 from catagent.backup import own
-from catagent.backup.reading import planned
+from catagent.backup.reading import plan_import
 from catagent.errors import HostError
 from catagent.mcp.config import read_pasted
 from catagent.skills import sources
@@ -59,7 +59,7 @@ def test_a_damaged_script_is_refused_or_can_be_described_and_matched(code):
     assert describe(header)
     assert added_access(header, header) == []
     assert header.url_rules.for_browser()
-    assert header.url_rules.cover("http://b.test/") in (True, False)
+    assert header.url_rules.matches_url("http://b.test/") in (True, False)
 
 
 @given(
@@ -147,10 +147,10 @@ def test_damaged_schedules_and_server_lists_are_refused_or_usable(crontab, serve
         assert all(form.name for form in read_pasted(json.dumps(servers)))
 
 
-def plan_of(app, data, carry_out=False):
+def plan_of(app, data, apply=False):
     async def work():
-        async with planned(app, io.BytesIO(data)) as plan:
-            return await plan.carry_out() if carry_out else plan.lines
+        async with plan_import(app, io.BytesIO(data)) as plan:
+            return await plan.apply() if apply else plan.lines
 
     return asyncio.run(work())
 
@@ -209,7 +209,7 @@ def test_a_damaged_catagent_backup_is_refused_or_restored_and_keeps_existing_dat
         app.models.put(source.models.default())
         app.conversations.create("user", "ours", {}).append(Message("user", "Ours"))
         with fuzz.refusable():
-            plan_of(app, data, carry_out=True)
+            plan_of(app, data, apply=True)
         assert app.database.read("PRAGMA integrity_check") == [("ok",)]
         assert app.conversations.get("user", "ours").messages()[0].content == "Ours"
         assert all(parse(script.header) for script in app.scripts.all())

@@ -18,7 +18,7 @@ from catagent.userscripts.matching import UrlRules
 )
 def test_match_patterns(pattern, inside, outside):
     url_rules = UrlRules([pattern], [], [], [])
-    assert (url_rules.cover(inside), url_rules.cover(outside)) == (True, False)
+    assert (url_rules.matches_url(inside), url_rules.matches_url(outside)) == (True, False)
 
 
 @pytest.mark.parametrize(
@@ -35,9 +35,9 @@ def test_match_patterns(pattern, inside, outside):
 def test_a_regex_becomes_a_glob_that_matches_at_least_its_urls(expression, url, glob):
     url_rules = UrlRules([], [], [expression], [])
     assert url_rules.for_browser()["includeGlobs"] == [glob]
-    assert url_rules.cover(url)
+    assert url_rules.matches_url(url)
     assert fnmatch.fnmatchcase(url, glob)
 
 
 def test_a_regex_that_times_out_does_not_match():
-    assert not UrlRules([], [], [r"/^(a|aa)+$/"], []).cover("a" * 200 + "!")
+    assert not UrlRules([], [], [r"/^(a|aa)+$/"], []).matches_url("a" * 200 + "!")

@@ -9,7 +9,7 @@ import pytest
 from catagent.api.options import scripts, skills
 from catagent.app import App
 from catagent.errors import HostError
-from catagent.storage.values import Space
+from catagent.storage.values import ValueScope
 from support import fuzz
 from support.home import userscript
 from support.skills import entry, serve, skill_script
@@ -63,7 +63,7 @@ def test_each_written_script_has_its_own_identity(user):
 
 def test_a_stale_editor_or_value_form_overwrites_nothing(user):
     opened = user.write("a")
-    script, space = opened["id"], Space(opened["id"])
+    script, space = opened["id"], ValueScope(opened["id"])
     stale = scripts.Save(script, userscript("a", "stale()"), opened["revision"])
     user.call(scripts.save, scripts.Save(script, userscript("a", "newer()"), opened["revision"]))
     with pytest.raises(HostError, match="changed somewhere else"):

@@ -12,7 +12,7 @@ from catagent.errors import invalid
 from catagent.net.addresses import is_url
 from catagent.permissions.actor import Actor
 from catagent.storage.scripts import revision_of
-from catagent.storage.values import Space
+from catagent.storage.values import ValueScope
 from catagent.storage.workspace import Workspace
 from catagent.userscripts import install
 from catagent.userscripts.describe import describe
@@ -85,7 +85,7 @@ async def read(context: Context, params: Named) -> object:
         "code": (code := app.scripts.code(script.id)),
         "revision": revision_of(code),
         "access": describe(stored_header(script.header)),
-        "values": list(app.values.all(Space(script.id)).items()),
+        "values": list(app.values.all(ValueScope(script.id)).items()),
         "files": _workspace(context, script.id).files_under("")[:SHOWN_FILES],
     }
 
@@ -103,7 +103,7 @@ async def save(context: Context, params: Save) -> object:
     if len(params.code.encode()) > limits.SCRIPT_BYTES:
         raise invalid(f"The script is over the limit of {limits.SCRIPT_BYTES // 2**20} MiB.", field="code")
     known = app.scripts.get(params.id) if params.id else None
-    candidate = install.read(known.source if known else install.WRITTEN_HERE, params.code.encode())
+    candidate = install.read(known.source if known else install.EDITOR_SOURCE, params.code.encode())
     script = await (
         app.installer.install(candidate, known, revision=params.revision, edited=True)
         if known
@@ -137,7 +137,7 @@ async def put_value(context: Context, params: Value) -> None:
     except (ValueError, RecursionError) as error:
         raise invalid(f'It is not JSON: {error}. Put text in "quotes".', field="value") from None
     context.app.values.put(
-        Space(context.app.scripts.get(params.id).id), params.key, text or None, was=params.was
+        ValueScope(context.app.scripts.get(params.id).id), params.key, text or None, was=params.was
     )
 
 

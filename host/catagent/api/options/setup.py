@@ -67,9 +67,9 @@ async def export(context: Context, params: Struct) -> bytes:
 
 async def import_backup(context: Context, params: Backup) -> object:
     await load("catagent.backup.reading")
-    from catagent.backup.reading import planned
+    from catagent.backup.reading import plan_import
 
-    async with planned(context.app, io.BytesIO(params.data)) as plan:
+    async with plan_import(context.app, io.BytesIO(params.data)) as plan:
         preview = {"entries": plan.entries, "leftOut": plan.left_out, "notes": plan.notes}
-        outcome = asdict(await plan.carry_out(params.previewed)) if params.confirmed else {}
+        outcome = asdict(await plan.apply(params.previewed)) if params.confirmed else {}
         return {**preview, "digest": plan.digest, **outcome}

@@ -6,7 +6,7 @@ from catagent.api.session import Context
 from catagent.errors import invalid
 from catagent.net.addresses import is_url
 from catagent.skills.settings import is_secret
-from catagent.storage.skills import Value
+from catagent.storage.skills import SettingValue
 
 
 class Named(Struct):
@@ -24,7 +24,7 @@ class Switch(Named):
 
 
 class Configure(Named):
-    changes: dict[str, Value | None]
+    changes: dict[str, SettingValue | None]
 
 
 class Update(Named):
