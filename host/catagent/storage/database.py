@@ -28,6 +28,16 @@ class Database:
             self._connection = sqlite3.connect(file, timeout=BUSY_SECONDS, isolation_level=None)
             if not folder:
                 self._connection.execute("PRAGMA temp_store = MEMORY")
+        except _ERRORS as error:
+            raise failure(error) from error
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()  # Windows cannot move or delete a file that is still open.
+            raise
+
+    def _prepare(self) -> None:
+        try:
             version = self._version()
             self._use_wal()
             # NORMAL survives a killed process. A power cut may lose the last commits, but not the file.

@@ -64,12 +64,16 @@ class Workspace:
             _quota(root).admit(
                 len(data) + (-file.stat().st_size if file.is_file() else new_names * BLOCK_BYTES)
             )
+            if file.is_dir():  # Windows would report this as a lack of permission.
+                raise IsADirectoryError
             (scratch / "draft").write_bytes(data)
             file.parent.mkdir(parents=True, exist_ok=True)
             (scratch / "draft").replace(file)
 
     def read(self, path: str) -> bytes:
         with self._at(path) as file:
+            if file.is_dir():
+                raise IsADirectoryError
             _check_size(path, file.stat().st_size)
             return file.read_bytes()
 

@@ -4,7 +4,7 @@ import subprocess
 from base64 import b64encode
 from pathlib import Path
 
-from support.home import CATAGENT
+from support.home import CATAGENT, posix_only
 from support.provider import HANG, Answer, ending, event, failure, text
 from support.wires import PNG
 
@@ -74,6 +74,7 @@ def test_a_generated_image_is_named_by_its_path(home, provider):
     assert Path(home.run("chat", "Draw").stdout.removeprefix("Image: ").strip()).read_bytes() == PNG
 
 
+@posix_only
 def test_interrupting_cancels_the_turn(home, provider):
     home.add_model("m", provider.url)
     provider.will(Answer([HANG]))

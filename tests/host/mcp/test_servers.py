@@ -11,6 +11,7 @@ from catagent.storage import secrets
 from catagent.storage.database import Database
 from catagent.storage.servers import Server, ServerTool
 from catagent.tools.mcp import tool_names
+from support.home import posix_only
 
 ENTRY = '"files": {"command": "npx", "args": ["-y", 1], "env": {"PORT": 80}}'
 
@@ -55,6 +56,7 @@ def test_tool_names_fit_and_never_clash():
     assert list(tool_names({"My Db": servers["My Db"]})) == names[:5]
 
 
+@posix_only
 def test_a_command_is_found_on_the_path_of_the_users_shell(tmp_path, monkeypatch):
     program = tmp_path / "nvm" / "their-npx"
     program.parent.mkdir()

@@ -1,6 +1,7 @@
 """The embedded engine, with the tiny model's weights under chat templates of our own."""
 
 import json
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,11 @@ from catagent.providers.local import files
 from support.home import TINY_MODEL, userscript
 from support.host import CallError
 
-pytestmark = pytest.mark.timeout(600)
+pytestmark = [
+    pytest.mark.timeout(600),
+    pytest.mark.slow,
+    pytest.mark.skipif(not find_spec("mistralrs"), reason="The engine is not available for this system"),
+]
 
 # The tiny model never learnt to call tools, but it can continue a pattern.
 CALL = '<tool_call>\n{"name": "get_time", "arguments": {}}\n</tool_call>'

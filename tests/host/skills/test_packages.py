@@ -13,6 +13,7 @@ from catagent.skills import header, sources
 from catagent.skills.package import assemble
 from catagent.storage.skills import Param
 from catagent.util.versions import is_newer
+from support.home import posix_only
 from support.skills import entry, skill_script, write_folder
 
 ENTRY = """---
@@ -104,6 +105,7 @@ def test_a_folder_and_its_zip_give_the_same_package(tmp_path):
     assert (package.skill.version, package.skill.config["UNIT"].default) == ("1.10", "no")
 
 
+@posix_only
 def test_a_link_cannot_bring_in_a_file_from_outside(tmp_path):
     (tmp_path / "private").write_text("private")
     folder = write_folder(tmp_path / "skill", FILES)

@@ -6,6 +6,7 @@ from catagent.storage import attachments
 from catagent.storage.attachments import AttachmentStore
 from catagent.storage.database import Database
 from catagent.storage.workspace import Workspace
+from support.home import posix_only
 
 
 @pytest.fixture
@@ -23,6 +24,7 @@ def test_any_name_comes_back_as_written_and_is_portable_on_disk(workspace, name)
     assert on_disk[-1] not in ". "
 
 
+@posix_only
 def test_links_are_neither_followed_nor_listed(workspace, tmp_path):
     workspace.write("a", b"")
     (tmp_path / "outside").write_text("secret")
