@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import signal
 import sys
 from contextlib import suppress
 from functools import partial
@@ -55,11 +56,17 @@ async def _serve(frames: Frames) -> None:
     ]
     with (
         app.supervisor.following(app.changes),
+        app.changes.listening(scripts.TOPIC, app.guard.forget_removed_scripts),
         app.changes.listening(scripts.TOPIC, app.runner.stop_outdated),
         app.changes.listening(skills.TOPIC, app.runner.stop_outdated),
         app.changes.listening(servers.TOPIC, app.servers.drop_outdated),
     ):
-        await Router(frames, partial(accept, app, scheduler)).run()
+        serving = asyncio.create_task(Router(frames, partial(accept, app, scheduler)).run())
+        if sys.platform != "win32":  # When the user logs out, answers so far must still be stored.
+            for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
+        with suppress(asyncio.CancelledError):
+            await serving
     await asyncio.sleep(0)
     ending = [*duties, *(turn.task for turn in app.turns.all())]
     for task in ending:

@@ -1,11 +1,13 @@
 """Sends a turn's requests to a model, within the owner's budget, and records what they used."""
 
+import asyncio
+
 from msgspec.structs import replace
 
 from catagent.agent.context import RunContext
 from catagent.agent.tokens import BYTES_PER_TOKEN, request_tokens, text_tokens
 from catagent.errors import HostError
-from catagent.providers.errors import ProviderError, RejectionError
+from catagent.providers.errors import RejectionError
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
 from catagent.providers.response import Response
@@ -57,7 +59,7 @@ class ModelClient:
                 await self.gateway.ask(profile, request, response)
             except BaseException as error:
                 # A provider charges for an answer that we abandon, but not for its own failure to give one.
-                if response.has_output or (response.accepted and not isinstance(error, ProviderError)):
+                if response.has_output or (response.accepted and isinstance(error, asyncio.CancelledError)):
                     self._record(profile, usage_of(request, response, complete=False))
                 raise
             self._record(profile, usage_of(request, response))

@@ -169,10 +169,10 @@ class Turn:
     async def _loop(self) -> Reply:
         for warning in (*self._media.warnings, *(group.warning for group in self._context.tools.groups)):
             self._client.warn(warning)
-        profile = self._context.app.gateway.profile(self._settings.model)
-        request = self._request(profile)
+        request = self._request(self._context.app.gateway.profile(self._settings.model))
         rounds, repaired = 0, False
         while True:
+            profile = self._context.app.gateway.profile(self._settings.model)  # It may be edited or removed.
             message = self._message(profile, request, await self._ask(profile, request))
             if message.toolCalls:
                 await self._run_tools(message, allowed=rounds < self._settings.maxIterations)

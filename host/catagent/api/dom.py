@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Raw, Struct
@@ -13,6 +14,7 @@ from catagent.browser.holds import Hold
 from catagent.browser.tabs import TabAccess
 from catagent.errors import HostError
 from catagent.permissions import questions
+from catagent.permissions.actor import Actor
 from catagent.permissions.data_flow import Outgoing
 from catagent.permissions.questions import Level
 from catagent.storage.workspace import clean_path
@@ -171,21 +173,37 @@ async def execute_script(context: Context, params: Execute) -> object:
 
 async def start_monitor(context: Context, params: Monitored) -> None:
     browser, session = context.app.browser, context.session
-    if not session.holding:
-        # The browser ends the session's monitors when this call does.
-        session.holding = asyncio.create_task(browser.do("monitors.hold", holder=session.id))
+
+    async def hold() -> str:
+        """The browser ends the session's monitors when this call ends."""
+        with context.app.supervisor.watch(Actor(context.owner)):
+            return await browser.do("monitors.hold", holder=session.id)
+
+    if not session.holding or session.holding.done():
+        session.holding = asyncio.create_task(hold())
         context.call.port.tie(session.holding)
-    await context.app.tabs.act(
+    tab, _ = await context.app.tabs.act(
         object, _visitor(context), params.tabId, Level.ACT, "monitor", holder=session.id
     )
+    session.monitored[tab.id] = (tab, context.actor.allowed_once)
 
 
 async def peek_monitor(context: Context, params: Monitored) -> Raw:
-    return Raw(await context.app.browser.do("monitors.peek", holder=context.session.id, tab=params.tabId))
+    return await _read_monitor(context, "monitors.peek", params.tabId)
 
 
 async def stop_monitor(context: Context, params: Monitored) -> Raw:
-    return Raw(await context.app.browser.do("monitors.stop", holder=context.session.id, tab=params.tabId))
+    return await _read_monitor(context, "monitors.stop", params.tabId)
+
+
+async def _read_monitor(context: Context, method: str, tab_id: int) -> Raw:
+    """Consent is checked again, because the user may have revoked it since the monitor started."""
+    changes = await context.app.browser.do(method, holder=context.session.id, tab=tab_id)
+    if tab_id in context.session.monitored:
+        tab, allowed_once = context.session.monitored[tab_id]
+        access = _visitor(context)._replace(actor=replace(context.actor, allowed_once=allowed_once))
+        await context.app.tabs.require_reading(access, tab)
+    return Raw(changes)
 
 
 async def _act(

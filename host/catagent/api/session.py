@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 
 from catagent.app import App
+from catagent.browser.tabs import Tab
 from catagent.conversations.conversation import Conversation
 from catagent.conversations.registry import Conversations
 from catagent.messaging.port import Call
@@ -24,6 +25,8 @@ class Session:
     id: str = field(default_factory=new_id)
     holding: asyncio.Task[str] | None = None
     """The call that keeps this session's monitors alive."""
+    monitored: dict[int, tuple[Tab, dict[tuple[str, ...], int]]] = field(default_factory=dict)
+    """Each monitored tab as it was at the start, with what "Allow once" had granted that call."""
     opened_tabs: set[int] = field(default_factory=set)
 
 

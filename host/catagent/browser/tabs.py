@@ -96,6 +96,9 @@ class Tabs:
             tab = await self.find(access.actor, tab_id)
             tab_id = tab.id
             await self._require_consent(access, Location(tab.url, tab.site), level, outgoing)
+            if action == "execute" and not tab.site and not access.own_sites:
+                transfers = self._guard.transfers(access.actor, "an empty tab", outgoing)
+                await self._guard.require(access.actor, questions.EMPTY_TAB, *transfers)
             sites = [tab.site] if tab.site else []
             if action == "screenshot":
                 sites = params["sites"] = [*sites, *await self._allowed_frames(access, tab)]
@@ -109,10 +112,16 @@ class Tabs:
                 return tab, jsontext.decode(msgspec.json.Decoder(shape), bytes(outcome.value))
         raise HostError("tool_error", f"Tab {tab_id} keeps going to other pages. Try again.")
 
+    async def require_reading(self, access: TabAccess, tab: Tab) -> None:
+        """For content that was collected earlier from the page that `tab` showed."""
+        await self._require_consent(access, Location(tab.url, tab.site), Level.READ)
+        if access.actor.flow and tab.site:
+            access.actor.flow.add_sources([tab.site])
+
     async def navigate(
         self, access: TabAccess, url: str, tab_id: int | None, seconds: float | None, **opening: object
     ) -> Tab:
-        """Load a URL, in a new tab unless `tab_id` is given. With `seconds`, this waits for the page to load."""
+        """Load a URL, in a new tab unless `tab_id` is given. With `seconds`, wait for it to load."""
         target = await self._browser.get(Location, "tabs.locate", url=url)
         await self._require_consent(access, target, Level.ACT, Outgoing(url, is_url=True))
         async with self.holding(access, target.url, tab_id, seconds) as hold:
@@ -133,7 +142,7 @@ class Tabs:
     async def holding(
         self, access: TabAccess, url: str, tab_id: int | None = None, seconds: float | None = None
     ) -> AsyncIterator[str]:
-        """Yield the id of a hold, under which each site that `url` redirects to needs consent."""
+        """Yield the id of a hold, which makes each site that `url` redirects to wait for consent."""
 
         async def admit(redirect: str) -> None:
             location = await self._browser.get(Location, "tabs.locate", url=redirect)
@@ -166,7 +175,7 @@ class Tabs:
                 await self._guard.require(actor, questions.private_address(host))
 
     async def _allowed_frames(self, access: TabAccess, tab: Tab) -> list[str]:
-        """The sites in a tab's frames that may be read. The others are hidden, not asked about."""
+        """The sites in a tab's frames that may be read. Other frames are hidden without a question."""
         actor, own_sites = access
         return [
             site

@@ -115,7 +115,8 @@ class Conversation:
         return self._store.has_link_hash(self._key, link_hash)
 
     def user_texts(self) -> Iterator[str]:
-        """The messages that the user or the script wrote, newest first. Summaries are the model's work."""
+        """What the user or the script wrote. That leaves out summaries, which are the model's work."""
+        yield self.settings.system
         for message in reversed(self.history.messages):
             if message.role == "user" and message.private.keeps is None and not message.private.generated:
                 yield text_of(message.content)

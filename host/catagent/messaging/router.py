@@ -88,9 +88,11 @@ class Router:
             while self._room.acquire() and (data := self._frames.read()) is not None:
                 loop.call_soon_threadsafe(self._receive, data)
 
-        await in_thread(read)
-        for port in self._ports.values():
-            port.close()
+        try:
+            await in_thread(read)
+        finally:
+            for port in self._ports.values():
+                port.close()
 
     def _receive(self, data: bytes) -> None:
         self._room.release()

@@ -47,6 +47,13 @@ class Guard:
     def forget_private_answers(self) -> None:
         vars(self).pop("_private_store", None)
 
+    def forget_removed_scripts(self) -> None:
+        """Removing a script deletes its stored answers. This does the same for those in memory."""
+        if "_private_store" in vars(self):
+            for owner in {answer.owner for answer in self._private_store.all()}:
+                if not owner.startswith(SKILL_PREFIX) and not self._supervisor.permits(Actor(owner)):
+                    self._private_store.forget(owner)
+
     async def require(self, actor: Actor, *asked: Question) -> None:
         """Raise `permission_denied` unless every question gets a yes. Those that are open share a window."""
         if not await self.allows(actor, *asked):

@@ -113,6 +113,7 @@ def connect(host: str) -> Question:
 
 
 TAB_LIST = Question("tabs", "list", "see the addresses and titles of all your tabs")
+EMPTY_TAB = Question("site", "about:blank", "run code in an empty tab, from where it can contact any site")
 SEARCH = Question("search", "web", "search the web with your search engine")
 
 

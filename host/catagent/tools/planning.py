@@ -75,4 +75,6 @@ async def ask_user(context: RunContext, args: Ask) -> object:
         return {"answer": None, "reason": "timeout"}
     finally:
         context.turn.question = None
+    context.flow.add_composed(" ".join(args.options or ()))
+    context.flow.add_links(answer)
     return {"answer": answer} if choice == "answer" else {"answer": None, "reason": "dismissed"}
