@@ -1,4 +1,4 @@
-"""catagent import and export"""
+"""The `catagent import` and `catagent export` commands."""
 
 import sys
 from pathlib import Path
@@ -10,14 +10,15 @@ from catagent.app import App
 from catagent.cli.output import say, show
 from catagent.cli.runner import with_app
 from catagent.errors import HostError
+from catagent.util.aio import in_thread
 
 
 @click.command("import")
 @click.argument("file", metavar="BACKUP.zip", type=click.File("rb"))
-@click.option("--yes", is_flag=True, help="Do not ask first.")
+@click.option("--yes", is_flag=True, help="Import without asking for confirmation.")
 @with_app
 async def import_backup(app: App, file: BinaryIO, yes: bool) -> None:
-    """Bring in a backup of ScriptCat, or one that `catagent export` made."""
+    """Import a backup from ScriptCat or from `catagent export`, after showing a preview."""
     from catagent.backup.reading import plan_import
 
     async with plan_import(app, file) as plan:
@@ -25,7 +26,7 @@ async def import_backup(app: App, file: BinaryIO, yes: bool) -> None:
         outcome = await plan.apply() if yes or not plan.entries else None
     if outcome is None:
         say("Import these? [y/N]")
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        if (await in_thread(sys.stdin.readline)).strip().lower() not in ("y", "yes"):
             raise HostError("cancelled", "Nothing was imported. To import without asking, add --yes.")
         async with plan_import(app, file) as current:  # The data may have changed while the user was reading.
             outcome = await current.apply(plan.digest)
@@ -38,7 +39,7 @@ async def import_backup(app: App, file: BinaryIO, yes: bool) -> None:
 @click.argument("target", metavar="BACKUP.zip", type=click.Path(dir_okay=False, path_type=Path))
 @with_app
 async def export(app: App, target: Path) -> None:
-    """Save all that you have, except secrets, to a new file."""
+    """Save all your data, except secrets, to a new ZIP file."""
     from catagent.backup import own
 
     own.export_to(app.folder, target)

@@ -1,4 +1,4 @@
-"""What the commands that change or remove settings share."""
+"""Options and prompts shared by the commands that change or remove settings."""
 
 import sys
 from collections.abc import Awaitable, Callable
@@ -20,12 +20,12 @@ yes_option = click.option("--yes", is_flag=True, help="Do not ask before deletin
 
 
 def option_group(*options: Decorator) -> Decorator:
-    """Several click options as one decorator."""
+    """Combine several click options into one decorator."""
     return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
 async def confirmed(edit: Callable[[Accepted], Awaitable[T]], *, yes: bool) -> T:
-    """Run an edit. If it would delete something, say what and ask first."""
+    """Run an edit. If it would delete something, list what would be lost and ask for confirmation first."""
     try:
         return await edit(())
     except UnconfirmedError as error:
@@ -36,7 +36,7 @@ async def confirmed(edit: Callable[[Accepted], Awaitable[T]], *, yes: bool) -> T
         answer = await in_thread(sys.stdin.readline)
         if not answer:
             say("")
-            raise invalid("Nothing was changed. To agree without being asked, add --yes.")
+            raise invalid("Nothing was changed. To confirm without being asked, add --yes.")
         if answer.strip().lower() not in ("y", "yes"):
             raise HostError("cancelled", "Nothing was changed.")
     return await edit(losses)

@@ -1,4 +1,4 @@
-"""catagent permission, and catagent usage"""
+"""The `catagent permission` and `catagent usage` commands."""
 
 import click
 import msgspec
@@ -13,14 +13,14 @@ from catagent.storage.usage import UsageRecord
 
 @click.group()
 def permission() -> None:
-    """See and revoke the answers that you asked to have remembered."""
+    """List and revoke your "Always allow" and "Always deny" answers."""
 
 
 @permission.command("list")
 @json_option
 @with_app
-async def list_answers(app: App, as_json: bool) -> None:
-    """List them."""
+async def list_permissions(app: App, as_json: bool) -> None:
+    """List the remembered answers."""
     answers = app.permissions.all()
     if as_json:
         show_json(answers)
@@ -56,11 +56,20 @@ async def revoke(app: App, name: str, subject: str | None, allowed: bool | None)
     count = app.permissions.forget(owner, subject=subject, allowed=keeps_denial or allowed)
     show(f"Answers forgotten: {count}.")
     if keeps_denial:
-        say('Your "Always deny" for this subject stays. To forget it too, add --denied.')
+        say(
+            'Your "Always deny" for this subject was kept. '
+            "To forget it too, run the command again with --denied."
+        )
 
 
 @click.command()
-@click.option("--days", type=click.IntRange(1, 36500), default=7, show_default=True, help="Counting today.")
+@click.option(
+    "--days",
+    type=click.IntRange(1, 36500),
+    default=7,
+    show_default=True,
+    help="The number of days to show, including today.",
+)
 @json_option
 @with_app
 async def usage(app: App, days: int, as_json: bool) -> None:
@@ -84,7 +93,7 @@ async def usage(app: App, days: int, as_json: bool) -> None:
         if any(record.estimatedTokens for record in records):
             say("~ marks an estimate: the provider did not report the usage of every request.")
     else:
-        say("Nothing was used.")
+        say("No tokens were used in this period.")
 
 
 def _tokens(record: UsageRecord, count: int) -> str:

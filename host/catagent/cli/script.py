@@ -1,4 +1,4 @@
-"""catagent script"""
+"""The `catagent script` commands."""
 
 import asyncio
 from pathlib import Path
@@ -25,17 +25,21 @@ WATCH_SECONDS = 0.3
 
 @click.group()
 def script() -> None:
-    """Install and manage userscripts. A running browser picks changes up for the next page it loads."""
+    """Install and manage userscripts. In a running browser, changes apply to the next page that loads."""
 
 
 @script.command()
 @click.argument("source", metavar="FILE_OR_URL")
-@click.option("--trust", is_flag=True, help="Also answer yes to permissions it asks for later.")
 @click.option(
-    "--budget", metavar="TOKENS|none", help=f"Tokens it may use a day. Default: {limits.DAILY_TOKENS:,}."
+    "--trust", is_flag=True, help="Allow every permission that the script asks for later, without a prompt."
 )
-@click.option("--watch", is_flag=True, help="Stay, and install the file again whenever it is saved.")
-@click.option("--replace", metavar="NAME_OR_ID", help="Take the place and the data of this installed script.")
+@click.option(
+    "--budget",
+    metavar="TOKENS|none",
+    help=f"How many tokens the script may use per day. Default: {limits.DAILY_TOKENS:,}.",
+)
+@click.option("--watch", is_flag=True, help="Keep running, and reinstall the file whenever it is saved.")
+@click.option("--replace", metavar="NAME_OR_ID", help="Replace this installed script and take over its data.")
 @with_app
 async def add(
     app: App, source: str, trust: bool, budget: str | None, watch: bool, replace: str | None
@@ -43,22 +47,22 @@ async def add(
     """Install or update a script, and approve its grants."""
     source = install.locate(source)
     if watch and is_url(source):
-        raise click.UsageError("--watch takes a file, not a URL.")
-    choices: dict[str, object] = {"trusted": trust}
+        raise click.UsageError("--watch works only with a file, not with a URL.")
+    overrides: dict[str, object] = {"trusted": trust}
     if budget is not None:
-        choices["budget"] = parse_budget(budget)
+        overrides["budget"] = parse_budget(budget)
     replacing = find_script(app, replace) if replace else None
-    saved = _saved_at(source) if watch else None
-    added = await _install(app, source, replacing, choices)
+    saved = _modified_time(source) if watch else None
+    added = await _install(app, source, replacing, overrides)
     while watch:
         await asyncio.sleep(WATCH_SECONDS)
-        if (latest := _saved_at(source)) not in (saved, None):
+        if (latest := _modified_time(source)) not in (saved, None):
             saved = latest
             current = app.scripts.get(added.id)  # Watching ends if the script was removed.
             try:
-                await _install(app, source, current, {})  # Trust and budget stay as they are now.
+                await _install(app, source, current, {})  # Keep the current trust and budget.
             except HostError as error:
-                say(f"{error.message} The installed version stays.")
+                say(f"{error.message} The installed version was kept.")
 
 
 @script.command("list")
@@ -71,7 +75,14 @@ async def list_scripts(app: App, as_json: bool) -> None:
         show_json([{**asdict(entry), "tokensToday": used} for entry, used in scripts])
     elif scripts:
         rows = [
-            [s.id, s.name, s.version, "on" if s.enabled else "off", f"{used:,} of {_budget(s)}", s.source]
+            [
+                s.id,
+                s.name,
+                s.version,
+                "on" if s.enabled else "off",
+                f"{used:,} of {_format_budget(s)}",
+                s.source,
+            ]
             for s, used in scripts
         ]
         show_table([["ID", "NAME", "VERSION", "STATE", "TOKENS TODAY", "SOURCE"], *rows])
@@ -83,7 +94,7 @@ async def list_scripts(app: App, as_json: bool) -> None:
 @click.argument("name", metavar="NAME_OR_ID")
 @with_app
 async def remove(app: App, name: str) -> None:
-    """Remove a script. It finds its conversations again if it is added from the same source."""
+    """Remove a script. Its data is kept, and is restored if you add it again from the same source."""
     found = find_script(app, name)
     app.scripts.remove(found.id)
     show(f'Removed "{found.name}".')
@@ -110,7 +121,7 @@ async def disable(app: App, name: str) -> None:
 @click.argument("tokens", metavar="TOKENS|none")
 @with_app
 async def budget(app: App, name: str, tokens: str) -> None:
-    """Set how many tokens a script may use a day."""
+    """Set how many tokens a script may use per day."""
     app.scripts.change(find_script(app, name).id, budget=parse_budget(tokens))
 
 
@@ -118,18 +129,18 @@ async def budget(app: App, name: str, tokens: str) -> None:
 @click.argument("names", metavar="[NAME_OR_ID]...", nargs=-1)
 @with_app
 async def update(app: App, names: tuple[str, ...]) -> None:
-    """Install higher versions. One that widens a script's access is asked about."""
+    """Update scripts to their latest version. Asks first if an update needs more access."""
 
-    async def one(installed: Script) -> None:
+    async def update_one(installed: Script) -> None:
         with error_prefix(f'"{installed.name}"'):
             updated = await app.updater.update(installed)
         show(
             f'Updated "{updated.name}" to {updated.version}.'
             if updated
-            else f'"{installed.name}" stays as it is.'
+            else f'"{installed.name}" was not updated.'
         )
 
-    await for_each(one, [find_script(app, name) for name in names] or app.scripts.all())
+    await for_each(update_one, [find_script(app, name) for name in names] or app.scripts.all())
 
 
 @script.command()
@@ -138,24 +149,24 @@ def types() -> None:
     show((EXAMPLES / "catagent.d.ts").read_text("utf-8"), nl=False)
 
 
-async def _install(app: App, source: str, replacing: Script | None, choices: dict[str, Any]) -> Script:
+async def _install(app: App, source: str, replacing: Script | None, overrides: dict[str, Any]) -> Script:
     candidate = await app.installer.load(source)
-    known = replacing or app.installer.installed(candidate)
-    if known and known.edited and app.scripts.code(known.id) != candidate.code:
-        say(f'Warning: "{known.name}": {EDITS_LOST}')
-    if known and known.trusted and not choices.get("trusted", True):
-        say(f'Warning: "{known.name}" will no longer be trusted. To keep trusting it, add --trust.')
-    added = await app.installer.install(candidate, known, **choices)
+    existing = replacing or app.installer.installed(candidate)
+    if existing and existing.edited and app.scripts.code(existing.id) != candidate.code:
+        say(f'Warning: "{existing.name}": {EDITS_LOST}')
+    if existing and existing.trusted and not overrides.get("trusted", True):
+        say(f'Warning: "{existing.name}" will no longer be trusted. To keep trusting it, add --trust.')
+    added = await app.installer.install(candidate, existing, **overrides)
     show(f'Installed "{added.name}" {added.version}'.rstrip() + f" as {added.id}.")
     show_sections(describe(candidate.header))
-    show(f"  Tokens a day: {_budget(added)}")
+    show(f"  Tokens a day: {_format_budget(added)}")
     for warning in filter(None, (added.problem, *candidate.header.warnings())):
         say(f'Warning: "{added.name}": {warning}')
-    for twin in app.scripts.all():
-        if twin.id != added.id and (twin.name == added.name or twin.source == added.source):
+    for other in app.scripts.all():
+        if other.id != added.id and (other.name == added.name or other.source == added.source):
             say(
-                f'Warning: "{twin.name}" from {twin.source} is installed too. '
-                f"To remove it: catagent script remove {twin.id}"
+                f'Warning: "{other.name}" from {other.source} is installed too. '
+                f"To remove it: catagent script remove {other.id}"
             )
     return added
 
@@ -169,7 +180,9 @@ def find_script(app: App, name: str) -> Script:
         raise HostError("not_found", f'Script "{name}" not found. See `catagent script list`.')
     if len(found) > 1:
         ids = ", ".join(entry.id for entry in found)
-        raise HostError("invalid_argument", f'Several scripts are called "{name}". Give one id: {ids}.')
+        raise HostError(
+            "invalid_argument", f'Several scripts are called "{name}". Use one of their ids: {ids}.'
+        )
     return found[0]
 
 
@@ -177,15 +190,17 @@ def parse_budget(text: str) -> int | None:
     if text.strip().lower() == "none":
         return None
     if not text.strip().isdecimal() or len(text) > 15:
-        raise click.UsageError(f'A budget is a number of tokens, such as 200000, or "none"; not "{text}".')
+        raise click.UsageError(
+            f'The budget must be a number of tokens, such as 200000, or "none", not "{text}".'
+        )
     return int(text)
 
 
-def _budget(entry: Script) -> str:
+def _format_budget(entry: Script) -> str:
     return "unlimited" if entry.budget is None else f"{entry.budget:,}"
 
 
-def _saved_at(source: str) -> int | None:
+def _modified_time(source: str) -> int | None:
     try:
         return Path(source).stat().st_mtime_ns
     except OSError:

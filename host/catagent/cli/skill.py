@@ -1,4 +1,4 @@
-"""catagent skill"""
+"""The `catagent skill` commands."""
 
 import click
 
@@ -20,19 +20,17 @@ def skill() -> None:
 @click.argument("source", metavar="FOLDER_OR_ZIP_OR_URL")
 @with_app
 async def add(app: App, source: str) -> None:
-    """Install a skill, or replace the one of its name. Its settings stay."""
+    """Install a skill. If one of the same name is installed, replace it and keep its settings."""
     package = await app.library.load(source)
-    known = app.skills.all().get(package.skill.name)
-    show_sections(package.describe(known))
+    existing = app.skills.all().get(package.skill.name)
+    show_sections(package.describe(existing))
     with error_prefix(source):
-        added = await app.library.install(package, known)
-    show(
-        f'Installed "{added.name}" with {len(added.scripts)} scripts and {len(added.references)} references.'
-    )
+        added = await app.library.install(package, existing)
+    show(f'Installed "{added.name}" (scripts: {len(added.scripts)}, references: {len(added.references)}).')
     if needed := [
-        key for key, field in added.config.items() if field.required and _shown(added, key) is None
+        key for key, field in added.config.items() if field.required and _display_value(added, key) is None
     ]:
-        say(f"It needs {', '.join(needed)}. See `catagent skill config --help`.")
+        say(f"The skill needs these settings: {', '.join(needed)}. See `catagent skill config --help`.")
 
 
 @skill.command("list")
@@ -59,8 +57,10 @@ async def list_skills(app: App, as_json: bool) -> None:
 @skill.command()
 @click.argument("name")
 @click.argument("assignments", metavar="[KEY=VALUE]...", nargs=-1)
-@click.option("--secret", metavar="KEY", help="Read this setting from standard input, unseen.")
-@click.option("--unset", metavar="KEY", multiple=True, help="Take a setting back to its default.")
+@click.option(
+    "--secret", metavar="KEY", help="Read this setting's value from standard input, without showing it."
+)
+@click.option("--unset", metavar="KEY", multiple=True, help="Reset a setting to its default.")
 @json_option
 @with_app
 async def config(
@@ -71,21 +71,23 @@ async def config(
     unset: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Show or change a skill's settings. Secret ones go to the keyring and are never shown."""
+    """Show or change a skill's settings. Secret settings are kept in the keyring and never shown."""
     found = app.skills.get(name)
     changes: dict[str, SettingValue | None] = dict.fromkeys(unset)
     for key, equals, value in (assignment.partition("=") for assignment in assignments):
         if not equals:
             raise click.UsageError("Write a setting as KEY=VALUE.")
         if key.strip() in found.config and is_secret(found, key.strip()):
-            raise click.UsageError(f"{key} is secret, and your shell would keep it. Use --secret {key}.")
+            raise click.UsageError(
+                f"{key} is secret, and would end up in your shell history. Use --secret {key} instead."
+            )
         changes[key.strip()] = value
     if secret:
         changes[secret] = read_secret(secret)
     if changes:
         await app.skill_settings.save(name, changes)
     found = app.skills.get(name)
-    values = {key: _shown(found, key) for key in found.config}
+    values = {key: _display_value(found, key) for key in found.config}
     if as_json:
         show_json(values)
     elif values:
@@ -99,15 +101,15 @@ async def config(
 
 @skill.command()
 @click.argument("names", metavar="[NAME]...", nargs=-1)
-@click.option("--check", is_flag=True, help="Only say what there is.")
+@click.option("--check", is_flag=True, help="Only report the available updates, without installing them.")
 @with_app
 async def update(app: App, names: tuple[str, ...], check: bool) -> None:
-    """Update skills that came from a URL. Asks first if an update adds access or drops anything."""
+    """Update skills from their URLs. Asks first if an update needs more access or removes anything."""
 
-    async def one(installed: Skill) -> None:
+    async def update_one(installed: Skill) -> None:
         package = await app.library.newer(installed)
         if not (installed.url and installed.version):
-            show(f'"{installed.name}" has no URL or no version to check.')
+            show(f'"{installed.name}" cannot be checked for updates, because it has no URL or no version.')
         elif package is None:
             show(f'"{installed.name}" is up to date.')
         elif check:
@@ -115,16 +117,19 @@ async def update(app: App, names: tuple[str, ...], check: bool) -> None:
         elif await app.library.update(installed, package):
             show(f'Updated "{installed.name}" to {package.skill.version}.')
         else:
-            show(f'"{installed.name}" stays as it is. To take the update: catagent skill add {installed.url}')
+            show(
+                f'"{installed.name}" was not updated. '
+                f'To update it anyway, run: catagent skill add "{installed.url}"'
+            )
 
-    await for_each(one, [app.skills.get(name) for name in names or app.skills.all()])
+    await for_each(update_one, [app.skills.get(name) for name in names or app.skills.all()])
 
 
 @skill.command()
 @click.argument("name")
 @with_app
 async def remove(app: App, name: str) -> None:
-    """Remove a skill with its settings."""
+    """Remove a skill and its settings."""
     if not await app.library.remove(name):
         raise skill_not_found(name)
     show(f'Removed "{name}".')
@@ -134,7 +139,7 @@ async def remove(app: App, name: str) -> None:
 @click.argument("name")
 @with_app
 async def enable(app: App, name: str) -> None:
-    """Offer a skill in conversations."""
+    """Make a skill available in conversations."""
     app.library.switch(name, enabled=True)
 
 
@@ -142,9 +147,9 @@ async def enable(app: App, name: str) -> None:
 @click.argument("name")
 @with_app
 async def disable(app: App, name: str) -> None:
-    """Keep a skill out of conversations."""
+    """Stop using a skill in conversations, without removing it."""
     app.library.switch(name, enabled=False)
 
 
-def _shown(found: Skill, key: str) -> SettingValue | None:
+def _display_value(found: Skill, key: str) -> SettingValue | None:
     return "(secret)" if key in found.secrets else found.settings.get(key, found.config[key].default)

@@ -1,4 +1,4 @@
-"""catagent task"""
+"""The `catagent task` commands."""
 
 from datetime import datetime
 
@@ -17,34 +17,41 @@ from catagent.tasks.editing import create_task, missing, update_task
 
 @click.group()
 def task() -> None:
-    """Manage scheduled tasks. They fire while a browser with the extension is open."""
+    """Manage scheduled tasks. They run only while a browser with the extension is open."""
 
 
 @task.command()
 @click.argument("name")
 @click.argument("crontab")
 @click.argument("prompt")
-@click.option("--model", help="A model's id. Default: the default model.")
+@click.option("--model", help="The id of the model to use, instead of the default model.")
 @click.option("--notify", is_flag=True, help="Show the answer as a notification.")
 @with_app
 async def add(app: App, name: str, crontab: str, prompt: str, model: str | None, notify: bool) -> None:
-    """Send PROMPT to a model at the times of CRONTAB, such as "15 7 * * 1-5"."""
+    """Send PROMPT to a model on the schedule CRONTAB, such as "15 7 * * 1-5" (weekdays at 7:15)."""
     given = {"name": name, "crontab": crontab, "mode": "internal", "prompt": prompt, "modelId": model}
     added = create_task(app, Actor(), {**given, "notify": notify})
-    show(f'Added "{name}" as {added.id}. It is next due {_when(added.nextruntime)}.')
+    show(f'Added "{name}" as {added.id}. Its next run is at {_format_time(added.nextruntime)}.')
 
 
 @task.command("list")
 @json_option
 @with_app
 async def list_tasks(app: App, as_json: bool) -> None:
-    """List the tasks of every owner."""
+    """List your tasks and those of all scripts."""
     entries = app.tasks.all()
     if as_json:
         show_json([{**msgspec.to_builtins(entry.task), "owner": entry.owner} for entry in entries])
     elif entries:
         rows = [
-            [t.id, t.name, app.owner_name(owner), t.crontab, _when(t.nextruntime), t.lastRunStatus or ""]
+            [
+                t.id,
+                t.name,
+                app.owner_name(owner),
+                t.crontab,
+                _format_time(t.nextruntime),
+                t.lastRunStatus or "",
+            ]
             for _, owner, t, *_ in entries
         ]
         show_table([["ID", "NAME", "OWNER", "CRONTAB", "NEXT", "LAST RUN"], *rows])
@@ -57,13 +64,13 @@ async def list_tasks(app: App, as_json: bool) -> None:
 @json_option
 @with_app
 async def history(app: App, name: str, as_json: bool) -> None:
-    """Show a task's last runs."""
+    """Show a task's recent runs."""
     runs = app.tasks.runs(_find(app, name).task.id)
     if as_json:
         show_json(runs)
     else:
         rows = [
-            [_when(run.starttime), run.status, f"{run.tokens:,}", run.error or run.conversation]
+            [_format_time(run.starttime), run.status, f"{run.tokens:,}", run.error or run.conversation]
             for run in runs
         ]
         show_table([["STARTED", "STATUS", "TOKENS", "CONVERSATION OR ERROR"], *rows])
@@ -89,7 +96,7 @@ async def disable(app: App, name: str) -> None:
 @click.argument("name", metavar="NAME_OR_ID")
 @with_app
 async def remove(app: App, name: str) -> None:
-    """Remove a task with its history. Its conversations stay."""
+    """Remove a task and its history. Its conversations are kept."""
     app.tasks.remove(_find(app, name).task.id)
     show(f'Removed "{name}".')
 
@@ -98,7 +105,7 @@ async def remove(app: App, name: str) -> None:
 @click.argument("tokens", metavar="[TOKENS|none]", required=False)
 @with_app
 async def budget(app: App, tokens: str | None) -> None:
-    """Show or set the daily budget that your own tasks share with the skills that run in your chats."""
+    """Show or set the daily token budget shared by your own tasks and the skills run in your chats."""
     if tokens is not None:
         app.budgets.set_unattended(parse_budget(tokens))
     limit, used = app.budgets.unattended, app.usage.today(USER, unattended=True)
@@ -112,12 +119,12 @@ def _find(app: App, name: str) -> StoredTask:
     found = [e for e in app.tasks.all() if name.casefold() in (e.task.id, e.task.name.casefold())]
     if len(found) > 1:
         raise invalid(
-            f'Several tasks are called "{name}". Give one id: {", ".join(e.task.id for e in found)}.'
+            f'Several tasks are called "{name}". Use one of their ids: {", ".join(e.task.id for e in found)}.'
         )
     if not found:
         raise missing(name)
     return found[0]
 
 
-def _when(time: int | None) -> str:
+def _format_time(time: int | None) -> str:
     return "off" if time is None else f"{datetime.fromtimestamp(time / 1000):%Y-%m-%d %H:%M:%S}"

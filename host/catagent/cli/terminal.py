@@ -1,4 +1,4 @@
-"""Asking the user on the terminal, where the browser would open a window."""
+"""Shows prompts on the terminal, in place of the windows that a browser would open."""
 
 import sys
 from collections.abc import Iterable
@@ -18,15 +18,13 @@ def show_sections(sections: Iterable[Section], *, err: bool = False) -> None:
         if section.warning:
             say(f"Warning: {section.heading}" + "".join(f"\n  {item}" for item in section.items))
         elif not section.code:
-            for line in [
-                f"  {section.heading}:" if section.items else "",
-                *(f"    {i}" for i in section.items),
-            ]:
-                show(line or f"  {section.heading}", err=err)
+            show(f"  {section.heading}:" if section.items else f"  {section.heading}", err=err)
+            for item in section.items:
+                show(f"    {item}", err=err)
 
 
 class Terminal:
-    """Stands in for the browser. With nobody at the keyboard, a question counts as unanswered."""
+    """Takes the place of the browser for commands. Without a terminal, a prompt counts as unanswered."""
 
     async def ask(self, method: str, params: object, *, scope: object = None) -> str:
         if method != "dialog.show":
@@ -35,7 +33,7 @@ class Terminal:
         say(dialog.title)
         show_sections(dialog.sections, err=True)
         if not sys.stdin.isatty():
-            say("Nobody can answer here, so the answer is no.")
+            say("There is no terminal to ask on, so the answer is no.")
             return jsontext.encode("")
         if dialog.field:
             say("\n  ".join([dialog.field.label, *dialog.field.options]))

@@ -1,1 +1,1 @@
-"""Everything that outlives a process: the database and the keyring."""
+"""Persistent state: the database, the workspace files and the keyring."""

@@ -1,4 +1,4 @@
-"""Tells who cares when a topic changes, in this process or in another."""
+"""Notifies listeners when a topic, such as "scripts", changes in this process or in another one."""
 
 import asyncio
 import sqlite3
@@ -14,7 +14,7 @@ from catagent.storage.database import Database
 T = TypeVar("T")
 
 POLL_SECONDS = 0.25
-"""The host listens on no port, so it has to look for what other processes changed."""
+"""How often to check for changes by other processes. The host has no port on which they could notify it."""
 
 
 class Changes:
@@ -25,17 +25,21 @@ class Changes:
         self._timer: asyncio.TimerHandle | None = None
 
     def revision(self, topic: str) -> int:
+        """Return a number that grows with every change to the topic."""
         rows = self._database.read("SELECT number FROM revisions WHERE topic = ?", topic)
         return rows[0][0] if rows else 0
 
     def cached(self, topic: str, load: Callable[[], T]) -> Callable[[], T]:
-        """Gives the same object until `topic` changes. Not for use inside `writing`."""
+        """Wrap `load` so that it returns the same object until `topic` changes.
+
+        Do not call the result inside `writing`: it would cache data that may still be rolled back.
+        """
         at_revision = lru_cache(1)(lambda _: load())
         return lambda: at_revision(self.revision(topic))
 
     @contextmanager
     def writing(self, topic: str) -> Iterator[sqlite3.Connection]:
-        """A transaction that changes `topic`. Inside it, `revision` is already the new one."""
+        """Open a transaction that changes `topic`. Inside it, `revision` already returns the new number."""
         with self._database.write() as connection:
             connection.execute(
                 "INSERT INTO revisions VALUES (?, 1) ON CONFLICT (topic) DO UPDATE SET number = number + 1",
@@ -47,7 +51,7 @@ class Changes:
 
     @contextmanager
     def listening(self, topic: str, listener: Callable[[], None]) -> Iterator[None]:
-        """`listener` is called after each change of this process, and soon after those of others."""
+        """Call `listener` after each change: at once for this process, and at the next poll for others."""
         self._announced.setdefault(topic, self.revision(topic))
         self._listeners[topic].append(listener)
         self._timer = self._timer or asyncio.get_running_loop().call_later(POLL_SECONDS, self._poll, None)
@@ -59,7 +63,7 @@ class Changes:
                 del self._listeners[topic], self._announced[topic]
 
     async def follow(self, topic: str) -> AsyncIterator[None]:
-        """Yields now, and after changes."""
+        """Yield once immediately, and again whenever the topic has changed."""
         changed = asyncio.Event()
         with self.listening(topic, changed.set):
             while True:
@@ -75,7 +79,7 @@ class Changes:
                 listener()
 
     def _poll(self, seen: object) -> None:
-        with suppress(HostError):  # The next call to the database reports it.
+        with suppress(HostError):  # The next real use of the database will report the error.
             if (version := self._database.read("PRAGMA data_version")) != seen:
                 for topic in list(self._listeners):
                     self._announce(topic)

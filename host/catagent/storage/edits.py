@@ -1,15 +1,15 @@
-"""An edit that would delete something that the user saved waits until the user has agreed."""
+"""Makes an edit ask for confirmation before it deletes something that the user saved."""
 
 from collections.abc import Collection, Sequence
 
 from catagent.errors import HostError
 
 Accepted = Collection[str] | None
-"""The losses that the user has read and agreed to. None agrees to any."""
+"""The losses that the user has read and agreed to. None accepts every loss."""
 
 
 class UnconfirmedError(HostError):
-    """Show `losses`. If the user agrees, repeat the edit with them as its `Accepted`."""
+    """The edit needs confirmation. Show `losses`, and if the user agrees, retry with them as `accepted`."""
 
     def __init__(self, losses: Sequence[str]) -> None:
         super().__init__("invalid_argument", f"This change needs your confirmation. {' '.join(losses)}")
@@ -22,6 +22,7 @@ def require_accepted(losses: Sequence[str], accepted: Accepted) -> None:
 
 
 def changed_meanwhile(subject: str) -> HostError:
+    """Return the error for an edit that was based on settings which have changed since."""
     return HostError(
         "invalid_argument",
         f"{subject} was changed somewhere else in the meantime, so nothing was saved. "

@@ -1,4 +1,4 @@
-"""Passing URLs for workspace files, which only the owner's SkillScripts can fetch."""
+"""Temporary URLs for workspace files. Only the SkillScripts of the file's owner can fetch them."""
 
 import time
 
@@ -6,7 +6,7 @@ from catagent.errors import HostError
 from catagent.util import new_id
 
 SCHEME = "catagent-file:"
-LIFE_SECONDS = 3600
+LIFETIME_SECONDS = 3600
 
 
 class FileLinks:
@@ -16,13 +16,13 @@ class FileLinks:
     def make(self, owner: str, path: str) -> str:
         self._links = {key: link for key, link in self._links.items() if link[1] > time.monotonic()}
         url = SCHEME + new_id()
-        self._links[owner, url] = (path, time.monotonic() + LIFE_SECONDS)
+        self._links[owner, url] = (path, time.monotonic() + LIFETIME_SECONDS)
         return url
 
     def path(self, owner: str, url: str) -> str:
         path, expiry = self._links.get((owner, url), ("", 0))
         if expiry < time.monotonic():
             raise HostError(
-                "not_found", "File not found: its URL has expired. Read the file again for a new one."
+                "not_found", "File not found: its URL has expired. Read the file again to get a new URL."
             )
         return path

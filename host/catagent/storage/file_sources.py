@@ -1,4 +1,4 @@
-"""Which sites a model had read when it wrote a workspace file, since the file may hold their data."""
+"""Records which sites a model had read when it wrote a workspace file, as the file may contain their data."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -12,7 +12,7 @@ class FileSources:
         self._data = data
 
     def of(self, file: Path) -> set[str]:
-        # On Windows and macOS, the file can also be opened under another letter case.
+        # Windows and macOS open the same file under any letter case.
         rows = self._database.read(
             "SELECT source FROM file_sources WHERE file = ? COLLATE NOCASE", self._key(file)
         )
@@ -30,7 +30,7 @@ class FileSources:
                 connection.execute("DELETE FROM file_sources WHERE file = ?", (self._key(file),))
 
     def sweep(self) -> None:
-        """Forget the files that no longer exist."""
+        """Delete the records of files that no longer exist."""
         for (key,) in self._database.read("SELECT DISTINCT file FROM file_sources"):
             if not (self._data / key).exists():
                 self.forget(self._data / key)

@@ -1,4 +1,7 @@
-"""The database's schema. Migration N is entry N, counted from 1. Append; never edit a released one."""
+"""The database schema, as a list of migrations numbered from 1. Append new migrations to the list.
+
+Never edit one that has been released.
+"""
 
 MIGRATIONS: list[tuple[str, ...]] = [
     (
@@ -39,7 +42,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
             data BLOB NOT NULL
         )""",
         "CREATE INDEX media_by_conversation ON media (conversation)",
-        # Generated files that no stored message has claimed.
+        # Generated attachments that no stored message refers to yet.
         """CREATE TABLE loose_attachments (
             id TEXT PRIMARY KEY,
             owner TEXT NOT NULL,
@@ -105,7 +108,8 @@ MIGRATIONS: list[tuple[str, ...]] = [
             data BLOB NOT NULL,
             PRIMARY KEY (script, url)
         )""",
-        # `skill` is empty for a script's own values. A deleted value stays as NULL, for watchers to see.
+        # `skill` is empty for a script's own values. A deleted value is kept as NULL, so that watchers in
+        # other processes see the deletion.
         """CREATE TABLE script_values (
             owner TEXT NOT NULL,
             skill TEXT NOT NULL,
@@ -142,7 +146,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
             PRIMARY KEY (file, source)
         ) WITHOUT ROWID""",
         "ALTER TABLE tasks ADD creator TEXT NOT NULL DEFAULT '{}'",
-        # This data folder's id. `usage_merge` explains it.
+        # The id of this data folder. See `usage_merge` for how it is used.
         "CREATE TABLE folder (id TEXT NOT NULL)",
         """INSERT INTO folder
             SELECT iif(EXISTS (SELECT 1 FROM usage), 'upgraded ', '') || lower(hex(randomblob(12)))""",

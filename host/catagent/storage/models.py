@@ -13,7 +13,7 @@ from catagent.util import jsontext
 
 Role = Literal["default", "summary"]
 
-HOW_TO_ADD = "Add one on the options page, or run `catagent model add` to see how."
+HOW_TO_ADD = "Add a model on the options page, or run `catagent model add` to see how."
 
 
 Ability = Literal[
@@ -25,7 +25,7 @@ ABILITIES: tuple[Ability, ...] = get_args(Ability)
 
 
 class Rates(msgspec.Struct, frozen=True, omit_defaults=True):
-    """US dollars for a million tokens, in a request with more input tokens than `above`."""
+    """Prices in US dollars per million tokens, for requests with more input tokens than `above`."""
 
     input: float
     output: float
@@ -35,7 +35,7 @@ class Rates(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Facts(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What one source says about a model. What it does not say is left out."""
+    """A model's limits, prices and abilities according to one source. Unknown ones are left empty."""
 
     context_window: int | None = None
     output_limit: int | None = None
@@ -43,7 +43,7 @@ class Facts(msgspec.Struct, frozen=True, omit_defaults=True):
     abilities: dict[Ability, bool] = {}
 
     def over(self, other: "Facts") -> "Facts":
-        """These facts, with the gaps filled from `other`."""
+        """Return these facts, with the gaps filled from `other`."""
         return Facts(
             self.context_window or other.context_window,
             self.output_limit or other.output_limit,
@@ -57,18 +57,18 @@ class Model(msgspec.Struct, frozen=True, omit_defaults=True):
     provider: str
     """A key of `providers.vendors.VENDORS`."""
     model: str
-    """The provider's name for it."""
+    """The provider's name for the model."""
     url: str = ""
     name: str = ""
-    """What to show, where the id says nothing."""
+    """A display name, for a model whose id is not meaningful."""
     folder: str = ""
-    """Where a local model's files are."""
+    """The folder that holds a local model's files."""
     max_tokens: int | None = None
     extra_body: dict[str, Any] = {}
     chosen: Facts = Facts()
-    """What the user said."""
+    """The facts that the user entered. They take precedence over `found`."""
     found: Facts = Facts()
-    """What the server and the price list said."""
+    """The facts reported by the server and the price list."""
     key_entry: str | None = None
     """The name of the keyring entry that holds the key."""
     key_variable: str | None = None
@@ -78,11 +78,11 @@ class Model(msgspec.Struct, frozen=True, omit_defaults=True):
     header_names: tuple[str, ...] = ()
     """The names in `headers_entry`. Empty if they were saved before names were recorded."""
     answered: str = ""
-    """The `fingerprint` with which it last answered. Empty after a failed test or a refused key."""
+    """The model's `fingerprint` at its last successful reply. Empty after a failed test or a rejected key."""
 
     @property
     def fingerprint(self) -> str:
-        """Changes with every setting that decides whether a request is answered."""
+        """A hash of all the settings that determine whether a request succeeds."""
         destination = (self.provider, self.url, self.model, self.folder)
         credentials = (self.key_entry, self.key_variable, self.headers_entry)
         settings = (destination, credentials, self.max_tokens, self.extra_body)
@@ -90,6 +90,7 @@ class Model(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def entries(self) -> set[str]:
+        """The names of the keyring entries that the model uses."""
         return {entry for entry in (self.key_entry, self.headers_entry) if entry}
 
 
@@ -101,7 +102,7 @@ class ModelStore:
         self._database = database
 
     def all(self) -> list[Model]:
-        """Every model, the default first: the user's choice, else the oldest."""
+        """Return all models with the default first. That is the user's choice, or else the oldest model."""
         rows = self._database.read("SELECT body FROM models ORDER BY is_default DESC, rowid")
         return [_model(body) for (body,) in rows]
 
@@ -110,7 +111,11 @@ class ModelStore:
         return _model(rows[0][0]) if rows else None
 
     def get(self, model_id: str) -> Model:
-        """An unknown id never means another model: text meant for a local one must not go elsewhere."""
+        """Return a model, or raise if the id is unknown.
+
+        There is no fallback to another model, because text meant for a local model must not be sent
+        elsewhere.
+        """
         if model := self.find(model_id):
             return model
         known = ", ".join(model.id for model in self.all()) or "none"
@@ -138,7 +143,7 @@ class ModelStore:
         return model
 
     def record(self, model: Model, **learned: object) -> None:
-        """Store what a request showed about `model`, unless it has been reconfigured or removed since."""
+        """Store what a request revealed about `model`, unless it has been reconfigured or removed since."""
 
         def updated() -> Model | None:
             current = self.find(model.id)
@@ -146,7 +151,7 @@ class ModelStore:
                 return new if (new := replace(current, **learned)) != current else None
             return None
 
-        if updated():  # Most requests show nothing new, and must not wait for the write lock.
+        if updated():  # Most requests reveal nothing new, and should not wait for the write lock.
             with self._database.write() as connection:
                 if new := updated():
                     connection.execute(
@@ -154,12 +159,12 @@ class ModelStore:
                     )
 
     def chosen(self, role: Role) -> str:
-        """The id of the model that the user gave this role. Empty if there is none."""
+        """Return the id of the model that the user gave this role, or "" if there is none."""
         rows = self._database.read(f"SELECT id FROM models WHERE is_{role}")
         return rows[0][0] if rows else ""
 
     def choose(self, role: Role, model_id: str) -> None:
-        """An empty id gives the role to no model."""
+        """Give a role to a model. An empty id clears the role."""
         with self._database.write() as connection:
             if model_id:
                 self.get(model_id)

@@ -1,4 +1,4 @@
-"""The answers that the user asked to have remembered."""
+"""The user's "Always allow" and "Always deny" answers to permission prompts."""
 
 from msgspec import Struct
 
@@ -11,9 +11,9 @@ class Permission(Struct, frozen=True):
     subject: str
     allowed: bool
     level: int
-    """A yes also covers lower levels, and a no higher ones."""
+    """An allow also covers the lower levels, and a deny also covers the higher levels."""
     text: str
-    """What it is about, in the words of the question."""
+    """The action that was allowed or denied, in the words of the prompt."""
 
 
 class PermissionStore:
@@ -21,6 +21,7 @@ class PermissionStore:
         self._database = database
 
     def verdict(self, owner: str, kind: str, subject: str, level: int) -> bool | None:
+        """Return True if allowed, False if denied, or None if no answer is stored. A deny wins."""
         for (allowed,) in self._database.read(
             "SELECT allowed FROM answers WHERE owner = ? AND kind = ? AND subject = ?"
             " AND iif(allowed, level >= ?4, level <= ?4) ORDER BY allowed",
@@ -35,14 +36,22 @@ class PermissionStore:
     def all(self) -> list[Permission]:
         rows = self._database.read("SELECT owner, kind, subject, allowed, level, text FROM answers")
         return [
-            Permission(owner, kind, subject, bool(yes), *rest) for owner, kind, subject, yes, *rest in rows
+            Permission(owner, kind, subject, bool(allowed), *rest)
+            for owner, kind, subject, allowed, *rest in rows
         ]
 
-    def put(self, answer: Permission) -> None:
+    def put(self, permission: Permission) -> None:
         with self._database.write() as connection:
             connection.execute(
                 "INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?, ?, ?)",
-                (answer.owner, answer.kind, answer.subject, answer.allowed, answer.level, answer.text),
+                (
+                    permission.owner,
+                    permission.kind,
+                    permission.subject,
+                    permission.allowed,
+                    permission.level,
+                    permission.text,
+                ),
             )
 
     def forget(

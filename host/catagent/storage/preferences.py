@@ -1,4 +1,4 @@
-"""The user's choices that belong to no script, skill or model."""
+"""The user's global settings, which do not belong to a script, skill or model."""
 
 from collections.abc import Callable
 from typing import TypeVar

@@ -1,4 +1,4 @@
-"""Installed userscripts, with the libraries and resources that they name."""
+"""Installed userscripts, with their downloaded libraries and resources."""
 
 import hashlib
 from collections.abc import Callable, Mapping
@@ -16,30 +16,30 @@ TOPIC = "scripts"
 
 class Script(msgspec.Struct, frozen=True):
     id: str
-    """Also the owner of the script's conversations."""
+    """The script's id, which is also the owner id of its conversations, values and files."""
     name: str
     version: str
     source: str
-    """The file or URL that it was installed from."""
+    """The file or URL that the script was installed from."""
     grants: tuple[str, ...]
     """The grants that the user approved."""
     budget: int | None
-    """Tokens a day, or None for no limit."""
+    """The number of tokens that the script may use per day, or None for no limit."""
     trusted: bool
     enabled: bool
     header: str
-    """The metadata block, so that nobody need load the code to read it."""
+    """A copy of the metadata block, so that it can be read without loading the code."""
     namespace: str = ""
     common_files: bool = False
-    """The user has put it on the common workspace."""
+    """Whether the user has switched the script to the common workspace."""
     edited: bool = False
-    """The user has changed it, so no update replaces it unasked."""
+    """Whether the user has edited the code. If so, an update asks before replacing it."""
     problem: str = ""
-    """Why it probably cannot run."""
+    """A reason why the script probably cannot run, such as a syntax error."""
     checktime: int = 0
-    """When an update was last looked for."""
+    """The time of the last check for an update."""
     declined: str = ""
-    """The version whose update the user turned down."""
+    """The last version that the user declined to update to."""
 
 
 class Resource(NamedTuple):
@@ -51,7 +51,7 @@ _script = decoder(Script)
 
 
 def revision_of(code: str) -> str:
-    """Identifies a script's code, so that a form or an install screen can tell that it is out of date."""
+    """Hash a script's code, so that a form or an install screen can tell that it is out of date."""
     return hashlib.sha256(code.encode()).hexdigest() if code else ""
 
 
@@ -78,7 +78,7 @@ class ScriptStore:
         )
 
     def revision(self, script_id: str) -> str:
-        """Empty if the script is not installed."""
+        """Return the hash of the installed code, or "" if the script is not installed."""
         return revision_of(self.code(script_id))
 
     def resources(self, script_id: str) -> dict[str, Resource]:
@@ -88,7 +88,7 @@ class ScriptStore:
         return {url: Resource(mime_type, data) for url, mime_type, data in rows}
 
     def put(self, build: Callable[[], Script], code: str, resources: Mapping[str, Resource]) -> Script:
-        """`build` runs inside the transaction, so what it reads cannot change before the write."""
+        """Store a script. `build` runs inside the transaction, so what it reads cannot change meanwhile."""
         with self._changes.writing(TOPIC) as connection:
             script = build()
             connection.execute(
@@ -104,7 +104,7 @@ class ScriptStore:
         return script
 
     def change(self, script_id: str, **fields: object) -> None:
-        """Set fields of `Script`, and leave the others as they are by now."""
+        """Set the given fields of a script, keeping the current value of the others."""
         with self._changes.writing(TOPIC) as connection:
             script = msgspec.structs.replace(self.get(script_id), **fields)
             connection.execute(
@@ -112,7 +112,7 @@ class ScriptStore:
             )
 
     def remove(self, script_id: str) -> None:
-        """Its data stays, for when it comes back. What it was allowed does not."""
+        """Remove a script and its permissions. Its data is kept in case it is installed again."""
         with self._changes.writing(TOPIC) as connection:
             connection.execute("DELETE FROM scripts WHERE id = ?", (script_id,))
             connection.execute("DELETE FROM answers WHERE owner = ?", (script_id,))

@@ -1,7 +1,8 @@
-"""Listing and searching conversations.
+"""Lists and searches stored conversations.
 
-There is no index: one would cost every turn a write, and keep words of deleted conversations. This reads the
-messages themselves, on a thread and a connection of its own, and stops at a page of hits.
+There is no search index, because it would add a write to every turn and keep the words of deleted
+conversations. A search reads the messages themselves, in its own thread and with its own connection, and
+stops when it has a page of results.
 """
 
 import re
@@ -15,13 +16,13 @@ from catagent.storage.database import Database
 from catagent.util import jsontext
 from catagent.util.aio import in_thread
 
-PAGE = 50
-MOST_WORDS = 12
-AROUND = 60
+PAGE_SIZE = 50
+MAX_WORDS = 12
+SNIPPET_CONTEXT = 60
 
-AT_ONCE = 100
-_SOME = f"FROM messages WHERE conversation = ?1 AND position >= ?2 AND position < ?2 + {AT_ONCE}"
-_TEXT = (
+BATCH_SIZE = 100
+_BATCH = f"FROM messages WHERE conversation = ?1 AND position >= ?2 AND position < ?2 + {BATCH_SIZE}"
+_MESSAGE_TEXT = (
     "CASE json_type(body, '$.content') WHEN 'text' THEN json_extract(body, '$.content') ELSE"
     " (SELECT group_concat(json_extract(value, '$.text'), ' ') FROM json_each(body, '$.content')) END"
 )
@@ -39,50 +40,58 @@ class ConversationSummary(Struct):
 async def find_conversations(
     folder: Path, query: str, owner: str | None, skip: int
 ) -> list[ConversationSummary]:
-    """Newest first: those whose title or messages hold every word of `query`, in any letter case."""
-    unwanted = threading.Event()
+    """Return the conversations whose title or messages contain every word of `query`, newest first.
+
+    The search ignores letter case.
+    """
+    cancelled = threading.Event()
     try:
-        return await in_thread(lambda: _find(folder, query[:500].split()[:MOST_WORDS], owner, skip, unwanted))
+        return await in_thread(lambda: _find(folder, query[:500].split()[:MAX_WORDS], owner, skip, cancelled))
     finally:
-        unwanted.set()
+        cancelled.set()
 
 
 def _find(
-    folder: Path, words: list[str], owner: str | None, skip: int, unwanted: threading.Event
+    folder: Path, words: list[str], owner: str | None, skip: int, cancelled: threading.Event
 ) -> list[ConversationSummary]:
     found: list[ConversationSummary] = []
-    sieves = {word: _sieve(word) for word in words}
+    prefilters = {word: _prefilter(word) for word in words}
     with closing(Database(folder)) as database:
         for key, *fields in database.read(
             "SELECT key, owner, id, title, updatetime, length FROM conversations"
             " WHERE owner = ifnull(?, owner) AND length ORDER BY updatetime DESC LIMIT ?",
             owner,
-            -1 if words else skip + PAGE,
+            -1 if words else skip + PAGE_SIZE,
         ):
-            if len(found) == skip + PAGE or unwanted.is_set():
+            if len(found) == skip + PAGE_SIZE or cancelled.is_set():
                 break
-            listed = ConversationSummary(*fields)
-            for word in (word for word in words if word.lower() not in listed.title.lower()):
-                if not (snippet := _snippet(database, key, listed.length, word, sieves[word])):
+            summary = ConversationSummary(*fields)
+            for word in (word for word in words if word.lower() not in summary.title.lower()):
+                if not (snippet := _snippet(database, key, summary.length, word, prefilters[word])):
                     break
-                listed.snippet = listed.snippet or snippet
+                summary.snippet = summary.snippet or snippet
             else:
-                found.append(listed)
+                found.append(summary)
     return found[skip:]
 
 
-def _sieve(word: str) -> re.Pattern[bytes]:
-    """For stored JSON with its ASCII letters in lower case. It also fits what is not a message's text."""
+def _prefilter(word: str) -> re.Pattern[bytes]:
+    """Build a fast pattern that rules out messages before their JSON is parsed.
+
+    The pattern is matched against stored JSON whose ASCII letters are in lower case. It can also match
+    outside a message's text, so each hit must be confirmed.
+    """
     letters = jsontext.encode(word)[1:-1]
     forms = ({each.encode().lower() for each in (c, c.lower(), c.upper())} for c in letters)
-    return re.compile(b"".join(b"(?:%b)" % b"|".join(map(re.escape, alike)) for alike in forms))
+    return re.compile(b"".join(b"(?:%b)" % b"|".join(map(re.escape, variants)) for variants in forms))
 
 
-def _snippet(database: Database, key: int, length: int, word: str, sieve: re.Pattern[bytes]) -> str:
-    for start in range(0, length, AT_ONCE):
-        ((stored,),) = database.read(f"SELECT CAST(group_concat(body) AS BLOB) {_SOME}", key, start)
-        if stored and sieve.search(stored.lower()):
-            for (text,) in database.read(f"SELECT {_TEXT} {_SOME}", key, start):
+def _snippet(database: Database, key: int, length: int, word: str, prefilter: re.Pattern[bytes]) -> str:
+    """Return the text around the first occurrence of `word` in a conversation, or "" if there is none."""
+    for start in range(0, length, BATCH_SIZE):
+        ((stored,),) = database.read(f"SELECT CAST(group_concat(body) AS BLOB) {_BATCH}", key, start)
+        if stored and prefilter.search(stored.lower()):
+            for (text,) in database.read(f"SELECT {_MESSAGE_TEXT} {_BATCH}", key, start):
                 if hit := re.search(re.escape(word), text or "", re.I):
-                    return str(text[max(hit.start() - AROUND, 0) : hit.end() + AROUND])
+                    return str(text[max(hit.start() - SNIPPET_CONTEXT, 0) : hit.end() + SNIPPET_CONTEXT])
     return ""

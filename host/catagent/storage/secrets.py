@@ -1,4 +1,4 @@
-"""Secrets, which live in the OS keyring and in memory only."""
+"""Stores secrets in the OS keyring. They are cached in memory, and never written anywhere else."""
 
 import asyncio
 import sys
@@ -21,34 +21,35 @@ T = TypeVar("T")
 
 SERVICE = "catagent"
 PIECE_CHARACTERS = 1200 if sys.platform == "win32" else sys.maxsize
-"""Windows holds 1,280 characters in an entry, and OAuth tokens are longer."""
+"""Longer secrets are split. A Windows entry holds 1,280 characters, and OAuth tokens can be longer."""
 NO_KEYRING = (
     "No OS keyring is available. On Linux, install and start one (on Debian, "
     "`sudo apt-get install gnome-keyring`), then try again."
 )
 LOCKED = "The OS keyring is locked. Unlock it, then try again."
 
-_detecting = threading.Lock()
+_backend_lock = threading.Lock()
 
 
 class Secrets:
-    """Each secret gets a new, random entry name.
+    """Stores each secret under a new, random entry name.
 
-    So data folders never share an entry, and a cached value is never stale. To change a secret, add the new
-    one, store its entry name, and then discard the old one. Only the first step needs a working keyring.
+    As a result, data folders never share an entry and a cached value is never stale. To change a secret, add
+    the new one, store its entry name, and then discard the old one. Only the first step needs a working
+    keyring.
     """
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._known: dict[str, str] = {}
-        # Turns that start together must not each raise an unlock prompt.
+        self._cache: dict[str, str] = {}
+        # Concurrent reads of one entry share a task, so that the user sees only one unlock prompt.
         self._reading: dict[str, asyncio.Task[str | None]] = {}
 
     async def add(self, label: str, secret: str) -> str:
         """Store a secret and return the name of its entry."""
         pieces = [secret[at : at + PIECE_CHARACTERS] for at in range(0, len(secret) or 1, PIECE_CHARACTERS)]
         entry = f"{label} ({new_id()})" + "+" * (len(pieces) - 1)
-        named = dict(zip(_names(entry), pieces, strict=True))
+        named = dict(zip(_piece_names(entry), pieces, strict=True))
         try:
             await _use_keyring(lambda keyring: [keyring.set_password(SERVICE, *p) for p in named.items()])
             # The null backend accepts a write and keeps nothing.
@@ -63,7 +64,7 @@ class Secrets:
 
     @asynccontextmanager
     async def adding(self) -> AsyncIterator[Callable[[str, str], Awaitable[str]]]:
-        """Gives a function like `add`. If the block fails, the secrets that it added are discarded."""
+        """Yield a function that works like `add`. If the block fails, the secrets it added are discarded."""
         added: list[str] = []
 
         async def add(label: str, secret: str) -> str:
@@ -77,25 +78,25 @@ class Secrets:
             raise
 
     async def get(self, entry: str) -> str | None:
-        if entry in self._known:
-            return self._known[entry]
+        if entry in self._cache:
+            return self._cache[entry]
         if entry not in self._reading:
             self._reading[entry] = asyncio.create_task(self._read(entry))
         return await asyncio.shield(self._reading[entry])
 
     async def discard(self, entries: Iterable[str]) -> None:
-        """Delete these entries now, or else when the keyring is next available. Empty names are skipped."""
+        """Delete these entries now, or later if the keyring is unavailable. Empty names are skipped."""
         if named := [entry for entry in entries if entry]:
             self._mark_unused(named)
             with suppress(HostError):
                 await self.delete_unused()
 
     def unused(self) -> list[str]:
-        """The discarded entries that are still in the keyring."""
+        """Return the discarded entries that are still in the keyring."""
         return [entry for (entry,) in self._database.read("SELECT entry FROM unused_secrets")]
 
     async def delete_unused(self) -> None:
-        """Raises if there are any and the keyring is not available."""
+        """Delete the discarded entries. Raises an error if there are any and the keyring is unavailable."""
         for entry in self.unused():
             await _use_keyring(partial(_delete, entry))
             with self._database.write() as connection:
@@ -104,35 +105,38 @@ class Secrets:
     def _mark_unused(self, entries: Iterable[str]) -> None:
         with self._database.write() as connection:
             for entry in entries:
-                self._known.pop(entry, None)
+                self._cache.pop(entry, None)
                 connection.execute("INSERT OR IGNORE INTO unused_secrets VALUES (?)", (entry,))
 
     async def _read(self, entry: str) -> str | None:
         try:
             pieces = await _use_keyring(
-                lambda keyring: [keyring.get_password(SERVICE, n) for n in _names(entry)]
+                lambda keyring: [keyring.get_password(SERVICE, n) for n in _piece_names(entry)]
             )
-            with suppress(HostError):  # The keyring is open now, so this raises no unlock prompt.
+            with suppress(HostError):  # The keyring is unlocked now, so this shows no unlock prompt.
                 await self.delete_unused()
         finally:
             del self._reading[entry]
         if None in pieces:
             return None
-        self._known[entry] = "".join(filter(None, pieces))
-        return self._known[entry]
+        self._cache[entry] = "".join(filter(None, pieces))
+        return self._cache[entry]
 
 
 def _delete(entry: str, keyring: "KeyringBackend") -> None:
-    for name in _names(entry):
+    for name in _piece_names(entry):
         if keyring.get_password(SERVICE, name) is not None:
             keyring.delete_password(SERVICE, name)
 
 
 def _backend() -> "KeyringBackend":
-    """The library looks for a keyring only once, but one may start after the host."""
+    """Return the keyring, looking for one again if none was found.
+
+    The library looks only once, but a keyring service may start after the host does.
+    """
     import keyring.backends.fail
 
-    with _detecting:
+    with _backend_lock:
         if isinstance(keyring.get_keyring(), keyring.backends.fail.Keyring):
             with suppress(KeyError):  # Nothing is cached if the user's settings name a backend.
                 keyring.backend.get_all_keyring.reset()
@@ -140,8 +144,8 @@ def _backend() -> "KeyringBackend":
         return keyring.get_keyring()
 
 
-def _names(entry: str) -> list[str]:
-    """An entry's name ends in a + for each further piece."""
+def _piece_names(entry: str) -> list[str]:
+    """Return the keyring name of each piece of a secret. An entry ends in one "+" per extra piece."""
     first = entry.rstrip("+")
     return [entry[:end] for end in range(len(first), len(entry) + 1)]
 
@@ -158,11 +162,12 @@ async def _use_keyring(work: "Callable[[KeyringBackend], T]") -> T:
             raise HostError("keyring_unavailable", NO_KEYRING) from error
         except Exception as error:  # Backends raise their platform's own errors too.
             raise HostError(
-                "keyring_unavailable", f"The OS keyring failed: {error}. Is it unlocked?"
+                "keyring_unavailable",
+                f"The OS keyring failed: {error}. Check that it is unlocked, then try again.",
             ) from error
 
     try:
-        # A call may wait for ever on an unlock prompt.
+        # A keyring call can wait forever on an unlock prompt.
         return await asyncio.wait_for(in_thread(run), limits.KEYRING_SECONDS)
     except TimeoutError:
         raise HostError("keyring_unavailable", LOCKED) from None

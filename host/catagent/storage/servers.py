@@ -13,7 +13,7 @@ from catagent.storage.edits import changed_meanwhile
 from catagent.util import jsontext
 
 TOPIC = "mcp"
-_ANSWERS = (
+_PERMISSIONS = (
     "answers WHERE (kind = 'mcp' AND subject = ?1) OR (kind = 'mcp_tool' AND instr(subject, ?1 || ' ') = 1)"
 )
 
@@ -30,30 +30,30 @@ class Server(Struct, frozen=True):
     name: str
     createtime: int
     updatetime: int
-    """Changes with anything that a connection depends on."""
+    """Changes whenever a setting that the connection depends on changes."""
     url: str = ""
     command: tuple[str, ...] = ()
     path: str = ""
-    """The PATH under which it was added. A browser's is often bare."""
+    """The value of PATH when the server was added. The PATH that a browser passes on is often minimal."""
     secret_entry: str = ""
-    """In the keyring: its headers or its environment, as a JSON object."""
+    """The keyring entry that holds the server's headers or environment variables, as a JSON object."""
     secret_names: tuple[str, ...] = ()
     signed_in: bool = False
     enabled: bool = True
     tools: tuple[ServerTool, ...] = ()
     modes: dict[str, str] = {}
-    """By tool: "off" or "ask". The others are on."""
+    """The mode of each tool, "off" or "ask". Tools that are not listed are on."""
     checktime: int = 0
     problem: str = ""
-    """Why the last attempt to connect failed, or why it was imported switched off."""
+    """Why the last attempt to connect failed, or why the server was switched off when it was imported."""
     cwd: str = ""
     """The folder that a local server starts in. Empty for the home folder."""
     new_tools_off: bool = False
-    """It was imported with a list of allowed tools, so a tool that is not in `modes` is switched off."""
+    """Whether tools missing from `modes` are off. Set if an imported config listed the allowed tools."""
 
     @property
     def destination(self) -> tuple[object, ...]:
-        """Who receives its secrets, and whom the remembered permission answers are about."""
+        """The URL or program that receives the server's secrets, and that its permissions apply to."""
         return self.url.rstrip("/"), self.command, self.cwd
 
     def with_tools(self, tools: tuple[ServerTool, ...]) -> "Server":
@@ -69,7 +69,7 @@ class ServerStore:
         self._database = database
         self._changes = changes
         self.all = changes.cached(TOPIC, self._load)
-        """By id, oldest first. The same object comes back until one changes."""
+        """Returns the servers by id, oldest first. The result is cached until a server changes."""
 
     def _load(self) -> Mapping[str, Server]:
         rows = self._database.read("SELECT id, body FROM mcp_servers ORDER BY rowid")
@@ -87,10 +87,9 @@ class ServerStore:
         raise HostError("not_found", f'MCP server "{name}" not found.')
 
     def save(self, changes: Sequence[tuple[Server | None, Server]]) -> list[str]:
-        """Store each server in place of its earlier version, in one transaction.
+        """Apply (old, new) pairs in one transaction, and return the keyring entries that are now unused.
 
-        A server with a new destination loses its sign-in and its remembered answers. Returns the keyring
-        entries that are no longer used.
+        A server whose destination changes loses its sign-in and its remembered permissions.
         """
         unused = []
         with self._changes.writing(TOPIC) as connection:
@@ -98,12 +97,12 @@ class ServerStore:
                 servers = dict(self._load())
                 current = servers.pop(new.id, None)
                 name_taken = any(other.name.casefold() == new.name.casefold() for other in servers.values())
-                if _settings(current) != _settings(old) or (
+                if _user_settings(current) != _user_settings(old) or (
                     name_taken and not (old and old.name == new.name)
                 ):
                     raise changed_meanwhile(f'The MCP server "{new.name}"')
                 if old and old.destination != new.destination:
-                    unused += self._forget_consent(connection, old.id)
+                    unused += self._delete_permissions_and_tokens(connection, old.id)
                 if old and old.secret_entry != new.secret_entry:
                     unused.append(old.secret_entry)
                 connection.execute(
@@ -122,22 +121,29 @@ class ServerStore:
                 connection.execute("UPDATE mcp_servers SET body = ? WHERE id = ?", (changed, server_id))
 
     def remove(self, server_id: str) -> list[str]:
-        """Returns the keyring entries that the server used."""
+        """Remove a server, and return the keyring entries that it used."""
         with self._changes.writing(TOPIC) as connection:
             server = self._load().get(server_id)
             connection.execute("DELETE FROM mcp_servers WHERE id = ?", (server_id,))
-            return [server.secret_entry if server else "", *self._forget_consent(connection, server_id)]
+            return [
+                server.secret_entry if server else "",
+                *self._delete_permissions_and_tokens(connection, server_id),
+            ]
 
     def has_answers(self, server_id: str) -> bool:
-        return bool(self._database.read(f"SELECT 1 FROM {_ANSWERS} LIMIT 1", server_id))
+        return bool(self._database.read(f"SELECT 1 FROM {_PERMISSIONS} LIMIT 1", server_id))
 
     def tokens(self, server_id: str) -> dict[str, tuple[str, float | None]]:
-        """The keyring entries of its sign-in, with their expiry, by the SDK's key."""
+        """Return the keyring entry and expiry time of each OAuth token, by the key that the MCP SDK uses."""
         rows = self._database.read("SELECT key, entry, expiry FROM mcp_tokens WHERE server = ?", server_id)
         return {key: (entry, expiry) for key, entry, expiry in rows}
 
     def swap_token(self, server: Server, key: str, old: str, new: str, expiry: float | None = None) -> bool:
-        """Replace an entry, unless another process has. An empty name means none."""
+        """Replace a token's keyring entry `old` with `new`.
+
+        An empty name means no entry. Returns False, and changes nothing, if another process has already
+        replaced it.
+        """
         with self._database.write() as connection:
             current = self._load().get(server.id)
             if current is None or current.destination != server.destination:
@@ -151,14 +157,17 @@ class ServerStore:
                 )
         return True
 
-    def _forget_consent(self, connection: sqlite3.Connection, server_id: str) -> list[str]:
-        """Delete the remembered answers and the sign-in. Returns the sign-in's keyring entries."""
+    def _delete_permissions_and_tokens(self, connection: sqlite3.Connection, server_id: str) -> list[str]:
+        """Delete the server's remembered permissions and OAuth tokens.
+
+        Returns the tokens' keyring entries.
+        """
         entries = [entry for entry, _ in self.tokens(server_id).values()]
         connection.execute("DELETE FROM mcp_tokens WHERE server = ?", (server_id,))
-        connection.execute(f"DELETE FROM {_ANSWERS}", (server_id,))
+        connection.execute(f"DELETE FROM {_PERMISSIONS}", (server_id,))
         return entries
 
 
-def _settings(server: Server | None) -> Server | None:
-    """The server without what connecting to it records."""
+def _user_settings(server: Server | None) -> Server | None:
+    """Return the server without the fields that are updated by connecting to it."""
     return server and replace(server, tools=(), checktime=0, problem="")

@@ -1,4 +1,4 @@
-"""Installed skills. Their texts are stored apart, so that listing them reads none."""
+"""Installed skills. Their files are in a separate table, so that listing skills does not read them."""
 
 from collections.abc import Callable, Mapping
 from typing import Literal
@@ -53,9 +53,9 @@ class Skill(Struct, frozen=True):
     scripts: tuple[SkillScript, ...]
     references: tuple[str, ...]
     digest: str
-    """Of all its texts but the libraries."""
+    """A hash of the skill's metadata and files, not counting its libraries."""
     url: str = ""
-    """Where to look for updates."""
+    """The URL to check for updates."""
     enabled: bool = True
     installtime: int = 0
     updatetime: int = 0
@@ -76,7 +76,7 @@ class SkillStore:
         self._database = database
         self._changes = changes
         self.all = changes.cached(TOPIC, self._load)
-        """By name, in order. The same object comes back until one changes."""
+        """Returns the skills by name, sorted. The result is cached until a skill changes."""
 
     def _load(self) -> Mapping[str, Skill]:
         rows = self._database.read("SELECT name, body FROM skills ORDER BY name")
@@ -97,7 +97,10 @@ class SkillStore:
     def change(
         self, name: str, edit: Callable[[Skill | None], Skill | None], files: Files | None = None
     ) -> tuple[Skill | None, Skill | None]:
-        """Replace a skill, and its `files` if given, in one transaction. Returns it before and after."""
+        """Replace a skill, and its `files` if they are given, in one transaction.
+
+        If `edit` returns None, the skill is removed. Returns the skill before and after the change.
+        """
         with self._changes.writing(TOPIC) as connection:
             rows = connection.execute("SELECT body FROM skills WHERE name = ?", (name,)).fetchall()
             before = _skill(rows[0][0]) if rows else None

@@ -16,24 +16,24 @@ from catagent.util import jsontext, now
 TOPIC = "tasks"
 KEPT_RUNS = 500
 
-Short = Annotated[str, Meta(max_length=limits.ID_CHARACTERS)]
+ShortText = Annotated[str, Meta(max_length=limits.ID_CHARACTERS)]
 
 
 class TaskOptions(Struct, kw_only=True, omit_defaults=True):
     name: Annotated[str, Meta(min_length=1, max_length=limits.ID_CHARACTERS)]
-    crontab: Short
+    crontab: ShortText
     mode: Literal["internal", "event"]
     enabled: bool
     notify: bool
     prompt: Annotated[str, Meta(max_length=2**20)] | None = None
-    modelId: Short | None = None
-    skills: Literal["auto"] | Annotated[list[Short], Meta(max_length=1000)] | None = None
+    modelId: ShortText | None = None
+    skills: Literal["auto"] | Annotated[list[ShortText], Meta(max_length=1000)] | None = None
     maxIterations: Annotated[int, Meta(ge=0)] | None = None
-    conversationId: Short | None = None
+    conversationId: ShortText | None = None
 
 
 class Task(TaskOptions, kw_only=True):
-    """As scripts see it."""
+    """A task, with the fields that scripts see."""
 
     id: str
     createtime: int
@@ -45,14 +45,14 @@ class Task(TaskOptions, kw_only=True):
 
 
 class Creator(Struct, frozen=True, omit_defaults=True):
-    """Who, besides its owner, has had a hand in a task."""
+    """Records what influenced a task apart from its owner, so that its runs get the same restrictions."""
 
     skills: tuple[str, ...] = ()
-    """The skills that created or changed it."""
+    """The skills that created or changed the task."""
     sources: frozenset[str] = frozenset()
-    """The sites that the model behind those skills had read."""
+    """The sites that had been read by the model that called those skills."""
     cookie_store: str = ""
-    """The Firefox container in which it was created, or last changed. It runs there too."""
+    """The Firefox container in which the task was created or last changed. The task runs in it too."""
 
     def including(self, other: "Creator") -> "Creator":
         skills = tuple(dict.fromkeys(other.skills + self.skills))
@@ -64,7 +64,7 @@ class StoredTask(NamedTuple):
     owner: str
     task: Task
     fired: int
-    """When its schedule last started it."""
+    """The last time that the schedule started the task."""
     creator: Creator
 
 
@@ -107,7 +107,10 @@ class TaskStore:
                 "SELECT count(*) FROM tasks WHERE owner = ? AND id != ?", (owner, task.id)
             )
             if others.fetchone()[0] >= limits.TASKS:
-                raise invalid(f"An owner may have {limits.TASKS:,} tasks at most.")
+                raise invalid(
+                    f"You and each script may have at most {limits.TASKS:,} tasks. "
+                    "Remove one before adding another."
+                )
             connection.execute(
                 "INSERT INTO tasks (id, owner, next, body, creator) VALUES (?, ?, ?, ?, ?)"
                 " ON CONFLICT (id)"
@@ -116,10 +119,10 @@ class TaskStore:
             )
 
     def change(self, task_id: str, edit: Callable[[StoredTask], StoredTask | None]) -> StoredTask | None:
-        """In one transaction. None if the task is gone, or if `edit` gives that."""
+        """Edit a task in one transaction. Returns None if the task is gone or `edit` returns None."""
         with self._changes.writing(TOPIC) as connection:
-            known = self.find(task_id)
-            if changed := known and edit(known):
+            current = self.find(task_id)
+            if changed := current and edit(current):
                 connection.execute(
                     "UPDATE tasks SET next = ?, fired = ?, body = ?, creator = ? WHERE id = ?",
                     (
@@ -138,7 +141,7 @@ class TaskStore:
             connection.execute("DELETE FROM answers WHERE kind = 'task' AND subject = ?", (task_id,))
 
     def runs(self, task_id: str) -> list[TaskRun]:
-        """Newest first."""
+        """Return a task's runs, newest first."""
         return self._runs("task = ? ORDER BY key DESC", task_id)
 
     def open_runs(self) -> list[TaskRun]:
@@ -159,7 +162,7 @@ class TaskStore:
             )
 
     def end_run(self, key: int, error: str = "", conversation: str = "", usage: Usage | None = None) -> bool:
-        """False if another process has ended it."""
+        """Record the outcome of a run. Returns False if another process has already ended it."""
         tokens = usage.inputTokens + usage.outputTokens if usage else 0
         with self._changes.writing(TOPIC) as connection:
             for run in self._runs("key = ? AND endtime IS NULL", key):
@@ -197,7 +200,10 @@ class TaskStore:
 
 
 def switch_off_tasks_of(connection: sqlite3.Connection, skill: str) -> None:
-    """For a skill that is being removed. Its tasks stay, so that the user can take them over."""
+    """Switch off the tasks of a skill that is being removed.
+
+    They are kept, so the user can take them over.
+    """
     for task_id, text in connection.execute("SELECT id, creator FROM tasks WHERE creator != '{}'").fetchall():
         if skill in (creator := _creator(text)).skills:
             skills = tuple(name for name in creator.skills if name != skill)

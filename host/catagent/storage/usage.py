@@ -1,4 +1,4 @@
-"""Tokens used, per owner, day and model."""
+"""Records the tokens used and their cost, per owner, day and model."""
 
 from datetime import date, timedelta
 
@@ -15,7 +15,7 @@ class UsageRecord(Struct):
     inputTokens: int
     outputTokens: int
     cost: float
-    """In US dollars, of the requests whose price is known."""
+    """The cost in US dollars of the requests whose price is known."""
     estimatedTokens: int
     """How many of the tokens the host counted itself, because the provider reported no usage."""
     unpricedTokens: int
@@ -53,7 +53,7 @@ class UsageStore:
             )
 
     def recent(self, days: int) -> list[UsageRecord]:
-        """Oldest first. Today is the last of the `days`."""
+        """Return the usage of the last `days` days, including today, oldest first."""
         first = (date.today() - timedelta(days - 1)).isoformat()
         rows = self._database.read(
             "SELECT owner, day, model, sum(input_tokens), sum(output_tokens), sum(cost),"

@@ -1,9 +1,9 @@
 """Adds a backup's usage to this folder's, without counting any request twice.
 
-Each usage row names its origin: the data folder that counted it. A folder's rows only grow, so of two
-copies of one row the larger is the newer. Rows of different origins are added up when they are read.
+Each usage row names its origin: the data folder that counted it. A folder's counts only grow, so if there are
+two copies of a row, the larger one is newer. Rows of different origins are added up when they are read.
 
-Backups of format 2 name no origin. Their rows are recognised by their figures instead.
+Backups of format 2 name no origin. Their rows are recognised by comparing the counts instead.
 """
 
 from collections import defaultdict
@@ -15,7 +15,7 @@ from msgspec import Meta
 from catagent.util import new_id
 
 UPGRADED = "upgraded "
-"""Starts the id of a folder that already had usage in format 2."""
+"""The prefix of the id of a folder that already had usage in format 2."""
 _UNKNOWN = "unknown "
 
 _Count = Annotated[int, Meta(ge=0, le=10**15)]
@@ -42,13 +42,16 @@ _History = dict[tuple[str, str, str], Row]
 
 
 def unknown_origin(other_than: str) -> str:
-    """For a backup of format 2. `other_than` is a folder that it certainly did not come from, or empty."""
+    """Make up an origin for a backup of format 2. `other_than` is the id of a folder that the backup
+    certainly did not come from, or is empty.
+    """
     return f"{_UNKNOWN}{new_id()} not {other_than}"
 
 
-def merged(here: Iterable[Row], backup: Iterable[Row]) -> list[Row]:
+def merged(existing: Iterable[Row], backup: Iterable[Row]) -> list[Row]:
+    """Return the existing rows and the backup's rows together, without duplicates."""
     histories: defaultdict[str, _History] = defaultdict(dict)
-    for row in (*here, *backup):
+    for row in (*existing, *backup):
         history = histories[row.origin]
         if row[:3] not in history or row.tokens > history[row[:3]].tokens:
             history[row[:3]] = row
@@ -65,7 +68,7 @@ def merged(here: Iterable[Row], backup: Iterable[Row]) -> list[Row]:
 
 
 def _is_earlier_state(earlier: _History, later: _History) -> bool:
-    """In an earlier state of the same folder, only the rows of the last day can be smaller."""
+    """Whether `earlier` could be an older copy of `later`. Only the counts of its last day may be smaller."""
     last_day = max(row.day for row in earlier.values())
     return all(
         key in later

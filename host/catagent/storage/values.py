@@ -1,4 +1,4 @@
-"""What `GM_setValue` stores."""
+"""The values that scripts store with `GM_setValue`."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,12 +13,12 @@ from catagent.storage.changes import Changes
 from catagent.storage.database import Database
 from catagent.util.quota import Quota
 
-TOO_MANY = "The script's values are at their limit of {}. Delete some, or keep large data in files."
+QUOTA_MESSAGE = "The script's values are at their limit of {}. Delete some, or keep large data in files."
 _SIZE = f"length(CAST(key || value AS BLOB)) + {limits.PACKET_BYTES}"
 
 
 class ValueScope(NamedTuple):
-    """A script's own values, or those that a skill keeps for one owner."""
+    """A set of values: a script's own, or those that a skill keeps for one owner."""
 
     owner: str
     skill: str = ""
@@ -31,7 +31,7 @@ class ValueScope(NamedTuple):
 class ValueChange(NamedTuple):
     key: str
     value: str | None
-    """JSON text, or None once deleted."""
+    """The value as JSON text, or None if it was deleted."""
     writer: str
 
 
@@ -41,48 +41,51 @@ class ValueStore:
         self._changes = changes
         self._quotas: dict[ValueScope, Quota] = {}
 
-    def all(self, space: ValueScope) -> dict[str, str]:
+    def all(self, scope: ValueScope) -> dict[str, str]:
         return dict(
             self._database.read(
                 "SELECT key, value FROM script_values WHERE owner = ? AND skill = ? AND value NOT NULL"
                 " ORDER BY rowid",
-                *space,
+                *scope,
             )
         )
 
     def put(
         self,
-        space: ValueScope,
+        scope: ValueScope,
         key: str,
         value: str | None,
         writer: str = "",
         was: str | UnsetType | None = UNSET,
     ) -> None:
-        """If `was` is given, the stored value must still be that one."""
+        """Store a value, or delete it if `value` is None.
+
+        If `was` is given and the stored value is no longer equal to it, nothing is stored.
+        """
         if (size := len(f"{key}{value or ''}".encode())) > limits.VALUE_BYTES:
             raise invalid(f"The value is over the limit of {limits.VALUE_BYTES // 2**20} MiB.")
-        if space not in self._quotas:
-            self._quotas[space] = Quota(
-                limits.VALUES_BYTES, partial(self._count, space), TOO_MANY, self._size(space)
+        if scope not in self._quotas:
+            self._quotas[scope] = Quota(
+                limits.VALUES_BYTES, partial(self._recount, scope), QUOTA_MESSAGE, self._size(scope)
             )
-        self._quotas[space].admit(size + limits.PACKET_BYTES - self._size(space, key))
-        with self._changes.writing(space.topic) as connection:
-            if was is not UNSET and self.all(space).get(key) not in (was, value):
+        self._quotas[scope].admit(size + limits.PACKET_BYTES - self._size(scope, key))
+        with self._changes.writing(scope.topic) as connection:
+            if was is not UNSET and self.all(scope).get(key) not in (was, value):
                 raise HostError(
                     "cancelled",
                     f'The value "{key}" was changed in the meantime, so it was left as it is. '
-                    "Reload the page to see it.",
+                    "Reload the page to see its current value.",
                 )
             connection.execute(
                 "INSERT INTO script_values VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (owner, skill, key)"
                 " DO UPDATE SET"
                 " revision = excluded.revision, writer = excluded.writer, value = excluded.value",
-                (*space, key, self._changes.revision(space.topic), writer, value),
+                (*scope, key, self._changes.revision(scope.topic), writer, value),
             )
 
     @contextmanager
-    def watching(self, space: ValueScope, report: Callable[[list[ValueChange]], None]) -> Iterator[None]:
-        """Report all values now, and then each change."""
+    def watching(self, scope: ValueScope, report: Callable[[list[ValueChange]], None]) -> Iterator[None]:
+        """Call `report` with all the values now, and then with each change."""
         seen = 0
 
         def catch_up() -> None:
@@ -90,25 +93,28 @@ class ValueStore:
             rows = self._database.read(
                 "SELECT revision, key, value, writer FROM script_values"
                 " WHERE owner = ? AND skill = ? AND revision > ? ORDER BY revision",
-                *space,
+                *scope,
                 seen,
             )
             seen = rows[-1][0] if rows else seen
             report([ValueChange(*row[1:]) for row in rows])
 
-        with self._changes.listening(space.topic, catch_up):
+        with self._changes.listening(scope.topic, catch_up):
             catch_up()
             yield
 
-    def _count(self, space: ValueScope) -> int:
-        self.sweep()  # Deleted keys take room too.
-        return self._size(space)
+    def _recount(self, scope: ValueScope) -> int:
+        self.sweep()  # Deleted keys take up space too.
+        return self._size(scope)
 
-    def _size(self, space: ValueScope, *key: str) -> int:
-        """Of one value, or of all."""
+    def _size(self, scope: ValueScope, key: str | None = None) -> int:
+        """Return the size in bytes of one value, or of all values if no key is given."""
         sql = f"SELECT total({_SIZE}) FROM script_values WHERE owner = ? AND skill = ? AND value NOT NULL"
-        return int(self._database.read(sql + " AND key = ?" * len(key), *space, *key)[0][0])
+        if key is None:
+            return int(self._database.read(sql, *scope)[0][0])
+        return int(self._database.read(f"{sql} AND key = ?", *scope, key)[0][0])
 
     def sweep(self) -> None:
+        """Remove the rows that deleted values leave behind."""
         with self._database.write() as connection:
             connection.execute("DELETE FROM script_values WHERE value IS NULL")

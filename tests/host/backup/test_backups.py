@@ -1,11 +1,12 @@
 import json
 import sqlite3
+import subprocess
 import zipfile
 
 import pytest
 
 from support.backups import scriptcat_backup
-from support.home import ALL_GRANTS, ROOT, Home, closed_port_url, userscript
+from support.home import ALL_GRANTS, CATAGENT, ROOT, Home, closed_port_url, posix_only, userscript
 from support.host import Host
 from support.wires import PNG
 
@@ -55,6 +56,16 @@ def test_a_scriptcat_backup_is_previewed_and_then_imported_once(home, keyring, p
         [],
     )
     assert "old.example" not in script["header"] + cron["header"]
+
+
+@posix_only
+def test_a_signal_ends_an_import_that_is_waiting_for_confirmation(home, provider, tmp_path):
+    command = [*CATAGENT, "import", scriptcat_backup(tmp_path / "b.zip", provider.url)]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env=home.env, **pipes) as process:
+        assert b"[y/N]" in process.stderr.readline()
+        process.terminate()
+        assert process.wait(20) == 130
 
 
 def test_without_a_keyring_only_what_has_a_key_fails(home, provider, tmp_path):

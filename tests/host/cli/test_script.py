@@ -20,7 +20,7 @@ def test_updating_keeps_identity_and_budget_and_another_source_is_another_owner(
         (s["id"] == first, s["version"], s["budget"], s["trusted"]) for s in home.json("script", "list")
     ]
     assert listed == [(True, "2", 100, False), (False, "", limits.DAILY_TOKENS, False)]
-    assert "Give one id" in home.run("script", "remove", "same", ok=False).stderr
+    assert "Use one of their ids" in home.run("script", "remove", "same", ok=False).stderr
     home.run("script", "remove", first)
     assert first not in home.run("script", "list").stdout
 
@@ -33,10 +33,10 @@ def test_adding_says_what_the_script_may_do_and_what_is_unsupported(home):
     assert "chat with your models" in added.stdout
     assert "GM_cookie is not supported" in added.stderr
     file.write_text(userscript("B", "\nif ("))
-    assert '"B": It seems to have a syntax error in line 7' in home.run("script", "add", file).stderr
+    assert '"B": The script seems to have a syntax error in line 7' in home.run("script", "add", file).stderr
 
 
-def test_a_library_that_cannot_be_had_leaves_the_installed_version(home, provider):
+def test_a_library_that_cannot_be_loaded_leaves_the_installed_version(home, provider):
     file = home.folder / "scripts" / "a.user.js"
     write_folder(
         home.folder,
@@ -50,9 +50,9 @@ def test_a_library_that_cannot_be_had_leaves_the_installed_version(home, provide
         (f"@require {provider.origin}/lib.js#sha256=00", "not what the URL says"),
     ]:
         file.write_text(userscript("A", more=["@version 2", line]))
-        complaint = home.run("script", "add", file, ok=False).stderr
-        assert '"A"' in complaint
-        assert cause in complaint
+        message = home.run("script", "add", file, ok=False).stderr
+        assert '"A"' in message
+        assert cause in message
     assert [script["version"] for script in home.json("script", "list")] == ["1"]
 
 
@@ -63,13 +63,13 @@ def test_a_source_that_cannot_be_read_is_named(home, provider):
         (f"{provider.origin}/gone", "404"),
         (provider.origin, "has no header"),
     ]:
-        complaint = home.run("script", "add", source, ok=False).stderr
-        assert source in complaint
-        assert cause in complaint
+        message = home.run("script", "add", source, ok=False).stderr
+        assert source in message
+        assert cause in message
     assert 'not "lots"' in home.run("script", "add", "nope.js", "--budget", "lots", ok=False).stderr
 
 
-def test_watch_installs_each_save_and_outlives_a_broken_one(home):
+def test_watch_installs_each_save_and_survives_a_broken_one(home):
     file, draft = home.folder / "a.user.js", home.folder / "draft"
     file.write_text(userscript("A", more=["@version 1"]))
     command = [*CATAGENT, "script", "add", file, "--watch"]
@@ -79,7 +79,7 @@ def test_watch_installs_each_save_and_outlives_a_broken_one(home):
         try:
             for expected, code in [
                 ('"A" 1', "broken"),
-                ("version stays", userscript("A", more=["@version 2"])),
+                ("version was kept", userscript("A", more=["@version 2"])),
                 ('"A" 2', ""),
             ]:
                 assert any(expected in line for line in watch.stdout)
@@ -107,7 +107,7 @@ def test_watch_keeps_later_settings_and_ends_when_the_script_is_removed(home):
     assert home.json("script", "list") == []
 
 
-def test_update_takes_a_higher_version_unless_it_widens_access(home, provider):
+def test_update_installs_a_higher_version_unless_it_needs_more_access(home, provider):
     def publish(*header):
         return serve(provider, "/a.user.js", userscript("A", more=header))
 

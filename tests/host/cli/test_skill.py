@@ -29,16 +29,16 @@ def test_a_skill_from_a_url_is_updated_by_version(home, provider):
     publish(provider, "1.10")
     home.run("skill", "update", "s")
     publish(provider, "2", "@grant GM_xmlhttpRequest")
-    assert "stays as it is" in home.run("skill", "update").stdout
+    assert "was not updated" in home.run("skill", "update").stdout
     assert installed() == [("1.10", ["a"], ["r.md"])]
     home.run("skill", "remove", "s")
     assert "not found" in home.run("skill", "remove", "s", ok=False).stderr
 
 
-def test_listed_files_stay_beside_the_entry(home, provider):
+def test_listed_files_cannot_point_outside_the_skill_folder(home, provider):
     for name in ("../a.js", "/a.js", f"{provider.origin}/a.js"):
         url = serve(provider, "/s/SKILL.cat.md", entry("s", f"scripts: ['{name}']"))
-        assert "List a file's name" in home.run("skill", "add", url, ok=False).stderr
+        assert "must list a plain file name" in home.run("skill", "add", url, ok=False).stderr
     assert {visit.path for visit in provider.visits} == {"/s/SKILL.cat.md"}
 
 
@@ -65,7 +65,7 @@ def test_without_a_keyring_a_secret_is_not_saved(home, tmp_path):
     assert home.json("skill", "config", "s") == {"KEY": None, "N": 1, "U": None}
 
 
-def test_listing_and_offering_skills_reads_none_of_their_texts(home, provider, tmp_path):
+def test_listing_skills_to_the_user_or_a_model_reads_none_of_their_files(home, provider, tmp_path):
     home.add_model("m", provider.url)
     home.run("skill", "add", write_folder(tmp_path / "s", {"SKILL.md": entry("s")}))
     with sqlite3.connect(home.data / "catagent.db") as database:
