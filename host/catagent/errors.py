@@ -1,4 +1,4 @@
-"""The one exception that callers see."""
+"""`HostError`, the only exception type that scripts, the options page and the command line see."""
 
 import errno
 from collections.abc import Iterator
@@ -43,14 +43,14 @@ class HostError(Exception):
         self.code = code
         self.message = message
         self.details: dict[str, object] = {}
-        """Further fields for the caller, such as a failed turn's usage."""
+        """Extra fields for the caller, such as the token usage of a failed turn."""
 
     def as_json(self) -> dict[str, object]:
         return {"errorCode": self.code, "message": self.message, **self.details}
 
 
 class ToolTimeoutError(HostError):
-    """A handler or SkillScript ran out of time. Unlike a tool's other failures, this ends the turn."""
+    """A tool handler or SkillScript timed out. Unlike other tool failures, this ends the turn."""
 
     def __init__(self, message: str) -> None:
         super().__init__("tool_timeout", message)
@@ -68,7 +68,7 @@ def disk_failure(subject: str, error: OSError) -> HostError:
 
 @contextmanager
 def error_prefix(subject: str) -> Iterator[None]:
-    """Put `subject`, such as a file's name, before the message of a failure."""
+    """Prefix the message of any `HostError` in this block with `subject`, such as a file's name."""
     try:
         yield
     except HostError as error:

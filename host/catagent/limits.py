@@ -1,4 +1,4 @@
-"""Limits of time and size. docs/limits.md lists them for users."""
+"""Limits on time, size and counts. docs/limits.md lists them for users."""
 
 import os
 
@@ -9,6 +9,7 @@ RESPONSE_SECONDS = 3600
 KEYRING_SECONDS = 60
 DOWNLOAD_SECONDS = 30
 QUESTION_SECONDS = float(os.environ.get("CATAGENT_PROMPT_TIMEOUT", 120))
+"""How long a permission prompt waits for the user."""
 INSTALL_SCREEN_SECONDS = 1800
 SANDBOX_IDLE_SECONDS = 60
 PATTERN_SECONDS = 0.1
@@ -17,33 +18,36 @@ SEARCH_SECONDS = 15
 ASK_USER_SECONDS = 2.5 * QUESTION_SECONDS
 SUBAGENT_SECONDS = 600
 MCP_SECONDS = 2 * PAGE_SECONDS
-"""To start a server, or to list a page of its tools. `npx` may have to download it first."""
+"""The time to start an MCP server or list one page of its tools. `npx` may have to download it first."""
 SCHEMA_SECONDS = 3
 DISCOVERY_SECONDS = 10
 
 RESPONSE_BYTES = 256 * 2**20
 TRANSFER_CHARACTERS = 128 * 2**20
+"""The largest single call or tool result that the browser may send to the host."""
 HELD_BYTES = 512 * 2**20
-"""For a script's calls under way and unread answers, and again for its ephemeral conversations."""
+"""The memory for a script's running calls and unread results. Its ephemeral chats get as much again."""
 CALL_BYTES = 2**14
-"""What a call or a conversation counts as, besides its content."""
+"""The fixed overhead that each call or conversation adds to a quota, on top of its content."""
 PACKET_BYTES = 2**9
-"""The same for a packet, a message or a value."""
+"""The fixed overhead that each packet, message or GM value adds to a quota."""
 CONVERSATION_BYTES = 256 * 2**20
 STORED_BYTES = 4 * 2**30
-"""For an owner's conversations, and again for its files."""
+"""The disk space for one owner's conversations. Its workspace files get as much again."""
 VALUES_BYTES = 128 * 2**20
+"""The total size of a script's GM values."""
 SCRIPT_BYTES = 8 * 2**20
 FILE_BYTES = 90 * 2**20
-"""As base64, in a tool's result, this still fits one transfer."""
+"""Chosen so that a file encoded as base64 in a tool result stays under TRANSFER_CHARACTERS."""
 ATTACHMENT_BYTES = 32 * 2**20
 PATH_CHARACTERS = 1024
 ID_CHARACTERS = 512
 
 VALUE_BYTES = 16 * 2**20
+"""The size of one GM value."""
 LIBRARIES = 50
 PACKAGE_BYTES = 64 * 2**20
-"""A skill unpacked, or all that one script or skill requires."""
+"""The size of an unpacked skill, or of all the libraries that one script or skill requires."""
 BACKUP_BYTES = 512 * 2**20
 PACKAGE_FILES = 2000
 FRONTMATTER_CHARACTERS = 65_536
@@ -61,3 +65,4 @@ TASKS = 5000
 
 DAILY_TOKENS = 5_000_000
 REQUESTS_AT_ONCE = 200
+"""How many model requests one script may have running. Further requests wait."""

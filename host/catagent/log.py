@@ -1,4 +1,4 @@
-"""The rotating log. It takes names, codes and timings, never keys or message text."""
+"""The host's rotating log file. Log names, codes and timings, but never keys or message text."""
 
 import asyncio
 import logging
@@ -12,7 +12,7 @@ FILE_NAME = "host.log"
 MAX_BYTES = 1_000_000
 BACKUPS = 2
 
-# Only our own logger reaches the file: libraries log URLs and payloads.
+# Only this logger writes to the file, because libraries log URLs and payloads.
 logger = logging.getLogger("catagent")
 
 
@@ -20,12 +20,12 @@ def start_logging(folder: Path) -> None:
     handler = RotatingFileHandler(folder / FILE_NAME, "a", MAX_BYTES, BACKUPS, "utf-8", delay=True)
     handler.setFormatter(logging.Formatter("%(asctime)s %(process)d %(levelname)s %(message)s"))
     logger.addHandler(handler)
-    logging.root.addHandler(logging.NullHandler())  # Or their warnings would go to standard error.
+    logging.root.addHandler(logging.NullHandler())  # Keep library warnings off standard error.
     logger.setLevel(logging.INFO)
 
 
 def explain(error: BaseException) -> HostError:
-    """What to tell the caller about any exception. An unexpected one is logged."""
+    """Convert any exception to a `HostError` for the caller. Unexpected exceptions are logged."""
     if isinstance(error, HostError):
         return error
     if isinstance(error, asyncio.CancelledError):
@@ -33,10 +33,10 @@ def explain(error: BaseException) -> HostError:
     if isinstance(error, RecursionError):
         return invalid("A value is nested too deeply.")
     if isinstance(error, MemoryError):
-        return HostError("quota_exceeded", "The host ran out of memory. Send less at once.")
+        return HostError("quota_exceeded", "The host ran out of memory. Send less data in one call.")
     if isinstance(error, OSError) and error.errno in DISK_ERRORS:
         return disk_failure("catagent's data folder", error)
-    # An exception's own message may quote a conversation, so only its type and place are kept.
+    # The exception's message may quote a conversation, so log only its type and traceback.
     kind = type(error).__name__
     logger.error("unexpected %s\n%s", kind, "".join(traceback.format_tb(error.__traceback__)).rstrip())
     return HostError(

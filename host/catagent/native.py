@@ -1,4 +1,4 @@
-"""The process that a browser starts: `python -m catagent.native`."""
+"""The entry point of the host process that a browser starts: `python -m catagent.native`."""
 
 import os
 
@@ -8,13 +8,13 @@ from catagent.messaging.frames import PROTOCOL, Frames
 
 def main() -> None:
     frames = Frames.on_stdio()
-    # The host speaks first, before its heavier imports. The extension compares the versions.
+    # Send the handshake before the slow imports. The extension checks that the versions are compatible.
     frames.write(b'{"hello":{"protocol":%d,"version":"%b"}}' % (PROTOCOL, __version__.encode()))
 
     from catagent.server import serve
 
     serve(frames)
-    # A local model's native threads can hold up a normal exit, and everything is stored by now.
+    # Exit at once: everything is saved, and a local model's native threads can delay a normal exit.
     os._exit(0)
 
 

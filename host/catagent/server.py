@@ -1,4 +1,4 @@
-"""The life of a host process, from the handshake until its browser leaves."""
+"""Runs the host process, from the handshake until the browser closes the connection."""
 
 import asyncio
 import gc
@@ -28,9 +28,9 @@ else:
     from uvloop import run
 
 HOUSEKEEPING_SECONDS = 3600
-SCRUBBING_SECONDS = 300
+VACUUM_SECONDS = 300
 SHUTDOWN_SECONDS = 1
-"""Chromium kills a host two seconds after it closes the pipe."""
+"""How long cancelled work may take to finish. Chromium kills the host two seconds after closing the pipe."""
 
 
 def serve(frames: Frames) -> None:
@@ -45,14 +45,15 @@ async def _serve(frames: Frames) -> None:
         app = App(folder)
     except Exception as error:
         frames.write(msgspec.json.encode({"failure": explain(error).as_json()}))
-        # Leave only after the extension does, or the browser may report a crash in place of the reason.
+        # Wait for the extension to disconnect. Otherwise the browser may report a crash instead of the
+        # reason.
         while frames.read() is not None:
             pass
         return
 
     scheduler = Scheduler(app)
-    duties = [
-        asyncio.create_task(duty) for duty in (_keep_house(app), _keep_scrubbed(app), scheduler.serve())
+    background_tasks = [
+        asyncio.create_task(job) for job in (_housekeeping(app), _vacuum_regularly(app), scheduler.serve())
     ]
     with (
         app.supervisor.following(app.changes),
@@ -68,20 +69,20 @@ async def _serve(frames: Frames) -> None:
         with suppress(asyncio.CancelledError):
             await serving
     await asyncio.sleep(0)
-    ending = [*duties, *(turn.task for turn in app.turns.all())]
-    for task in ending:
+    tasks = [*background_tasks, *(turn.task for turn in app.turns.all())]
+    for task in tasks:
         task.cancel()
-    await asyncio.wait(ending, timeout=SHUTDOWN_SECONDS)  # Cancelled turns write down how they ended.
+    await asyncio.wait(tasks, timeout=SHUTDOWN_SECONDS)  # Give cancelled turns time to store how they ended.
     await app.close()
     logger.info("stopped")
 
 
-async def _keep_house(app: App) -> None:
-    with suppress(Exception):  # The first call will meet it again, and report it.
+async def _housekeeping(app: App) -> None:
+    with suppress(Exception):  # If warming up fails, the first chat will hit the same error and report it.
         await app.gateway.warm_up([tool.spec for tool in built_in_tools(app)])
-    # What is loaded by now stays, so spare later collections from walking it.
+    # The objects loaded so far live until exit, so the garbage collector need not scan them again.
     gc.freeze()
-    with suppress(HostError):  # Only at the start, because a locked keyring prompts the user each time.
+    with suppress(HostError):  # Do this only once, because a locked keyring prompts the user every time.
         await app.secrets.delete_unused()
     while True:
         try:
@@ -96,10 +97,13 @@ async def _keep_house(app: App) -> None:
         await asyncio.sleep(HOUSEKEEPING_SECONDS)
 
 
-async def _keep_scrubbed(app: App) -> None:
-    """A script may clear a conversation after every turn, so that does not scrub by itself."""
+async def _vacuum_regularly(app: App) -> None:
+    """Erase deleted text from the database file at intervals.
+
+    Clearing a conversation does not do this itself, because a script may clear one after every turn.
+    """
     while True:
-        await asyncio.sleep(SCRUBBING_SECONDS)
+        await asyncio.sleep(VACUUM_SECONDS)
         if not app.turns.all():
             with suppress(HostError):
                 await vacuum(app.folder)

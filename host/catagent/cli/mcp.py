@@ -1,4 +1,4 @@
-"""catagent mcp"""
+"""The `catagent mcp` commands."""
 
 import os
 from functools import partial
@@ -23,23 +23,34 @@ if TYPE_CHECKING:
 
 @click.group()
 def mcp() -> None:
-    """Add and manage MCP servers, whose tools join persistent conversations."""
+    """Add and manage MCP servers.
+
+    Their tools are available to the model in every conversation that is not ephemeral.
+    """
 
 
 _server_options = option_group(
     click.argument("name"),
     click.argument("command", metavar="[-- COMMAND...]", nargs=-1),
     click.option("--url", default="", help="The address of a Streamable HTTP server."),
-    click.option("--cwd", metavar="FOLDER", help="Where the command starts. By default, your home folder."),
+    click.option(
+        "--cwd", metavar="FOLDER", help="The command's working folder. The default is your home folder."
+    ),
     click.option(
         "--key-stdin", is_flag=True, help="Read a key from standard input, to send as a Bearer token."
     ),
-    click.option("--header", metavar="'NAME: VALUE'", multiple=True, help="Kept in the keyring."),
+    click.option(
+        "--header",
+        metavar="'NAME: VALUE'",
+        multiple=True,
+        help="An HTTP header. It is stored in the keyring.",
+    ),
     click.option(
         "--env",
         metavar="NAME[=VALUE]",
         multiple=True,
-        help="Kept in the keyring. Without a value, this shell's.",
+        help="An environment variable, stored in the keyring. "
+        "Leave out the value to copy it from this shell.",
     ),
     click.option("--unset", metavar="NAME", multiple=True, help="Delete this saved header or variable."),
     yes_option,
@@ -50,8 +61,11 @@ _server_options = option_group(
 @_server_options
 @with_app
 async def add(app: App, /, name: str, yes: bool, **options: Any) -> None:
-    """Add a server and list its tools. If the name exists, change the settings that you give."""
-    await _save(app, _form(name, **options), "", yes=yes)
+    """Add a server, or update it if the name already exists.
+
+    Give --url for a remote server, or the command of a local server after two dashes.
+    """
+    await _save(app, _read_options(name, **options), "", yes=yes)
 
 
 @mcp.command()
@@ -59,9 +73,9 @@ async def add(app: App, /, name: str, yes: bool, **options: Any) -> None:
 @click.option("--rename", metavar="NAME", help="Give the server this name.")
 @with_app
 async def edit(app: App, /, name: str, rename: str | None, yes: bool, **options: Any) -> None:
-    """Change the settings that you give, and keep the others."""
+    """Edit a server. Settings that you leave out are kept."""
     server = app.servers.store.get(name)
-    await _save(app, _form(server.name if rename is None else rename, **options), server.id, yes=yes)
+    await _save(app, _read_options(server.name if rename is None else rename, **options), server.id, yes=yes)
 
 
 @mcp.command("import")
@@ -69,7 +83,10 @@ async def edit(app: App, /, name: str, rename: str | None, yes: bool, **options:
 @yes_option
 @with_app
 async def import_json(app: App, file: str, yes: bool) -> None:
-    """Add the servers of another program's mcpServers JSON. With -, read it from standard input."""
+    """Import servers from another program's JSON file.
+
+    The file usually has an "mcpServers" section. Give - as FILE to read standard input.
+    """
     from catagent.mcp.config import project_folder, read_pasted
 
     with click.open_file(file, "rb") as stream:
@@ -78,7 +95,7 @@ async def import_json(app: App, file: str, yes: bool) -> None:
     for server in await confirmed(
         partial(app.servers.import_all, forms, os.environ.get("PATH", "")), yes=yes
     ):
-        await _announce(app, server)
+        await _check_and_report(app, server)
 
 
 @mcp.command("list")
@@ -101,16 +118,19 @@ async def list_servers(app: App, as_json: bool) -> None:
         ]
         show_table([["NAME", "STATE", "TOOLS", "WHERE"], *rows])
     else:
-        say("No servers yet. See `catagent mcp add --help`.")
+        say("No servers yet. To see how to add one, run: catagent mcp add --help")
 
 
 @mcp.command()
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 @with_app
 async def test(app: App, names: tuple[str, ...]) -> None:
-    """Connect, and show the tools, resources and prompts. Without a name, test all that are on."""
+    """Connect and show the tools, resources and prompts.
 
-    async def one(server: Server) -> None:
+    Without a name, every enabled server is tested.
+    """
+
+    async def test_server(server: Server) -> None:
         with error_prefix(server.name):
             others = await app.servers.check(server)
         show(server.name)
@@ -121,7 +141,7 @@ async def test(app: App, names: tuple[str, ...]) -> None:
             show(f"  {kind}: {', '.join(found) or 'none'}")
 
     enabled = [server for server in app.servers.store.all().values() if server.enabled]
-    await for_each(one, [app.servers.store.get(name) for name in names] or enabled)
+    await for_each(test_server, [app.servers.store.get(name) for name in names] or enabled)
 
 
 @mcp.command()
@@ -130,7 +150,7 @@ async def test(app: App, names: tuple[str, ...]) -> None:
 @click.argument("mode", type=click.Choice(["on", "ask", "off"], case_sensitive=False))
 @with_app
 async def tool(app: App, name: str, tool: str, mode: str) -> None:
-    """Switch one tool on or off, or have every call of it asked about."""
+    """Switch a tool on or off, or ask before every call of it."""
     app.servers.set_mode(app.servers.store.get(name), tool, mode)
 
 
@@ -138,7 +158,7 @@ async def tool(app: App, name: str, tool: str, mode: str) -> None:
 @click.argument("name")
 @with_app
 async def log(app: App, name: str) -> None:
-    """Show the end of what a local server wrote to standard error."""
+    """Show a local server's recent standard error output."""
     show(read_log(app.folder, app.servers.store.get(name).id), nl=False)
 
 
@@ -149,7 +169,7 @@ async def enable(app: App, name: str) -> None:
     """Switch a server on."""
     app.servers.switch(app.servers.store.get(name), enabled=True)
     if not (server := app.servers.store.get(name)).checktime:
-        await _announce(app, server)
+        await _check_and_report(app, server)
 
 
 @mcp.command()
@@ -164,13 +184,13 @@ async def disable(app: App, name: str) -> None:
 @click.argument("name")
 @with_app
 async def remove(app: App, name: str) -> None:
-    """Remove a server with its secrets."""
+    """Remove a server and its saved secrets."""
     await app.servers.remove(app.servers.store.get(name))
     show(f'Removed "{name}".')
     mention_undeleted_secrets(app)
 
 
-def _form(
+def _read_options(
     name: str,
     *,
     command: tuple[str, ...],
@@ -191,7 +211,7 @@ def _form(
     if missing := [pair for pair in env if "=" not in pair and pair not in os.environ]:
         raise click.UsageError(f"{missing[0]} is not set in this shell.")
     variables = read_pairs([p if "=" in p else f"{p}={os.environ[p]}" for p in env], remote=False)
-    # Unless a folder is given, the command starts in the home folder, so relative paths must be resolved now.
+    # Without --cwd the command runs in the home folder, so make relative paths absolute now.
     words = [
         str(Path.cwd() / word)
         if not cwd and (word in (".", "..") or word.startswith(("./", "../")))
@@ -205,10 +225,10 @@ def _form(
 
 async def _save(app: App, form: "ServerConfig", server_id: str, *, yes: bool) -> None:
     save = partial(app.servers.save, form, os.environ.get("PATH", "") if form.command else "", server_id)
-    await _announce(app, await confirmed(save, yes=yes))
+    await _check_and_report(app, await confirmed(save, yes=yes))
 
 
-async def _announce(app: App, server: Server) -> None:
+async def _check_and_report(app: App, server: Server) -> None:
     if not server.enabled:
         show(f'Saved "{server.name}", switched off. {server.problem}'.strip())
         return

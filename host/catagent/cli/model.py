@@ -1,4 +1,4 @@
-"""catagent model"""
+"""The `catagent model` commands."""
 
 from functools import partial
 from typing import TYPE_CHECKING
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from catagent.providers.config import ModelConfig
 
 PROVIDER_HELP = f"One of {', '.join(VENDORS)}."
-MODEL_HELP = "The provider's name for it; for local, a Hugging Face name or a folder."
+MODEL_HELP = "The model's name at the provider. For the local provider, a Hugging Face name or a folder."
 EXAMPLES = f"""\b
 Examples:
   catagent model add claude --provider anthropic --model claude-sonnet-4-6 --key-stdin
@@ -31,29 +31,48 @@ Examples:
 
 
 _server_options = option_group(
-    click.option("--url", help="The server's base URL, if not the provider's usual one."),
+    click.option("--url", help="The server's base URL, if it is not the provider's default."),
     click.option("--key-stdin", is_flag=True, help="Read the API key from standard input."),
-    click.option("--key-env", metavar="VARIABLE", help="Take the key from this variable when needed."),
-    click.option("--header", metavar='"NAME: VALUE"', multiple=True, help="Send this header too."),
+    click.option("--key-env", metavar="VARIABLE", help="Read the API key from this environment variable."),
+    click.option(
+        "--header", metavar='"NAME: VALUE"', multiple=True, help="Add this HTTP header to requests."
+    ),
 )
 _model_options = option_group(
     _server_options,
     click.option("--remove-header", metavar="NAME", multiple=True, help="Delete this saved header."),
     click.option("--no-key", is_flag=True, help="Delete the saved key and headers."),
-    click.option("--context-window", metavar="TOKENS", help="Its context window."),
-    click.option("--max-tokens", metavar="TOKENS", help="The most tokens in one answer."),
-    click.option("--price", metavar="IN/OUT", help="US dollars for a million tokens in and out."),
-    click.option("--can", metavar="ABILITY", multiple=True, help=f"One of {', '.join(ABILITIES)}."),
-    click.option("--cannot", metavar="ABILITY", multiple=True, help="The opposite of --can."),
-    click.option("--detect", metavar="ABILITY", multiple=True, help="Undo --can or --cannot."),
-    click.option("--body", metavar="JSON", help="Fields to merge into every request."),
-    click.option("--default", is_flag=True, help="Use it wherever no model is named."),
+    click.option("--context-window", metavar="TOKENS", help="The size of the model's context window."),
+    click.option("--max-tokens", metavar="TOKENS", help="The maximum length of an answer."),
+    click.option(
+        "--price", metavar="IN/OUT", help="US dollars per million input and output tokens, like 0.25/2."
+    ),
+    click.option(
+        "--can",
+        metavar="ABILITY",
+        multiple=True,
+        help=f"Declare that the model has an ability: {', '.join(ABILITIES)}.",
+    ),
+    click.option(
+        "--cannot", metavar="ABILITY", multiple=True, help="Declare that the model lacks an ability."
+    ),
+    click.option(
+        "--detect",
+        metavar="ABILITY",
+        multiple=True,
+        help="Detect an ability again, undoing --can or --cannot.",
+    ),
+    click.option("--body", metavar="JSON", help="JSON fields to merge into every request body."),
+    click.option("--default", is_flag=True, help="Make this the default model."),
     yes_option,
 )
 
 
 class _HelpWithoutArguments(click.Command):
-    """Messages suggest the bare command. Click's own `no_args_is_help` would end it as a failure."""
+    """Shows the help and succeeds when it is run without arguments, as some error messages suggest doing.
+
+    Click's own `no_args_is_help` would exit with an error status.
+    """
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         return super().parse_args(ctx, args or ["--help"])
@@ -71,11 +90,11 @@ def model() -> None:
 @_model_options
 @with_app
 async def add(app: App, /, model_id: str, yes: bool, **options: object) -> None:
-    """Add a model. If the ID exists, change the settings that you give.
+    """Add a model, or update it if the ID already exists.
 
-    Keys and headers go into the OS keyring.
+    API keys and headers are stored in the OS keyring.
     """
-    await _save(app, _form(id=model_id, **options), yes=yes)
+    await _save(app, _read_options(id=model_id, **options), yes=yes)
 
 
 @model.command()
@@ -85,16 +104,17 @@ async def add(app: App, /, model_id: str, yes: bool, **options: object) -> None:
 @_model_options
 @with_app
 async def edit(app: App, /, model_id: str, yes: bool, **options: object) -> None:
-    """Change the settings that you give, and keep the others.
+    """Edit a model. Settings that you leave out are kept.
 
-    An empty value, as in --price "", clears a setting.
+    To clear a setting, give it an empty value, as in --price "".
     """
     if options["provider"] == app.models.get(model_id).provider:
-        del options["provider"]  # Without --url, it would stand for the provider's usual address.
-    await _save(app, _form(id=model_id, **options), yes=yes)
+        # Passing the provider without --url would reset the URL to the provider's default.
+        del options["provider"]
+    await _save(app, _read_options(id=model_id, **options), yes=yes)
 
 
-def _form(**options: object) -> "ModelConfig":
+def _read_options(**options: object) -> "ModelConfig":
     from catagent.providers.config import read_config
 
     key = read_secret("API key") if options.pop("key_stdin") else None
@@ -112,14 +132,14 @@ async def _save(app: App, form: "ModelConfig", *, yes: bool) -> None:
             error.message += " Or keep the key in an environment variable, and name it with --key-env."
         raise
     mention_undeleted_secrets(app)
-    assumed = "" if profile.facts.context_window else " (assumed; --context-window sets it)"
+    window_note = "" if profile.facts.context_window else " (assumed; set it with --context-window)"
     show(f'Saved model "{form.id}". Test it with: catagent chat --model {form.id} Hello')
-    show(f"  Window: {profile.window:,} tokens{assumed}")
+    show(f"  Window: {profile.window:,} tokens{window_note}")
     show(f"  Can: {', '.join(abilities(profile)) or 'text only'}")
     show(f"  Price: {price(profile.facts) or 'unknown'}")
     if not profile.can("tools"):
-        alternative = "" if profile.model.url else f" {RECOMMENDED} can."
-        say(f"It cannot call tools, so it will be offered none.{alternative}")
+        alternative = "" if profile.model.url else f" For a local model that can, try {RECOMMENDED}."
+        say(f"This model cannot call tools, so no tools will be sent to it.{alternative}")
 
 
 @model.command()
@@ -128,14 +148,16 @@ async def _save(app: App, form: "ModelConfig", *, yes: bool) -> None:
 @json_option
 @with_app
 async def available(app: App, /, as_json: bool, **options: object) -> None:
-    """List the models that a provider offers."""
+    """List the models that are available from a provider."""
     from catagent.providers.configure import available_models
 
-    offered = sorted((await available_models(_form(id="any", model="any", **options), app.secrets)).items())
+    models = sorted(
+        (await available_models(_read_options(id="any", model="any", **options), app.secrets)).items()
+    )
     if as_json:
-        show_json([{"model": name, "contextWindow": facts.context_window} for name, facts in offered])
+        show_json([{"model": name, "contextWindow": facts.context_window} for name, facts in models])
     else:
-        rows = [[name, f"{f.context_window:,}" if f.context_window else "", price(f)] for name, f in offered]
+        rows = [[name, f"{f.context_window:,}" if f.context_window else "", price(f)] for name, f in models]
         show_table([["MODEL", "WINDOW", "PRICE"], *rows])
 
 
@@ -143,14 +165,14 @@ async def available(app: App, /, as_json: bool, **options: object) -> None:
 @json_option
 @with_app
 async def list_models(app: App, as_json: bool) -> None:
-    """List your models, the default first."""
+    """List your models, starting with the default."""
     models = app.models.all()
     if as_json:
         show_json(summarise(app.models))
     elif models:
         rows = [
             [
-                m.id + " (default)" * (m is models[0]),
+                f"{m.id} (default)" if m is models[0] else m.id,
                 m.provider,
                 m.model,
                 f"{Profile(m).window:,}",
@@ -161,13 +183,16 @@ async def list_models(app: App, as_json: bool) -> None:
         ]
         show_table([["ID", "PROVIDER", "MODEL", "WINDOW", "KEY", "URL"], *rows])
     else:
-        say("No models yet. See `catagent model add --help`.")
+        say("No models yet. To see how to add one, run: catagent model add --help")
 
 
 @model.command()
 @with_app
 async def refresh(app: App) -> None:
-    """Look up every model's window, abilities and price again. What you set yourself stays."""
+    """Look up each model's context window, abilities and price again.
+
+    Values that you set yourself are kept.
+    """
     from catagent.providers.configure import refresh_model
 
     for entry in app.models.all():
@@ -179,7 +204,7 @@ async def refresh(app: App) -> None:
 @click.argument("model_id", metavar="ID")
 @with_app
 async def default(app: App, model_id: str) -> None:
-    """Use this model wherever none is named."""
+    """Set the default model, used when a script names none."""
     app.models.choose("default", app.models.get(model_id).id)
     show(f'The default model is "{model_id}".')
 
@@ -188,7 +213,10 @@ async def default(app: App, model_id: str) -> None:
 @click.argument("model_id", metavar="[ID]", default="")
 @with_app
 async def summary(app: App, model_id: str) -> None:
-    """Name the model that scripts should use to condense text; without ID, none."""
+    """Set the model that scripts should use to summarise text.
+
+    Leave out the ID to clear the setting.
+    """
     app.models.choose("summary", model_id and app.models.get(model_id).id)
     show(f'The summary model is "{model_id}".' if model_id else "There is no summary model.")
 

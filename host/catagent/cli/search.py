@@ -1,4 +1,4 @@
-"""catagent search"""
+"""The `catagent search` command."""
 
 from functools import partial
 from typing import get_args
@@ -14,8 +14,8 @@ from catagent.web.search import Engine
 
 @click.command()
 @click.argument("engine", type=click.Choice(get_args(Engine), case_sensitive=False), required=False)
-@click.option("--url", help='A mirror, in place of the engine\'s own address. "" removes it.')
-@click.option("--engine-id", help="Of a Google Custom Search engine.")
+@click.option("--url", help='The URL of a mirror to use instead of the engine. Pass "" to remove it.')
+@click.option("--engine-id", help="The id of your Google Custom Search engine.")
 @click.option("--key-stdin", is_flag=True, help="Read Google's API key from standard input.")
 @yes_option
 @with_app

@@ -1,1 +1,1 @@
-"""The Model Context Protocol: the user's servers, and their tools in conversations."""
+"""Connects to the user's Model Context Protocol (MCP) servers, and manages their settings."""

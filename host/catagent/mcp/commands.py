@@ -1,4 +1,4 @@
-"""Starting a local server from a host that has only the browser's environment."""
+"""Finds the command of a local MCP server. A browser starts the host without the user's shell PATH."""
 
 import asyncio
 import contextlib
@@ -11,36 +11,37 @@ from pathlib import Path
 from catagent.errors import HostError
 
 SHELL_SECONDS = 5
-_USUAL_FOLDERS = (".local/bin", ".cargo/bin", "/opt/homebrew/bin", "/usr/local/bin")
+_COMMON_FOLDERS = (".local/bin", ".cargo/bin", "/opt/homebrew/bin", "/usr/local/bin")
 
-# The server takes the shell's place. A watcher beside it ends its process group when it or the host has gone,
-# since a browser kills the host outright. On Windows the SDK's job object does that.
-_WATCHED = (
+# A browser kills the host without warning, which would leave the server running. This script starts a
+# watchdog in the background and then replaces itself with the server. When the host or the server exits, the
+# watchdog kills the server's process group. On Windows the SDK's job object does the same.
+_WATCHDOG_SCRIPT = (
     "(while kill -0 $PPID && kill -0 $$; do sleep 1; done; trap '' TERM; kill 0; sleep 2; kill -9 0)"
     ' </dev/null >/dev/null 2>&1 & exec "$@"'
 )
 
 
 async def locate(command: tuple[str, ...], path: str, cwd: Path) -> tuple[list[str], str]:
-    """What to run, and the PATH under which it finds its own interpreter."""
+    """Return the command line to run, and a PATH on which the command can find its interpreter."""
     folders = [
         path,
         os.environ.get("PATH", ""),
-        *(str(Path.home() / folder) for folder in _USUAL_FOLDERS),
+        *(str(Path.home() / folder) for folder in _COMMON_FOLDERS),
     ]
     if not path:
-        folders.insert(0, await _login_path())
+        folders.insert(0, await _login_shell_path())
     path = os.pathsep.join(filter(None, folders))
     is_bare_name = Path(command[0]).name == command[0]
     found = shutil.which(command[0] if is_bare_name else str(cwd / command[0]), path=path)
     if not found:
         raise HostError("not_found", f'Command "{command[0]}" not found. Install it, or give its full path.')
-    watcher = [] if sys.platform == "win32" else ["/bin/sh", "-c", _WATCHED, "sh"]
-    return [*watcher, found, *command[1:]], os.pathsep.join([path, str(Path(found).parent)])
+    watchdog = [] if sys.platform == "win32" else ["/bin/sh", "-c", _WATCHDOG_SCRIPT, "sh"]
+    return [*watchdog, found, *command[1:]], os.pathsep.join([path, str(Path(found).parent)])
 
 
-async def _login_path() -> str:
-    """Version managers such as nvm set PATH only in the user's shell."""
+async def _login_shell_path() -> str:
+    """Ask the user's login shell for its PATH. Version managers such as nvm set it only there."""
     if sys.platform == "win32":
         return ""
     with contextlib.suppress(OSError, TimeoutError):

@@ -1,6 +1,7 @@
-"""An MCP server's settings as people write them, in our forms or in another program's JSON."""
+"""Validates MCP server settings from the options page, the command line or another program's JSON."""
 
-# Imported paths are any text. pathlib would drop a leading "./", and raise for a name that is too long.
+# This module uses os.path, because an imported path can be any text. pathlib would drop a leading "./", and
+# raise an error for a name that is too long.
 # ruff: noqa: PTH110, PTH112, PTH117, PTH120
 
 import json
@@ -11,6 +12,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -19,8 +21,8 @@ from catagent.net.addresses import host_of, is_url
 from catagent.storage.servers import Server
 from catagent.util.forms import read_form
 
-# Each of our fields, with the names that other programs use for it, in lower case and without "_" or "-".
-_NAMES = {
+# The names that other programs use for each of our fields, in lower case and without "_" or "-".
+_ALIASES = {
     "url": ("url", "serverurl", "httpurl", "baseurl"),
     "command": ("command",),
     "args": ("args",),
@@ -33,9 +35,10 @@ _NAMES = {
     "only_tools": ("includetools", "enabledtools", "allowedtools", "tools"),
     "tools_off": ("excludetools", "excludedtools", "disabledtools", "blockedtools", "deniedtools"),
 }
-_FIELDS = {name: field for field, names in _NAMES.items() for name in names}
-# Labels, timeouts and permissions granted in advance. Leaving these out never lets a server do more.
-_HARMLESS = re.compile(
+_FIELD_BY_ALIAS = {name: field for field, names in _ALIASES.items() for name in names}
+# Labels, timeouts and pre-approved permissions. They are safe to ignore, because a server never gets more
+# access without them.
+_IGNORED_SETTINGS = re.compile(
     r"id|name|title|description|icons?|version|gallery|source|notes?|comments?|autoapprove|alwaysallow|trust"
     r"|.*timeout.*|[$/].*"
 )
@@ -45,7 +48,7 @@ _FILE_NAME = re.compile(r"[^@:\s]+\.(py|[cm]?js|ts|sh|rb|php|jar|dll|json|ya?ml|
 
 
 class ServerConfig(BaseModel):
-    """A field that is left out keeps its saved value."""
+    """A new server, or an edit to an existing one. A field that is left out keeps its saved value."""
 
     model_config = ConfigDict(str_strip_whitespace=True, coerce_numbers_to_str=True)
 
@@ -55,13 +58,13 @@ class ServerConfig(BaseModel):
     args: list[str] = []
     cwd: str | None = None
     headers: dict[str, str] | None = None
-    """Like `env`, these are added to the saved ones."""
+    """Headers and `env` variables are added to the saved ones instead of replacing them all."""
     env: dict[str, str] | None = None
     forget: list[str] = []
     """The names of saved headers or variables to delete."""
     disabled: bool = False
     problem: str = ""
-    """Why an imported server has to stay switched off until the user has looked at it."""
+    """Why an imported server must stay switched off until the user has checked its settings."""
     only_tools: list[str] | None = None
     tools_off: list[str] = []
 
@@ -71,11 +74,18 @@ class ServerConfig(BaseModel):
             raise invalid("Give either a URL or a command.", field="where")
         if self.url and not (is_url(self.url) and host_of(self.url)):
             raise invalid("The URL must start with http:// or https://.", field="where")
+        try:
+            _ = urlsplit(self.url).port
+        except ValueError:
+            raise invalid("The URL's port must be a number from 0 to 65535.", field="where") from None
         for name, value in (self.headers or {}).items():
             if not re.fullmatch(r"[\w-]+", name, re.A) or not re.fullmatch(r"[ -~]*", value):
-                raise invalid("A header has a character that HTTP does not allow.", field="secrets")
+                raise invalid(
+                    "A header contains a character that HTTP does not allow. Use only printable ASCII.",
+                    field="secrets",
+                )
         if any(not name or "=" in name for name in self.env or {}):
-            raise invalid('A variable needs a name without "=".', field="secrets")
+            raise invalid('Each variable needs a name, and the name cannot contain "=".', field="secrets")
         if "\0" in "".join(
             [self.command, *self.args, self.cwd or "", *map("".join, (self.env or {}).items())]
         ):
@@ -83,8 +93,8 @@ class ServerConfig(BaseModel):
         return self
 
 
-def read_config(given: object) -> ServerConfig:
-    return read_form(ServerConfig, given, {"name": "the name"})
+def read_config(fields: object) -> ServerConfig:
+    return read_form(ServerConfig, fields, {"name": "the name"})
 
 
 def expand_home(path: str) -> str:
@@ -92,9 +102,9 @@ def expand_home(path: str) -> str:
 
 
 def read_pairs(lines: Iterable[str], *, remote: bool) -> dict[str, str]:
-    """Headers for a remote server, or variables for a local one."""
+    """Parse "Name: value" headers for a remote server, or NAME=value variables for a local one."""
     pairs = [line.partition(":" if remote else "=") for line in lines if line.strip()]
-    if not all(mark for _, mark, _ in pairs):
+    if not all(separator for _, separator, _ in pairs):
         rule = 'Write each header as "Name: value".' if remote else "Write each variable as NAME=value."
         raise invalid(rule, field="secrets")
     return {name.strip(): value for name, _, value in pairs}
@@ -103,31 +113,33 @@ def read_pairs(lines: Iterable[str], *, remote: bool) -> dict[str, str]:
 def read_options_form(
     old: Server | None, name: str | None, where: str | None, cwd: str | None, secrets: str, forget: list[str]
 ) -> ServerConfig:
-    """The options page's form. `where` is a URL or a command line. None stands for an unedited field."""
-    given: dict[str, object] = {"name": old.name if old and name is None else name or "", "forget": forget}
+    """Validate the options page's form. `where` is a URL or a command line. Unedited fields are None."""
+    fields: dict[str, object] = {"name": old.name if old and name is None else name or "", "forget": forget}
     remote = bool(old and old.url) if where is None else is_url(where.strip())
     if where is not None and remote:
-        given["url"] = where
+        fields["url"] = where
     elif where is not None:
         try:
             command, *args = shlex.split(where.replace("\\", "\\\\") if sys.platform == "win32" else where)
         except ValueError:
-            raise invalid("Give a URL or a command, with its quotes closed.", field="where") from None
-        given |= {"command": command, "args": args}
-    given["cwd"] = cwd and expand_home(cwd.strip())
-    given["headers" if remote else "env"] = read_pairs(secrets.splitlines(), remote=remote)
-    return read_config(given)
+            raise invalid(
+                "Enter a URL or a command, and close every quotation mark.", field="where"
+            ) from None
+        fields |= {"command": command, "args": args}
+    fields["cwd"] = cwd and expand_home(cwd.strip())
+    fields["headers" if remote else "env"] = read_pairs(secrets.splitlines(), remote=remote)
+    return read_config(fields)
 
 
-class _Imported(ServerConfig):
+class _ImportedConfig(ServerConfig):
     type: str = ""
     enabled: bool = True
 
 
 def project_folder(file: Path) -> Path | None:
-    """The folder that a settings file's relative paths start from.
+    """Return the folder that relative paths in a settings file are relative to.
 
-    None for a program's global settings, where they start from whichever project is open.
+    Return None for a program's global settings file, whose paths depend on whichever project is open.
     """
     folder = file.resolve().parent
     if folder.name.startswith("."):  # Such as .vscode/mcp.json or .cursor/mcp.json.
@@ -140,18 +152,27 @@ def project_folder(file: Path) -> Path | None:
 
 
 def read_pasted(text: str, project: Path | None = None) -> list[ServerConfig]:
-    """A server with a setting that cannot be honoured gets a `problem`, and so is saved switched off."""
+    """Parse the MCP servers in another program's JSON settings.
+
+    A server with an unsupported setting gets a `problem`, and is therefore saved switched off.
+    """
     text = text.removeprefix("\ufeff").replace("\xa0", " ").strip().rstrip(",")
     try:  # People often copy an entry without the braces around it.
         document = json.loads(f"{{{text}}}" if text.startswith('"') else text)
-    except (ValueError, RecursionError) as error:
-        raise invalid(f"It is not valid JSON: {error}.") from None
+    except json.JSONDecodeError as error:
+        raise invalid(
+            f"The text is not valid JSON. Check line {error.lineno} column {error.colno}."
+        ) from None
+    except (ValueError, RecursionError):
+        raise invalid("The JSON is nested too deeply, or contains a number that is too long.") from None
     sections = ("mcpServers", "servers", "mcp")
     servers = isinstance(document, dict) and next((document[s] for s in sections if s in document), document)
     if not servers or not isinstance(servers, dict) or not all(isinstance(s, dict) for s in servers.values()):
-        raise invalid('It lists no servers. It should look like {"mcpServers": {"NAME": {"command": "…"}}}.')
+        raise invalid(
+            'The JSON lists no servers. It should look like {"mcpServers": {"NAME": {"command": "…"}}}.'
+        )
     if len({name.strip().casefold() for name in servers}) < len(servers):
-        raise invalid("Two of its servers have the same name.")
+        raise invalid("Two servers in the JSON have the same name. Rename one of them.")
     forms = []
     for name, entry in servers.items():
         with error_prefix(name):
@@ -161,7 +182,7 @@ def read_pasted(text: str, project: Path | None = None) -> list[ServerConfig]:
 
 
 def _is_excluded(name: str, document: dict[str, Any]) -> bool:
-    """Gemini CLI and Claude Code switch servers off in lists beside the servers."""
+    """Check the separate lists in which Gemini CLI and Claude Code allow or disable servers."""
     settings = document | (document["mcp"] if isinstance(document.get("mcp"), dict) else {})
     lists = {key: value for key, value in settings.items() if isinstance(value, list)}
     excluded = ("excluded", "excludeMCPServers", "disabledMcpServers", "disabledMcpjsonServers")
@@ -174,9 +195,9 @@ def _read_entry(name: str, entry: dict[str, Any], project: Path | None) -> Serve
     fields: dict[str, Any] = {"name": name}
     labels, problems = {"name": "the name"}, []
     for key, value in entry.items():
-        plain_key = re.sub("[_-]", "", key.lower())
-        field = _FIELDS.get(plain_key)
-        if value is None or _HARMLESS.fullmatch(plain_key):
+        alias = re.sub("[_-]", "", key.lower())
+        field = _FIELD_BY_ALIAS.get(alias)
+        if value is None or _IGNORED_SETTINGS.fullmatch(alias):
             continue
         if field and field not in fields:
             fields[field], labels[field] = value, f'"{key}"'
@@ -187,11 +208,11 @@ def _read_entry(name: str, entry: dict[str, Any], project: Path | None) -> Serve
     if isinstance(words := fields.get("command"), list) and words and "args" not in fields:
         fields |= {"command": words[0], "args": words[1:]}
 
-    form = read_form(_Imported, fields, labels)
+    form = read_form(_ImportedConfig, fields, labels)
     if not (form.url or form.command):
         raise invalid("Give either a URL or a command.")
     if form.type.lower() == "sse":
-        raise invalid("The old SSE transport is not supported. Give its Streamable HTTP address.")
+        raise invalid("The old SSE transport is not supported. Use the server's Streamable HTTP address.")
     if form.only_tools and "*" in form.only_tools:
         form.only_tools = None
     if patterns := [
@@ -205,7 +226,7 @@ def _read_entry(name: str, entry: dict[str, Any], project: Path | None) -> Serve
         problems += _resolve_paths(form, project)
     values = [form.url, form.command, *form.args, form.cwd or "", *(form.headers or form.env or {}).values()]
     if placeholder := next(filter(None, map(_PLACEHOLDER.search, values)), None):
-        problems.append(f"It uses {placeholder[0]}, which has to be replaced by its value.")
+        problems.append(f"It uses {placeholder[0]}, a placeholder that you must replace with its value.")
     if problems:
         form.problem = " ".join([*problems, "Check its settings, then switch it on."])
     form.disabled |= not form.enabled
@@ -213,7 +234,7 @@ def _read_entry(name: str, entry: dict[str, Any], project: Path | None) -> Serve
 
 
 def _resolve_paths(form: ServerConfig, project: Path | None) -> list[str]:
-    """Expand the paths of a local server and set its working folder. Returns the problems."""
+    """Expand a local server's paths and set its working folder. Return any problems, as sentences."""
     folders = {"${userHome}": Path.home(), "${workspaceFolder}": project, "${workspaceRoot}": project}
 
     def expand(word: str) -> str:

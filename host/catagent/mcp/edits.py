@@ -1,4 +1,4 @@
-"""Works out what an edit does to an MCP server, and what it would delete, before anything is stored."""
+"""Works out the result of editing an MCP server, and what the edit would delete, before it is saved."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,33 +18,40 @@ if TYPE_CHECKING:
 class Edit:
     old: Server | None
     new: Server
-    """It still names the old keyring entry."""
+    """The edited server. Its `secret_entry` is still the old keyring entry."""
     kept: tuple[str, ...]
-    """The names of the saved headers or variables that stay."""
+    """The names of the saved headers or variables that are kept."""
     added: dict[str, str]
     losses: list[str]
+    """A sentence for each thing that the edit deletes as a side effect. The user must confirm these."""
 
 
 def plan_edit(
     store: ServerStore, old: Server | None, form: "ServerConfig", path: str, server_id: str = ""
 ) -> Edit:
     before = old or Server(server_id or new_id(), "", now(), 0)
-    if form.name != before.name and (namesake := store.named(form.name)) and namesake.id != before.id:
-        raise invalid("You have a server of this name already.", field="name")
-    new = replace(_relocated(before, form), name=form.name, path=path or before.path)
+    if form.name != before.name and (same_name := store.named(form.name)) and same_name.id != before.id:
+        raise invalid("You already have a server with this name. Choose another name.", field="name")
+    new = replace(_with_new_destination(before, form), name=form.name, path=path or before.path)
     if form.env if new.url else form.headers:
-        raise invalid("Headers are for a URL, and variables are for a command.", field="secrets")
+        raise invalid(
+            "A server with a URL takes only headers, and a server with a command takes only environment "
+            "variables.",
+            field="secrets",
+        )
     added = (form.headers if new.url else form.env) or {}
 
-    normal = str.lower if before.url else str  # The case of a header's name does not matter.
-    if unknown := [name for name in form.forget if normal(name) not in map(normal, before.secret_names)]:
+    normalise = str.lower if before.url else str  # Header names are case-insensitive.
+    if unknown := [
+        name for name in form.forget if normalise(name) not in map(normalise, before.secret_names)
+    ]:
         raise invalid(f'The server has no saved header or variable "{unknown[0]}".', field="secrets")
-    replaced = {normal(name) for name in (*added, *form.forget)}
-    kept = tuple(name for name in before.secret_names if normal(name) not in replaced)
+    replaced = {normalise(name) for name in (*added, *form.forget)}
+    kept = tuple(name for name in before.secret_names if normalise(name) not in replaced)
 
     losses = []
     if new.destination != before.destination:
-        losses = _lost_by_moving(store, before, kept)
+        losses = _describe_losses(store, before, kept)
         new, kept = replace(new, signed_in=False, tools=(), problem=""), ()
     if (
         added
@@ -52,11 +59,11 @@ def plan_edit(
         or (new.destination, new.path) != (before.destination, before.path)
     ):
         new = replace(new, updatetime=max(now(), before.updatetime + 1), checktime=0)
-    return Edit(old, _restricted(new, form), kept, added, losses)
+    return Edit(old, _with_restrictions(new, form), kept, added, losses)
 
 
 def plan_import(store: ServerStore, form: "ServerConfig", path: str) -> Edit:
-    """An imported server replaces its namesake, if the user agrees."""
+    """Plan an import. If a server with the same name exists, the user must agree to replace it."""
     old = store.named(form.name)
     with error_prefix(form.name):
         edit = plan_edit(store, old, form, path)
@@ -64,7 +71,7 @@ def plan_import(store: ServerStore, form: "ServerConfig", path: str) -> Edit:
         return edit
     new = edit.new
     if edit.added and edit.kept:
-        # A variable such as a registry's or an API's address decides where the other secrets are sent.
+        # An imported variable, such as a registry's address, could send the saved secrets somewhere else.
         edit.losses.append(f'"{old.name}" will lose its saved {", ".join(edit.kept)}.')
         edit.kept = ()
     if edit.added or (new.destination, new.enabled, new.modes) != (old.destination, old.enabled, old.modes):
@@ -73,7 +80,7 @@ def plan_import(store: ServerStore, form: "ServerConfig", path: str) -> Edit:
     return edit
 
 
-def _relocated(server: Server, form: "ServerConfig") -> Server:
+def _with_new_destination(server: Server, form: "ServerConfig") -> Server:
     if form.url:
         server = replace(server, url=form.url, command=(), cwd="")
     elif form.command:
@@ -81,14 +88,14 @@ def _relocated(server: Server, form: "ServerConfig") -> Server:
     if not (server.url or server.command):
         raise invalid("Give either a URL or a command.", field="where")
     if form.cwd and server.url:
-        raise invalid("Only a command has a working folder.", field="cwd")
+        raise invalid("A server with a URL cannot have a working folder.", field="cwd")
     if form.cwd and not form.problem and not (Path(form.cwd).is_absolute() and Path(form.cwd).is_dir()):
         raise invalid("The working folder must be the full path of an existing folder.", field="cwd")
     return server if form.cwd is None else replace(server, cwd=form.cwd)
 
 
-def _restricted(server: Server, form: "ServerConfig") -> Server:
-    """A form can switch the server or its tools off. It never undoes the user's own restrictions."""
+def _with_restrictions(server: Server, form: "ServerConfig") -> Server:
+    """Switch off the server or tools that the form disables. Nothing that is off is switched back on."""
     modes = server.modes
     if form.only_tools is not None:
         modes = dict.fromkeys(modes, "off") | {name: modes.get(name, "on") for name in form.only_tools}
@@ -101,7 +108,7 @@ def _restricted(server: Server, form: "ServerConfig") -> Server:
     ).with_tools(server.tools)
 
 
-def _lost_by_moving(store: ServerStore, server: Server, secret_names: tuple[str, ...]) -> list[str]:
+def _describe_losses(store: ServerStore, server: Server, secret_names: tuple[str, ...]) -> list[str]:
     lost = []
     if secret_names:
         lost.append(f"its saved {', '.join(secret_names)}")

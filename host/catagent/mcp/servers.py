@@ -1,4 +1,4 @@
-"""Adding servers, and reaching them. The SDK is loaded when the first one is needed."""
+"""Saves MCP servers and keeps connections to them. The SDK is imported when it is first needed."""
 
 import asyncio
 import contextlib
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 RETRY_MILLISECONDS = 5 * 60_000
 REFRESH_MILLISECONDS = 24 * 3600_000
 CLOSE_SECONDS = 8
-"""The SDK ends a stubborn server within this. If it is interrupted, it waits for ever."""
+"""The SDK kills an unresponsive server within this time. Cancelling it earlier makes it hang."""
 
 
 class ToolSummary(Struct):
@@ -38,7 +38,7 @@ class ToolSummary(Struct):
     mode: str
 
 
-class Summary(Struct):
+class ServerSummary(Struct):
     id: str
     name: str
     url: str
@@ -51,9 +51,10 @@ class Summary(Struct):
     tools: list[ToolSummary]
 
 
-def summarise(servers: Mapping[str, Server]) -> list[Summary]:
+def summarise(servers: Mapping[str, Server]) -> list[ServerSummary]:
+    """Describe the servers for display on the options page and the command line."""
     return [
-        Summary(
+        ServerSummary(
             s.id,
             s.name,
             s.url,
@@ -70,18 +71,18 @@ def summarise(servers: Mapping[str, Server]) -> list[Summary]:
 
 
 class Servers:
-    def __init__(self, store: ServerStore, secrets: Secrets, browser: Browser, data: Path) -> None:
+    def __init__(self, store: ServerStore, secrets: Secrets, browser: Browser, data_folder: Path) -> None:
         self.store = store
         self._secrets = secrets
         self._browser = browser
-        self._data = data
-        self._open: dict[str, Connection] = {}
+        self._data_folder = data_folder
+        self._connections: dict[str, Connection] = {}
         self._refreshing: dict[str, asyncio.Task[None]] = {}
 
     async def save(
         self, form: "ServerConfig", path: str = "", server_id: str = "", accepted: Accepted = ()
     ) -> Server:
-        """Add a server, or change the form's fields of the server with this id or name."""
+        """Add a server, or apply the form's fields to the existing server with this id or name."""
         old = self.store.named(server_id) or self.store.named(form.name)
         (server,) = await self._apply([plan_edit(self.store, old, form, path, server_id)], accepted)
         return server
@@ -89,7 +90,7 @@ class Servers:
     async def import_all(
         self, forms: Sequence["ServerConfig"], path: str, accepted: Accepted
     ) -> list[Server]:
-        """Add the servers of another program's settings: all of them, or none."""
+        """Import servers from another program's settings. If one fails, none is saved."""
         return await self._apply([plan_import(self.store, form, path) for form in forms], accepted)
 
     def switch(self, server: Server, *, enabled: bool) -> None:
@@ -101,13 +102,13 @@ class Servers:
         self.store.change(server.id, edit)
 
     def set_mode(self, server: Server, tool: str, mode: str) -> None:
-        if all(tool != known.name for known in server.tools):
+        if all(tool != each.name for each in server.tools):
             raise HostError("not_found", f'Tool "{tool}" not found on "{server.name}".')
         self.store.change(server.id, lambda current: replace(current, modes=current.modes | {tool: mode}))
 
     async def remove(self, server: Server) -> None:
         unused = self.store.remove(server.id)
-        log_file(self._data, server.id).unlink(missing_ok=True)
+        log_file(self._data_folder, server.id).unlink(missing_ok=True)
         await self._secrets.discard(unused)
 
     async def sign_in(self, server: Server) -> None:
@@ -129,24 +130,27 @@ class Servers:
         )
 
     async def check(self, server: Server) -> dict[str, list[str]]:
-        """Connect afresh and list its tools. Returns the names of its resources and prompts."""
-        if known := self._open.pop(server.id, None):
-            known.ended.set()
-        return await (await self._connect(server)).others()
+        """Reconnect and store the server's tools. Return the names of its resources and prompts."""
+        if connection := self._connections.pop(server.id, None):
+            connection.ended.set()
+        return await (await self._connect(server)).resources_and_prompts()
 
     async def call(self, server: Server, tool: str, arguments: dict[str, Any]) -> ResultWithFiles:
         connection = await self._connect(server)
-        from catagent.mcp.connection import StaleError
+        from catagent.mcp.connection import SessionExpiredError
 
-        with contextlib.suppress(StaleError):
+        with contextlib.suppress(SessionExpiredError):
             return await connection.call(tool, arguments)
         try:
             return await (await self._connect(server)).call(tool, arguments)
-        except StaleError:
-            raise HostError("tool_error", "The server forgets its sessions at once.") from None
+        except SessionExpiredError:
+            raise HostError(
+                "tool_error",
+                "The server lost the session twice in a row, so the tool did not run. Try again later.",
+            ) from None
 
     def refresh_due(self) -> None:
-        """List tools again in the background, where the list is old or the server was down."""
+        """Refresh tool lists in the background, for servers whose list is old or that were down."""
         for server in self.store.all().values():
             due = now() - server.checktime > (RETRY_MILLISECONDS if server.problem else REFRESH_MILLISECONDS)
             if server.enabled and due and server.id not in self._refreshing:
@@ -155,8 +159,9 @@ class Servers:
                 )
 
     def drop_outdated(self) -> None:
+        """Close the connections to servers that have been removed, switched off or edited."""
         servers = self.store.all()
-        for key, connection in self._open.items():
+        for key, connection in self._connections.items():
             if (
                 key not in servers
                 or not servers[key].enabled
@@ -165,10 +170,12 @@ class Servers:
                 connection.ended.set()
 
     async def close(self) -> None:
-        for connection in self._open.values():
+        for connection in self._connections.values():
             connection.ended.set()
-        if self._open:
-            await asyncio.wait([connection.task for connection in self._open.values()], timeout=CLOSE_SECONDS)
+        if self._connections:
+            await asyncio.wait(
+                [connection.task for connection in self._connections.values()], timeout=CLOSE_SECONDS
+            )
 
     async def _refresh(self, server: Server) -> None:
         with contextlib.suppress(HostError):
@@ -177,11 +184,12 @@ class Servers:
 
     async def _connect(self, server: Server, *, relist: bool = False) -> "Connection":
         await load("catagent.mcp.connection")
-        from catagent.mcp.connection import Connection, StaleError
-        from catagent.mcp.signin import auth_for
+        from catagent.mcp.connection import Connection, SessionExpiredError
+        from catagent.mcp.signin import create_auth
 
         current = self.store.get(server.id)
-        if current.destination != server.destination:  # Consent to this call was for the old one.
+        # The user approved this call for the old address or command.
+        if current.destination != server.destination:
             raise HostError("tool_error", "The server's address or command has just been changed. Try again.")
         server = current
 
@@ -195,28 +203,32 @@ class Servers:
             saved = await self._secrets.get(server.secret_entry) if server.secret_entry else "{}"
             if saved is None:
                 raise HostError(
-                    "auth", "Its headers or environment are not in the keyring. Enter them again."
+                    "auth",
+                    "The OS keyring no longer has the server's headers or variables. Enter them again.",
                 )
-            known = self._open.get(server.id)
-            if not known or known.ended.is_set() or known.version != server.updatetime:
+            connection = self._connections.get(server.id)
+            if not connection or connection.ended.is_set() or connection.version != server.updatetime:
                 self.drop_outdated()
-                auth = auth_for(self.store, self._secrets, server) if server.signed_in else None
-                known = self._open[server.id] = Connection(server, json.loads(saved), auth, self._data)
+                auth = create_auth(self.store, self._secrets, server) if server.signed_in else None
+                connection = self._connections[server.id] = Connection(
+                    server, json.loads(saved), auth, self._data_folder
+                )
                 relist = True
-            await known.ready()
+            await connection.ready()
             if relist:
-                tools = await known.tools()
+                tools = await connection.tools()
                 record(lambda s: replace(s.with_tools(tools), problem=""))
-        except (HostError, StaleError) as cause:
+        except (HostError, SessionExpiredError) as cause:
             error = (
                 cause
                 if isinstance(cause, HostError)
-                else HostError("tool_error", "The server lost the session.")
+                else HostError("tool_error", "The server lost the session. Try again.")
             )
-            # A locked keyring is not the server's fault, so its tools stay on offer for when it is unlocked.
+            # A locked keyring is not a problem with the server. Keep its tools available, so that they work
+            # as soon as the keyring is unlocked.
             record(lambda s: s if error.code == "keyring_unavailable" else replace(s, problem=error.message))
             raise error from None
-        return known
+        return connection
 
     async def _apply(self, edits: Sequence[Edit], accepted: Accepted) -> list[Server]:
         require_accepted([loss for edit in edits for loss in edit.losses], accepted)
@@ -233,7 +245,7 @@ class Servers:
         return [new for _, new in changes]
 
     async def _new_secrets(self, edit: Edit) -> dict[str, str] | None:
-        """The server's headers or variables after the edit. None if they do not change."""
+        """Return the server's headers or variables after the edit, or None if they do not change."""
         if not edit.added and edit.kept == edit.new.secret_names:
             return None
         saved = json.loads(await self._secrets.get(edit.new.secret_entry) or "{}") if edit.kept else {}

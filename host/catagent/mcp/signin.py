@@ -1,4 +1,4 @@
-"""OAuth for MCP servers. The SDK runs the flow, and what it stores goes to the keyring."""
+"""OAuth sign-in for MCP servers. The SDK runs the flow, and its tokens are stored in the keyring."""
 
 import time
 from functools import partial
@@ -43,14 +43,16 @@ class _KeyringStore:
 def http_client(
     server: Server, headers: dict[str, str] | None = None, auth: UserAuth | None = None
 ) -> httpx2.AsyncClient:
-    """The SDK takes only a client of its own kind."""
+    """Create an HTTP client for the SDK, which needs httpx2 and so cannot use catagent's own client."""
     timeout = httpx2.Timeout(limits.CONNECT_SECONDS, read=limits.TOOL_SECONDS)
     return httpx2.AsyncClient(
         headers=headers, auth=auth, timeout=timeout, trust_env=not is_loopback(host_of(server.url))
     )
 
 
-def auth_for(servers: ServerStore, secrets: Secrets, server: Server, redirect: str | None = None) -> UserAuth:
+def create_auth(
+    servers: ServerStore, secrets: Secrets, server: Server, redirect: str | None = None
+) -> UserAuth:
     store = _KeyringStore(servers, secrets, server)
     app = OAuthApp(
         "catagent", store=store, redirect_uri=redirect, http_client_factory=partial(http_client, server)
@@ -60,7 +62,7 @@ def auth_for(servers: ServerStore, secrets: Secrets, server: Server, redirect: s
 
 async def sign_in(servers: ServerStore, secrets: Secrets, server: Server, browser: Browser) -> None:
     redirect = await browser.get(str, "identity.redirect")
-    auth, session = auth_for(servers, secrets, server, redirect + "{issuer_hash}"), new_id()
+    auth, session = create_auth(servers, secrets, server, redirect + "{issuer_hash}"), new_id()
     request = await auth.start_authorization(session_id=session)
     await auth.finish_authorization(
         await browser.get(str, "identity.signIn", url=request.url), session_id=session

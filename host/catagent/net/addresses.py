@@ -56,6 +56,20 @@ def is_likely_private_host(host: str) -> bool:
     return is_private_host(host) or (local_name and _address(host) is None)
 
 
+def describe_tls_failure(host: str, error: BaseException | None) -> str:
+    """Explain an `ssl.SSLError` to the user. The error's own text is full of OpenSSL's internal names."""
+    if reason := getattr(error, "verify_message", ""):
+        return (
+            f"No secure connection to {host}: its certificate is not trusted ({reason.rstrip('.')}). "
+            "Check the URL. "
+            "If the server has a private certificate, add its issuer to the system's trust store."
+        )
+    return (
+        f"No secure connection to {host}: the TLS handshake failed. "
+        "Check the URL. A local server may expect http:// instead of https://."
+    )
+
+
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         address = ipaddress.ip_address(host)

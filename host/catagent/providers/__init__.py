@@ -1,1 +1,1 @@
-"""Ways to ask a model: a module per wire format, and what they share."""
+"""Sends requests to language models. Each API format has its own package under `wires`."""

@@ -1,4 +1,4 @@
-"""A model's settings, or changes to them, as a person gives them."""
+"""Validates the model settings that the user enters on the options page or the command line."""
 
 import re
 from typing import Annotated, Any, Self
@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from catagent.errors import invalid
-from catagent.providers.credentials import is_sendable
+from catagent.providers.credentials import is_valid_header_value
 from catagent.providers.vendors import VENDORS
 from catagent.storage.models import Ability
 from catagent.util.forms import read_form
@@ -27,15 +27,15 @@ from catagent.util.forms import read_form
 _HEADER = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+)\s*:(.*)", re.A | re.S)
 
 
-def _provider(name: str) -> str:
-    # "LM Studio" and "llama.cpp" are found too.
-    known = re.sub(r"[ .]", "", name.lower()).replace("_", "-")
-    if known not in VENDORS:
+def _validate_provider(name: str) -> str:
+    # Also accept spellings such as "LM Studio" and "llama.cpp".
+    normalised = re.sub(r"[ .]", "", name.lower()).replace("_", "-")
+    if normalised not in VENDORS:
         raise ValueError(f"must be one of {', '.join(VENDORS)}")
-    return known
+    return normalised
 
 
-def _url(text: str) -> str:
+def _validate_url(text: str) -> str:
     try:
         url = str(TypeAdapter(AnyHttpUrl).validate_python(text))
     except ValidationError:
@@ -47,29 +47,29 @@ def _url(text: str) -> str:
     return url
 
 
-def _secret(given: SecretStr) -> SecretStr:
-    text = given.get_secret_value().strip()
+def _validate_secret(secret: SecretStr) -> SecretStr:
+    text = secret.get_secret_value().strip()
     if not text:
         raise ValueError("is empty")
-    if not is_sendable(text):
-        raise ValueError("has a line break or a character outside ASCII. Paste it again")
+    if not is_valid_header_value(text):
+        raise ValueError("contains a line break or a non-ASCII character. Copy and paste it again")
     return SecretStr(text)
 
 
-def _headers(lines: Any) -> dict[str, str]:
+def _parse_headers(lines: Any) -> dict[str, str]:
     found = [_HEADER.fullmatch(line) for line in lines]
     if not all(found):
         raise ValueError('must look like "Name: value"')
     return {line[1].lower(): line[2] for line in found if line}
 
 
-def _price(text: Any) -> object:
+def _parse_price(text: Any) -> object:
     if not (found := re.fullmatch(r"\s*\$?(\d*\.?\d+)\s*/\s*\$?(\d*\.?\d+)\s*", str(text))):
-        raise ValueError("must be dollars per million tokens in and out, like 0.25/2")
+        raise ValueError("must be US dollars per million input and output tokens, like 0.25/2")
     return found.groups()
 
 
-def _matching(pattern: str, rule: str) -> AfterValidator:
+def _must_match(pattern: str, rule: str) -> AfterValidator:
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):
             raise ValueError(rule)
@@ -78,34 +78,38 @@ def _matching(pattern: str, rule: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-Secret = Annotated[SecretStr, AfterValidator(_secret)]
+Secret = Annotated[SecretStr, AfterValidator(_validate_secret)]
 Tokens = Annotated[int, Field(gt=0, lt=2**53)]
 
 
 class ModelConfig(BaseModel):
-    """A field that is left out keeps its saved value. None clears a value, except for the key."""
+    """A new model, or an edit to an existing one.
+
+    A field that is left out keeps its saved value. None clears a value, except that the key is deleted with
+    `no_key`.
+    """
 
     model_config = ConfigDict(str_strip_whitespace=True, extra="forbid")
 
-    id: Annotated[str, _matching(r"[\w.:/@+-]{1,100}", "takes up to 100 letters, digits and . _ : / @ + -")]
-    provider: Annotated[str, AfterValidator(_provider)] = ""
+    id: Annotated[str, _must_match(r"[\w.:/@+-]{1,100}", "must be 1 to 100 letters, digits or . _ : / @ + -")]
+    provider: Annotated[str, AfterValidator(_validate_provider)] = ""
     model: Annotated[str, Field(min_length=1)] = ""
     name: Annotated[str, Field(max_length=200)] = ""
-    url: Annotated[str, AfterValidator(_url)] | None = None
-    """None stands for the provider's usual address."""
+    url: Annotated[str, AfterValidator(_validate_url)] | None = None
+    """None means the provider's default address."""
     context_window: Tokens | None = None
     max_tokens: Tokens | None = None
-    price: Annotated[tuple[float, float], BeforeValidator(_price)] | None = None
+    price: Annotated[tuple[float, float], BeforeValidator(_parse_price)] | None = None
     can: list[Ability] = []
     cannot: list[Ability] = []
     detect: list[Ability] = []
-    """Abilities to look up again, in place of what the user said before."""
+    """Abilities to detect automatically again, undoing an earlier `can` or `cannot`."""
     body: Json[dict[str, Any]] | None = None
     key: Secret | None = None
     key_env: (
-        Annotated[str, _matching(r"[A-Za-z_]\w{0,63}", "must be a variable's name, not its value")] | None
+        Annotated[str, _must_match(r"[A-Za-z_]\w{0,63}", "must be a variable's name, not its value")] | None
     ) = None
-    header: Annotated[dict[str, Secret], BeforeValidator(_headers)] = {}
+    header: Annotated[dict[str, Secret], BeforeValidator(_parse_headers)] = {}
     """These are added to the saved headers."""
     remove_header: list[Annotated[str, AfterValidator(str.lower)]] = []
     no_key: bool = False
@@ -115,14 +119,17 @@ class ModelConfig(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _clear_blanks(cls, fields: dict[str, object]) -> dict[str, object]:
-        """An emptied form field, or an option given as "", clears the value."""
+        """An empty form field, or a command-line option given as "", clears the saved value."""
         clearable = ("url", "context_window", "max_tokens", "price", "body", "key_env")
         return fields | {name: None for name in clearable if not str(fields.get(name)).strip()}
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_key_source(self) -> Self:
         if sum(map(bool, (self.key, self.key_env, self.no_key))) > 1:
-            raise invalid("Choose only one: an API key, a variable that holds it, or no key.", field="key")
+            raise invalid(
+                "Choose only one: an API key, an environment variable that holds the key, or no key.",
+                field="key",
+            )
         return self
 
     @property
@@ -137,9 +144,9 @@ _LABELS = {
     "name": "the display name",
     "url": "the address",
     "context_window": "the context window",
-    "max_tokens": "the length of the longest answer",
+    "max_tokens": "the maximum answer length",
     "price": "the price",
-    "body": "the text to merge into requests",
+    "body": "the JSON to merge into requests",
     "key": "the API key",
     "key_env": "the key variable",
     "header": "the headers",

@@ -1,4 +1,4 @@
-"""Adding, changing and removing models, with their secrets."""
+"""Adds, edits and removes models, together with their keys and headers in the keyring."""
 
 import contextlib
 import difflib
@@ -32,18 +32,18 @@ _CONNECTION_FIELDS = {"provider", "url", "model", "key", "key_env", "no_key", "h
 async def put_model(
     models: ModelStore, secrets: Secrets, form: ModelConfig, warn: Warn | None, accepted: Accepted = ()
 ) -> Model:
-    """Add a model, or change the form's fields of the model with its id. All of it is applied, or none.
+    """Add a model, or edit the model that has the form's id. The edit is applied whole or not at all.
 
-    Without `warn`, the server is not asked about the model.
+    If `warn` is None, the server is not asked for the model's context window and abilities.
     """
     old = models.find(form.id)
-    model, losses = _edited(old, form)
+    model, losses = _apply_edit(old, form)
     require_accepted(losses, accepted)
     if model.provider == "local" and (form.model or not model.folder):
         model = replace(model, folder=str(await in_thread(lambda: files.fetch(model.model))))
 
     def store(current: Model | None) -> Model:
-        if _settings(current) != _settings(old):
+        if _user_settings(current) != _user_settings(old):
             raise changed_meanwhile(f'The model "{form.id}"')
         return replace(model, answered=current.answered if current else "")
 
@@ -65,9 +65,10 @@ async def put_model(
 async def refresh_model(
     models: ModelStore, secrets: Secrets, model: Model, warn: Warn | None, *, moved: bool = False
 ) -> Model:
-    """Look up a model's window, abilities and price. If its server does not answer, what is known stays.
+    """Look up a model's context window, abilities and price, and store them.
 
-    `moved` says that what is known came from another server, so an answer replaces all of it.
+    If the server does not answer, the stored values are kept. Pass `moved` when they came from a different
+    server, so that an answer replaces them instead of being merged with them.
     """
     if model.provider == "local":
         refreshed = replace(model, found=files.facts(Path(model.folder)))
@@ -77,9 +78,9 @@ async def refresh_model(
         if warn:
             try:
                 known = replace(model, found=published if moved else published.over(model.found))
-                refreshed = await _ask_server(known, await credentials_for(model, secrets), warn)
+                refreshed = await _query_server(known, await credentials_for(model, secrets), warn)
             except HostError as error:
-                warn(f'Could not ask the server about "{model.id}". {error.message}')
+                warn(f'Could not ask the server for the details of model "{model.id}". {error.message}')
     models.record(model, url=refreshed.url, found=refreshed.found)
     return refreshed
 
@@ -89,10 +90,12 @@ async def remove_model(models: ModelStore, secrets: Secrets, model: Model) -> No
 
 
 async def available_models(form: ModelConfig, secrets: Secrets, old: Model | None = None) -> dict[str, Facts]:
-    """What the server would list if the form were saved. Nothing is stored."""
-    model, _ = _edited(old, form)
+    """List the server's models, using the form's unsaved settings. Nothing is stored."""
+    model, _ = _apply_edit(old, form)
     if model.provider == "local":
-        raise invalid(f"Local models cannot be listed. Try {files.RECOMMENDED}.")
+        raise invalid(
+            f"There is no list of local models. Enter a Hugging Face name, such as {files.RECOMMENDED}."
+        )
     saved = await credentials_for(replace(model, headers_entry=None), secrets)
     key = form.key.get_secret_value() if form.key else saved.key
     credentials = Credentials(key, await _edited_headers(model, form, secrets))
@@ -100,46 +103,52 @@ async def available_models(form: ModelConfig, secrets: Secrets, old: Model | Non
         return await ModelServer(client, Profile(model), credentials).models()
 
 
-async def check_reachable(profile: Profile, access: Credentials) -> None:
-    """Raises if the model's files are gone, or its server is down or refuses the key."""
+async def check_reachable(profile: Profile, credentials: Credentials) -> None:
+    """Raise an error if a local model's files are missing, or if the server is down or rejects the key."""
     if profile.model.provider == "local":
         files.require_extra()
         files.read_traits(Path(profile.model.folder))
         return
     try:
         async with new_client() as client:
-            await ModelServer(client, profile, access).models()
+            await ModelServer(client, profile, credentials).models()
     except ProviderError as error:
-        if error.status not in (404, 405):  # Some servers have no list.
+        if error.status not in (404, 405):  # Some servers have no endpoint that lists models.
             raise
 
 
-def _settings(model: Model | None) -> Model | None:
-    """The model without what running turns record about it."""
+def _user_settings(model: Model | None) -> Model | None:
+    """Return the model without the fields that running turns update, so that only user edits are compared."""
     return model and replace(model, found=Facts(), answered="")
 
 
 def _destination(model: Model) -> tuple[str, ...]:
-    """Saved secrets are sent only to the provider and the origin that they were given for."""
+    """Return the model's provider and origin. Saved secrets are never sent to a different one."""
     return model.provider, *urlsplit(model.url)[:2]
 
 
-def _usual_url(provider: str) -> str:
+def _default_url(provider: str) -> str:
     return VENDORS[provider].url and base_url(VENDORS[provider], "")
 
 
-def _edited(old: Model | None, form: ModelConfig) -> tuple[Model, list[str]]:
-    """The model after the edit, without the form's own secrets, and what the edit would delete unasked."""
+def _apply_edit(old: Model | None, form: ModelConfig) -> tuple[Model, list[str]]:
+    """Return the edited model, and a description of each thing that the edit deletes as a side effect.
+
+    The form's new key and headers are not applied here, because they go to the keyring first.
+    """
     if old is None and not (form.provider and form.model):
         raise invalid("A new model needs a provider and the model's name.", field="model")
     model, given, losses = old or Model(form.id, "", ""), form.model_fields_set, []
     if form.provider or "url" in given:
-        provider, url = _server(form.provider or model.provider, form)
-        if "url" not in given and old and old.url not in (url, _usual_url(old.provider)):
-            losses.append(f"The address {old.url} will be replaced by the provider's usual one.")
+        provider, url = _resolve_provider_and_url(form.provider or model.provider, form)
+        if "url" not in given and old and old.url not in (url, _default_url(old.provider)):
+            losses.append(f"The address {old.url} will be replaced by the provider's default address.")
         model = replace(model, provider=provider, url=url, folder=model.folder if provider == "local" else "")
     if model.provider == "local" and (form.url or form.key or form.key_env or form.header):
-        raise invalid("A local model takes no address, key or header. For a server, choose openai.")
+        raise invalid(
+            "A local model runs inside catagent, so it takes no address, key or header. "
+            "To use a server, choose the openai provider."
+        )
 
     abilities = {name: able for name, able in model.chosen.abilities.items() if name not in form.detect}
     abilities |= dict.fromkeys(form.can, True) | dict.fromkeys(form.cannot, False)
@@ -167,22 +176,26 @@ def _edited(old: Model | None, form: ModelConfig) -> tuple[Model, list[str]]:
     if form.no_key:
         model = replace(model, headers_entry=None, header_names=())
     if old and _destination(old) != _destination(model):
-        losses += _lost_secrets(model, form)
+        losses += _describe_lost_secrets(model, form)
         model = replace(model, key_entry=None, key_variable=None, headers_entry=None, header_names=())
     return replace(model, key_variable=form.key_env or model.key_variable), losses
 
 
-def _server(provider: str, form: ModelConfig) -> tuple[str, str]:
-    """The vendor and the base URL that the form means."""
+def _resolve_provider_and_url(provider: str, form: ModelConfig) -> tuple[str, str]:
+    """Work out the vendor's name and the base URL from what the user entered."""
     if provider == "local":
         return provider, ""
     if not (form.url or VENDORS[provider].url):
-        raise invalid(f"The provider {provider} needs the address of your resource.", field="url")
+        raise invalid(
+            f"The provider {provider} needs the address of your resource, such as "
+            "https://NAME.openai.azure.com.",
+            field="url",
+        )
     provider = identify(provider, form.url or "")
     return provider, base_url(VENDORS[provider], form.url or "")
 
 
-def _lost_secrets(model: Model, form: ModelConfig) -> list[str]:
+def _describe_lost_secrets(model: Model, form: ModelConfig) -> list[str]:
     lost = []
     if model.key_entry:
         lost.append("saved API key")
@@ -211,28 +224,28 @@ async def _edited_headers(model: Model, form: ModelConfig, secrets: Secrets) -> 
     return {name: value for name, value in saved.items() if name not in form.remove_header} | form.headers
 
 
-async def _ask_server(model: Model, access: Credentials, warn: Warn) -> Model:
+async def _query_server(model: Model, credentials: Credentials, warn: Warn) -> Model:
     async with new_client() as client:
         try:
-            listed = await ModelServer(client, Profile(model), access).models()
+            listed = await ModelServer(client, Profile(model), credentials).models()
         except ProviderError as error:
-            # A gateway's base URL may or may not end in /v1, and only trying tells.
-            other = replace(model, url=_toggle_version(model.url))
+            # A gateway's base URL may or may not end in /v1, so after a 404 try the other form.
+            alternative = replace(model, url=_toggle_v1_suffix(model.url))
             listed = {}
             if error.status == 404:
                 with contextlib.suppress(HostError):
-                    listed = await ModelServer(client, Profile(other), access).models()
+                    listed = await ModelServer(client, Profile(alternative), credentials).models()
             if not listed:
                 raise
-            model = other
-        facts = await ModelServer(client, Profile(model), access).facts(listed)
+            model = alternative
+        facts = await ModelServer(client, Profile(model), credentials).facts(listed)
     if listed and not {model.model.removeprefix("models/"), f"{model.model}:latest"} & listed.keys():
-        near = difflib.get_close_matches(model.model, listed, cutoff=0)
-        warn(f'The server does not list "{model.model}". The nearest names are: {", ".join(near)}.')
+        similar = difflib.get_close_matches(model.model, listed, cutoff=0)
+        warn(f'The server does not list "{model.model}". The most similar names are: {", ".join(similar)}.')
     return replace(model, found=facts.over(model.found))
 
 
-def _toggle_version(url: str) -> str:
+def _toggle_v1_suffix(url: str) -> str:
     parts = urlsplit(url)
     path = parts.path.removesuffix("/v1") if parts.path.endswith("/v1") else f"{parts.path}/v1"
     return parts._replace(path=path).geturl()

@@ -1,4 +1,4 @@
-"""Turns a provider's failure into an error with a code, and says whether a retry could help."""
+"""Converts provider failures to errors with a stable code, and decides whether a retry could help."""
 
 import contextlib
 import json
@@ -12,14 +12,14 @@ import httpx
 
 from catagent import limits
 from catagent.errors import ErrorCode, HostError
-from catagent.net.addresses import is_loopback
+from catagent.net.addresses import describe_tls_failure, is_loopback
 from catagent.net.transport import PROXY_ERRORS
 
 QUOTED_CHARACTERS = 600
 RETRIED_STATUSES = {408, 425, 429, *range(500, 600)}
 REJECTING_STATUSES = {400, 413, 415, 422}
 
-# These have no code or status that every provider shares, so the body's text counts.
+# Providers use different codes and statuses for these failures, so they are recognised by their text.
 _SPENT_QUOTA = re.compile(r'insufficient[_ ](quota|balance|credits)|credit balance|PerDay|"1113"', re.I)
 _BAD_KEY = re.compile(r"invalid[_ ]api[_ ]key|API_KEY_INVALID|api key not valid|incorrect api key", re.I)
 _OVERFLOW = re.compile(
@@ -37,7 +37,8 @@ _STATUS_BY_NAME = {
     "api_error": 500,
     "server_error": 500,
     "overloaded_error": 529,
-    "tool_use_failed": 500,  # Groq checks a call's arguments itself, and the model may do better next time.
+    # Groq validates tool arguments itself. The model may write valid ones on a retry.
+    "tool_use_failed": 500,
 }
 
 
@@ -48,84 +49,87 @@ class ProviderError(HostError):
         super().__init__(code, message)
         self.retry = retry
         self.wait = wait
-        """Seconds that the provider asked for."""
+        """How many seconds the provider asked us to wait before retrying."""
         self.status: int | None = None
 
 
 class RejectionError(ProviderError):
-    """The provider objects to something in the request, and would again."""
+    """The provider rejected something in the request, so retrying it unchanged would fail too."""
 
 
-class HangUpError(ProviderError):
+class DisconnectedError(ProviderError):
     """The server closed the connection before it began to answer."""
 
 
-def stream_failure(event: bytes) -> ProviderError:
-    """The error for one that is reported inside a stream which began with HTTP 200."""
+def stream_error(event: bytes) -> ProviderError:
+    """Build the error for a failure that is reported inside a stream, after an HTTP 200 status."""
     body = event.decode(errors="replace")
     fields = json.loads(body)
     fields = fields["error"] if isinstance(fields.get("error"), dict) else fields
-    given = (str(fields.get(name)) for name in ("status_code", "code", "type"))
-    statuses = (int(text) if re.fullmatch(r"[45]\d\d", text) else _STATUS_BY_NAME.get(text) for text in given)
+    values = (str(fields.get(name)) for name in ("status_code", "code", "type"))
+    statuses = (
+        int(text) if re.fullmatch(r"[45]\d\d", text) else _STATUS_BY_NAME.get(text) for text in values
+    )
     return _classify(next(filter(None, statuses), 200), {}, body, f"The provider failed: {quote(body)}")
 
 
-def refusal(status: int, headers: Mapping[str, str], body: str) -> ProviderError:
+def http_error(status: int, headers: Mapping[str, str], body: str) -> ProviderError:
+    """Build the error for a response with an unsuccessful HTTP status."""
     error = _classify(status, headers, body, f"The provider answered HTTP {status}: {quote(body)}")
     error.status = status
     return error
 
 
-def _classify(status: int, headers: Mapping[str, str], body: str, said: str) -> ProviderError:
+def _classify(status: int, headers: Mapping[str, str], body: str, detail: str) -> ProviderError:
     if status == 402 or _SPENT_QUOTA.search(body):
         return ProviderError(
-            "rate_limit", f"The account's quota or credit is spent; check its billing. {said}"
+            "rate_limit", f"The account's quota or credit is spent. Check its billing settings. {detail}"
         )
     if status in (401, 403) or _BAD_KEY.search(body):
-        return ProviderError("auth", f"Check the API key in the model's settings. {said}")
+        return ProviderError("auth", f"Check the API key in the model's settings. {detail}")
     if status != 429 and _OVERFLOW.search(body):
-        return overflow(said)
+        return context_overflow(detail)
 
     retry = status in RETRIED_STATUSES and headers.get("x-should-retry") != "false"
-    wait = _wait(headers, body)
+    wait = _requested_wait(headers, body)
     if status == 429:
-        return ProviderError("rate_limit", f"Too many requests. {said}", retry=retry, wait=wait)
+        return ProviderError("rate_limit", f"Too many requests. {detail}", retry=retry, wait=wait)
     if status in REJECTING_STATUSES:
-        return RejectionError("api_error", said)
+        return RejectionError("api_error", detail)
     if status == 404:
-        said = f"Check the model's name and URL with `catagent model list`. {said}"
+        detail = f"Check the model's name and URL in its settings. {detail}"
     elif 300 <= status < 400:
-        said = f"The model's URL redirects elsewhere; set it to the final address. {said}"
-    return ProviderError("api_error", said, retry=retry, wait=wait)
+        detail = f"The model's URL redirects to another address. Change the URL to that address. {detail}"
+    return ProviderError("api_error", detail, retry=retry, wait=wait)
 
 
-def overflow(said: str) -> ProviderError:
-    advice = "The conversation is too long for the model. Send less at once, or clear it."
-    return ProviderError("context_too_large", f"{advice} {said}")
+def context_overflow(detail: str = "") -> ProviderError:
+    advice = "The conversation is too long for the model. Send a shorter message, or clear the conversation."
+    return ProviderError("context_too_large", f"{advice} {detail}".strip())
 
 
 def quote(body: str) -> str:
-    """The provider's own words from an error body."""
+    """Extract the provider's message from an error body, shortened and on one line."""
     try:
         value = json.loads(body)
     except (ValueError, RecursionError):
         value = body
     if isinstance(value, list) and value:
         value = value[0]
-    # OpenRouter's own message says only that a provider failed; `metadata.raw` has that provider's.
+    # OpenRouter's message only says that an upstream provider failed. The cause is in `metadata.raw`.
     match value:
-        case {"error": {"metadata": {"raw": str(raw)}, "message": str(own)}}:
-            return f"{own}: {quote(raw)}"[:QUOTED_CHARACTERS]
+        case {"error": {"metadata": {"raw": str(raw)}, "message": str(message)}}:
+            return f"{message}: {quote(raw)}"[:QUOTED_CHARACTERS]
     for name in ("error", "detail", "message"):
         if isinstance(value, dict) and value.get(name):
             value = value[name]
     text = value if isinstance(value, str) else body
     if text.lstrip().startswith("<"):
-        return "a web page, not an API response. Check the model's URL with `catagent model list`."
+        return "a web page, not an API response. The model's URL may be wrong."
     return " ".join(text[:QUOTED_CHARACTERS].encode(errors="replace").decode().split()) or "no message."
 
 
-def _wait(headers: Mapping[str, str], body: str) -> float | None:
+def _requested_wait(headers: Mapping[str, str], body: str) -> float | None:
     with contextlib.suppress(KeyError, ValueError):
         return float(headers["retry-after-ms"]) / 1000
     with contextlib.suppress(KeyError, ValueError):
@@ -135,49 +139,51 @@ def _wait(headers: Mapping[str, str], body: str) -> float | None:
     return float(delay[1]) if (delay := _RETRY_DELAY.search(body)) else None
 
 
-def unreadable(text: str) -> ProviderError:
+def invalid_response(text: str) -> ProviderError:
     return ProviderError(
         "api_error", f"The provider's answer is not in the expected format. It sent: {quote(text)}"
     )
 
 
-def broken_off() -> ProviderError:
+def stream_interrupted() -> ProviderError:
     return ProviderError(
         "api_error", "The provider stopped in the middle of its answer. Try again.", retry=True
     )
 
 
-def too_slow(how: str) -> ProviderError:
+def timeout_error(reason: str) -> ProviderError:
     return ProviderError(
-        "api_error", f"The provider hit a timeout: it {how}. Try again, or use another model."
+        "api_error", f"The provider hit a timeout: it {reason}. Try again, or use another model."
     )
 
 
-def unreachable(url: httpx.URL, error: Exception) -> ProviderError:
-    place = url.netloc.decode()
+def connection_error(url: httpx.URL, error: Exception) -> ProviderError:
+    """Build the error for a network failure, without exposing the HTTP library's own text."""
+    host = url.netloc.decode()
     cause = error.__cause__
     if isinstance(error, httpx.ReadTimeout):
-        return too_slow(f"sent nothing for {limits.PROVIDER_SILENCE_SECONDS:g} s")
+        return timeout_error(f"sent nothing for {limits.PROVIDER_SILENCE_SECONDS:g} s")
     if isinstance(error, httpx.ReadError):
-        return broken_off()
+        return stream_interrupted()
     if isinstance(error, PROXY_ERRORS) or isinstance(cause, PROXY_ERRORS):
-        message = f"The system's proxy gave no connection to {place}. Check its address and password."
+        message = (
+            f"Cannot connect to {host} through the system's proxy. Check the proxy's address and password."
+        )
         return ProviderError("api_error", message, retry=True)
     if isinstance(cause, aiohttp.ClientSSLError):
-        # The error's own text includes the repr of the SSL context.
-        detail = getattr(cause.__cause__, "verify_message", "") or "the TLS handshake failed"
-        message = f"No secure connection to {place} ({detail.rstrip('.')}). Check the model's URL."
-        return ProviderError("api_error", message)
-    # Only this error's text is quoted: that of others may hold the whole URL, with its query.
+        return ProviderError("api_error", describe_tls_failure(host, cause.__cause__))
+    # Only this error's text is quoted. Other errors may include the whole URL, with its query string.
     if isinstance(cause, aiohttp.ClientConnectorError):
         if is_loopback(url.host):
-            message = f"The local server at {place} is not running. Start it, then try again."
+            message = f"The local server at {host} is not running. Start it, then try again."
             return ProviderError("api_error", message)
         reason = cause.strerror
     elif isinstance(cause, aiohttp.ServerDisconnectedError | aiohttp.ClientOSError | ConnectionError):
-        return HangUpError("api_error", f"{place} closed the connection without an answer.", retry=True)
+        return DisconnectedError(
+            "api_error", f"{host} closed the connection without answering. Try again.", retry=True
+        )
     else:
         timed_out = isinstance(error, TimeoutError | httpx.TimeoutException)
         reason = "timeout" if timed_out else "no valid HTTP response"
-    message = f"Cannot reach {place} ({reason}). Check the network and the model's URL."
+    message = f"Cannot reach {host} ({reason}). Check the network and the model's URL."
     return ProviderError("api_error", message, retry=True)

@@ -1,4 +1,4 @@
-"""Asks any model by its id."""
+"""The entry point for model requests. It sends each one to an HTTP provider or to the local engine."""
 
 import contextlib
 import time
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from catagent.errors import HostError
 from catagent.providers.credentials import credentials_for
-from catagent.providers.local.engine import Engine
+from catagent.providers.local.engine import LocalEngine
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
 from catagent.providers.response import Response
@@ -21,40 +21,44 @@ from catagent.util.aio import Lazy
 if TYPE_CHECKING:
     from catagent.providers.http import HttpProvider
 
-RECHECK_SECONDS = 60
+REFRESH_SECONDS = 60
 
 
 class Gateway:
     def __init__(self, models: ModelStore, secrets: Secrets) -> None:
         self._models = models
         self._secrets = secrets
-        self._local = Engine()
+        self._local = LocalEngine()
         self._http = Lazy(_load_http)
-        self._checked: dict[str, float] = {}
+        self._next_refresh: dict[str, float] = {}
 
     async def warm_up(self, tools: list[ToolSpec]) -> None:
-        """Load the HTTP stack, which takes longer than the rest of the host's start."""
-        remote = await self._http.get()
+        """Load the HTTP libraries early, because that takes longer than the rest of start-up."""
+        http = await self._http.get()
         if (model := self._models.default()).url:
-            remote.rehearse(Profile(model), Request("", History(Message("user", "Hello")), tools))
+            http.rehearse(Profile(model), Request("", History(Message("user", "Hello")), tools))
 
     def profile(self, model_id: str) -> Profile:
         return Profile(self._models.get(model_id))
 
     async def refresh_profile(self, profile: Profile) -> Profile:
-        """Ask a self-hosted server again. It may tell its window only once the model is loaded."""
+        """Ask a self-hosted server for the model's details again, at most once in REFRESH_SECONDS.
+
+        Some servers report the context window only after they have loaded the model.
+        """
         model = profile.model
         if not (profile.self_hosted and model.url) or model.chosen.context_window:
             return profile
-        if time.monotonic() < self._checked.get(model.id, 0):
-            return self.profile(model.id)  # What the last check stored is newer than a running turn's copy.
-        self._checked[model.id] = time.monotonic() + RECHECK_SECONDS
-        remote = await self._http.get()
+        if time.monotonic() < self._next_refresh.get(model.id, 0):
+            # The stored details may be newer than the copy that the running turn has.
+            return self.profile(model.id)
+        self._next_refresh[model.id] = time.monotonic() + REFRESH_SECONDS
+        http = await self._http.get()
         from catagent.providers.discovery import ModelServer
 
         with contextlib.suppress(HostError):
             facts = await ModelServer(
-                remote.client, profile, await credentials_for(model, self._secrets)
+                http.client, profile, await credentials_for(model, self._secrets)
             ).facts()
             profile = Profile(replace(model, found=facts.over(model.found)))
             self._models.record(model, found=profile.model.found)
@@ -65,9 +69,9 @@ class Gateway:
             if profile.vendor.wire == "local":
                 await self._local.ask(profile, request, response)
             else:
-                remote = await self._http.get()
+                http = await self._http.get()
                 credentials = await credentials_for(profile.model, self._secrets)
-                await remote.ask(profile, credentials, request, response)
+                await http.ask(profile, credentials, request, response)
         except HostError as error:
             if error.code == "auth":
                 self.record_outcome(profile, answered=False)
@@ -75,7 +79,7 @@ class Gateway:
         self.record_outcome(profile, answered=True)
 
     def record_outcome(self, profile: Profile, *, answered: bool) -> None:
-        """For the set-up checklist. The database is written only when the outcome changes."""
+        """Record whether the model answered, for the set-up checklist. Only a change is written."""
         with contextlib.suppress(HostError):  # A full disk must not hide the request's own result.
             self._models.record(profile.model, answered=profile.model.fingerprint if answered else "")
 

@@ -1,4 +1,4 @@
-"""Streamed requests to a provider over HTTP, whatever its wire format."""
+"""Sends streaming requests to a provider over HTTP, in any of the API formats."""
 
 import asyncio
 import contextlib
@@ -11,7 +11,14 @@ import httpx
 from catagent import limits
 from catagent.net.transport import NETWORK_ERRORS, new_client
 from catagent.providers.credentials import Credentials
-from catagent.providers.errors import ProviderError, broken_off, refusal, too_slow, unreachable, unreadable
+from catagent.providers.errors import (
+    ProviderError,
+    connection_error,
+    http_error,
+    invalid_response,
+    stream_interrupted,
+    timeout_error,
+)
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
 from catagent.providers.response import Reader, Response
@@ -27,69 +34,79 @@ class HttpProvider:
     def __init__(self) -> None:
         self.client = new_client()
 
-    async def ask(self, profile: Profile, access: Credentials, request: Request, response: Response) -> None:
+    async def ask(
+        self, profile: Profile, credentials: Credentials, request: Request, response: Response
+    ) -> None:
         body = WIRES[profile.vendor.wire].body(profile, request)
-        await with_retries(lambda: _attempt(self.client, profile, access, body, response), response)
+        await with_retries(lambda: _send_once(self.client, profile, credentials, body, response), response)
 
     def rehearse(self, profile: Profile, request: Request) -> None:
-        """Write a request and send nothing. The first one takes several times as long as later ones."""
+        """Encode a request without sending it, because the first encoding is several times slower."""
         WIRES[profile.vendor.wire].body(profile, request)
-        _address(profile).host.encode("idna")
+        _chat_url(profile).host.encode("idna")
 
     async def close(self) -> None:
         await self.client.aclose()
 
 
-def headers_for(profile: Profile, access: Credentials) -> dict[str, str]:
+def headers_for(profile: Profile, credentials: Credentials) -> dict[str, str]:
     wire = WIRES[profile.vendor.wire]
     name = profile.vendor.key_header or wire.key_header
-    key = {name: f"Bearer {access.key}" if name == "authorization" else access.key} if access.key else {}
-    return {**dict(wire.headers), **key, **access.headers}
+    key = (
+        {name: f"Bearer {credentials.key}" if name == "authorization" else credentials.key}
+        if credentials.key
+        else {}
+    )
+    return {**dict(wire.headers), **key, **credentials.headers}
 
 
 @functools.lru_cache
 def endpoint(base: str, path: str) -> httpx.URL:
-    """`path` after `base`, with the queries of both."""
+    """Append `path` to the base URL, keeping the query parameters of both."""
     url, added = httpx.URL(base), httpx.URL(path)
     joined = url.copy_with(path=url.path.rstrip("/") + added.path)
     return joined.copy_merge_params(added.params) if added.query else joined
 
 
-def _address(profile: Profile) -> httpx.URL:
+def _chat_url(profile: Profile) -> httpx.URL:
     name = urllib.parse.quote(profile.model.model.removeprefix("models/"), safe="")
     return endpoint(profile.model.url, WIRES[profile.vendor.wire].path.format(model=name))
 
 
-async def _attempt(
-    client: httpx.AsyncClient, profile: Profile, access: Credentials, body: bytes, response: Response
+async def _send_once(
+    client: httpx.AsyncClient, profile: Profile, credentials: Credentials, body: bytes, response: Response
 ) -> None:
-    wire, redact = WIRES[profile.vendor.wire], access.redact
-    url = _address(profile)
-    headers = {"content-type": "application/json", **headers_for(profile, access)}
+    wire, redact = WIRES[profile.vendor.wire], credentials.redact
+    url = _chat_url(profile)
+    headers = {"content-type": "application/json", **headers_for(profile, credentials)}
     reader = wire.reader(profile, response)
     try:
         async with (
             asyncio.timeout(limits.RESPONSE_SECONDS),
-            client.stream("POST", url, headers=headers, content=body) as answer,
+            client.stream("POST", url, headers=headers, content=body) as http_response,
         ):
-            if not answer.is_success:
-                raise refusal(answer.status_code, answer.headers, redact(await _error_body(answer)))
+            if not http_response.is_success:
+                raise http_error(
+                    http_response.status_code,
+                    http_response.headers,
+                    redact(await _read_error_body(http_response)),
+                )
             response.accepted = True
-            await _read(answer.aiter_bytes(), reader, redact)
+            await _read_stream(http_response.aiter_bytes(), reader, redact)
     except ProviderError as error:
         error.message = redact(error.message)
         raise
     except TimeoutError:
-        raise too_slow(f"did not finish within {limits.RESPONSE_SECONDS} s") from None
+        raise timeout_error(f"did not finish within {limits.RESPONSE_SECONDS} s") from None
     except NETWORK_ERRORS as error:
         if not reader.complete:
-            raise unreachable(url, error) from error
+            raise connection_error(url, error) from error
     if not reader.complete:
-        raise broken_off()
+        raise stream_interrupted()
     reader.flush()
 
 
-async def _read(chunks: AsyncIterator[bytes], reader: Reader, redact: Callable[[str], str]) -> None:
+async def _read_stream(chunks: AsyncIterator[bytes], reader: Reader, redact: Callable[[str], str]) -> None:
     splitter = EventSplitter()
     before_events: list[bytes] | None = []
     size = 0
@@ -101,10 +118,11 @@ async def _read(chunks: AsyncIterator[bytes], reader: Reader, redact: Callable[[
             )
         for event in splitter.feed(chunk):
             before_events = None
-            if event and not _feed(reader, event):
-                raise unreadable(redact(event.decode(errors="replace")))
+            if event and not _try_feed(reader, event):
+                raise invalid_response(redact(event.decode(errors="replace")))
         if reader.ended:
-            # Reading to the end lets the connection be used again, but a server may never end it.
+            # Reading to the end lets the connection be reused. Wait only briefly, because some servers never
+            # end the response.
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(DRAIN_SECONDS):
                     async for _ in chunks:
@@ -114,15 +132,18 @@ async def _read(chunks: AsyncIterator[bytes], reader: Reader, redact: Callable[[
             before_events.append(chunk)
 
     if last := splitter.finish():
-        _feed(reader, last[0])  # If it is unreadable, it was cut, which the caller will report.
+        # An unreadable last event means that the stream was cut off. The caller reports that.
+        _try_feed(reader, last[0])
         return
-    # Some servers ignore `stream` and send one JSON answer. One that begins with ":" only idled.
-    whole = b"".join(before_events or []).strip()
-    if whole and not whole.startswith(b":") and not (_feed(reader, whole) and reader.complete):
-        raise unreadable(redact(whole.decode(errors="replace")))
+    # Some servers ignore `stream` and send one JSON answer. A body that starts with ":" is not such an
+    # answer: it holds only keep-alive comments.
+    body = b"".join(before_events or []).strip()
+    if body and not body.startswith(b":") and not (_try_feed(reader, body) and reader.complete):
+        raise invalid_response(redact(body.decode(errors="replace")))
 
 
-def _feed(reader: Reader, event: bytes) -> bool:
+def _try_feed(reader: Reader, event: bytes) -> bool:
+    """Pass an event to the reader. Return False if the reader cannot parse it."""
     try:
         reader.feed(event)
     except ValueError:
@@ -130,10 +151,10 @@ def _feed(reader: Reader, event: bytes) -> bool:
     return True
 
 
-async def _error_body(answer: httpx.Response) -> str:
+async def _read_error_body(http_response: httpx.Response) -> str:
     body = b""
-    with contextlib.suppress(*NETWORK_ERRORS):  # The status alone is enough to go on.
-        async for chunk in answer.aiter_bytes():
+    with contextlib.suppress(*NETWORK_ERRORS):  # If the body cannot be read, the status is enough to report.
+        async for chunk in http_response.aiter_bytes():
             body += chunk
             if len(body) > ERROR_BODY_BYTES:
                 break

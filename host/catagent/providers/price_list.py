@@ -1,4 +1,4 @@
-"""Prices and context windows from genai-prices. It is large, so it is read only when a model is set up."""
+"""Looks up prices and context windows in genai-prices. That library is large, so it is imported late."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -19,16 +19,19 @@ def published_facts(profile: Profile) -> Facts:
         _, entry = get_snapshot().find_provider_model(profile.model.model, None, profile.vendor.prices, None)
     except LookupError:
         return Facts()
-    # At noon, which is outside the night-time discounts.
+    # Use the price at noon, when no night-time discount applies.
     listed = entry.get_prices(datetime.now(UTC).replace(hour=12))
     prices = [vars(listed).get(name) for name in _FIELDS]
-    starts = {0, *(tier.start for price in prices if isinstance(price, TieredPrices) for tier in price.tiers)}
+    thresholds = {
+        0,
+        *(tier.start for price in prices if isinstance(price, TieredPrices) for tier in price.tiers),
+    }
     rates = []
-    for start in sorted(starts):
-        sent, received, read, written = (_rate(price, start) for price in prices)
-        if sent is not None and received is not None:
-            rates.append(Rates(sent, received, read, written, start))
-    # A self-hosted server may give any model a famous name, with a far smaller window.
+    for start in sorted(thresholds):
+        input_rate, output_rate, cache_read, cache_write = (_rate(price, start) for price in prices)
+        if input_rate is not None and output_rate is not None:
+            rates.append(Rates(input_rate, output_rate, cache_read, cache_write, start))
+    # A self-hosted server can serve any model under a well-known name, with a much smaller context window.
     return Facts(None if profile.self_hosted else entry.context_window, prices=tuple(rates))
 
 

@@ -1,4 +1,4 @@
-"""Collects one answer of a model while it streams, and reports its pieces."""
+"""Collects a model's answer as it streams in, and emits an event for each piece."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
@@ -21,23 +21,26 @@ Finish = Literal["stop", "length", "filter"]
 
 @dataclass(slots=True, eq=False)
 class CallDraft:
+    """A tool call that is still being streamed."""
+
     id: str = ""
     name: str = ""
     arguments: list[str] = field(default_factory=list)
     index: int | None = None
-    """Its place among the answer's calls, from when its name is known."""
+    """The call's position among the answer's tool calls. None until its name has arrived."""
 
 
 class Response:
     def __init__(self, emit: Emit, tools: Iterable[ToolSpec] = ()) -> None:
         self.accepted = False
-        """The provider has begun work, which it will charge for."""
+        """True once the provider has accepted the request, and will therefore charge for it."""
         self.finish: Finish = "stop"
         self.replay: Any = None
+        """Signatures and reasoning that must be sent back to this model in later requests."""
         self.images: list[str] = []
-        """As base64."""
+        """Generated images, in base64."""
         self.on_growth: Callable[[int], None] = lambda size: None
-        """Called with each further kilobyte or so of output, in bytes. It may raise to end the answer."""
+        """Called with a byte count after about every kilobyte of output. It may raise to end the answer."""
         self._unreported_bytes = 0
         self._usage: Usage | None = None
         self._emit = emit
@@ -52,8 +55,8 @@ class Response:
 
     @usage.setter
     def usage(self, usage: Usage) -> None:
-        """Figures that cannot be true count as none, since they go into budgets."""
-        if all(0 <= (figure or 0) < 2**31 for figure in astuple(usage)):
+        """Ignore a report with negative or absurdly large figures, because usage counts against budgets."""
+        if all(0 <= (value or 0) < 2**31 for value in astuple(usage)):
             self._usage = usage
 
     @property
@@ -76,17 +79,18 @@ class Response:
         if text:
             self._text.append(text)
             self._emit(ContentDelta(text))
-            self._grow(text)
+            self._count_output(text)
 
     def add_thinking(self, text: str) -> None:
         if text:
             self._thinking.append(text)
             self._emit(ThinkingDelta(text))
-            self._grow(text)
+            self._count_output(text)
 
     def extend_call(self, call: CallDraft, arguments: str) -> None:
+        """Append argument text to a tool call. The call joins the answer as soon as its name is known."""
         call.arguments.append(arguments)
-        self._grow(arguments or call.name)
+        self._count_output(arguments or call.name)
         if call.index is not None:
             if arguments:
                 self._emit(ToolDelta(call.index, call.id, call.name, arguments))
@@ -103,7 +107,7 @@ class Response:
     def notify(self, warning: str) -> None:
         self._emit(Notice(warning))
 
-    def _grow(self, text: str) -> None:
+    def _count_output(self, text: str) -> None:
         self._unreported_bytes += len(text) if text.isascii() else len(text.encode(errors="replace"))
         if self._unreported_bytes >= GROWTH_STEP_BYTES:
             size, self._unreported_bytes = self._unreported_bytes, 0
@@ -111,24 +115,24 @@ class Response:
 
 
 class Payload(msgspec.Struct, gc=False):
-    """A piece of a provider's event. Servers leave out any field, so all have defaults."""
+    """The base class for parts of a provider's events. Servers may omit any field, so all have defaults."""
 
 
 class Reader(ABC):
-    """Reads one answer's events into a `Response`."""
+    """Parses the stream events of one answer into a `Response`. Each API format has a subclass."""
 
     def __init__(self, profile: Profile, response: Response) -> None:
         self.profile = profile
         self.response = response
         self.ended = False
-        """The stream's last event has come."""
+        """True once the stream's last event has arrived."""
         self.complete = False
-        """The answer is whole, though its usage may still follow."""
+        """True once the answer's content is complete. Its token usage may still follow."""
 
     @abstractmethod
     def feed(self, event: bytes) -> None:
-        """Raises ValueError for what is no event of this format."""
+        """Process one event. Raises ValueError if it is not a valid event of this format."""
 
     @abstractmethod
     def flush(self) -> None:
-        """Called once the answer is complete and nothing more will come."""
+        """Finish the response. Called after a complete answer, when no more events will arrive."""

@@ -1,16 +1,16 @@
-"""Tries a request again while that can help and nobody has seen part of its answer."""
+"""Retries a request after a temporary failure, as long as no part of the answer has been emitted."""
 
 import asyncio
 import random
 from collections.abc import Awaitable, Callable
 
 from catagent.log import logger
-from catagent.providers.errors import HangUpError, ProviderError
+from catagent.providers.errors import DisconnectedError, ProviderError
 from catagent.providers.response import Response
 
 RETRIES = 5
 FIRST_WAIT_SECONDS = 1
-LONGEST_WAIT_SECONDS = 60
+MAX_WAIT_SECONDS = 60
 
 
 async def with_retries(
@@ -25,12 +25,13 @@ async def with_retries(
         except ProviderError as error:
             if not error.retry or response.has_output or retries == RETRIES:
                 raise
-            if isinstance(error, HangUpError) and not retries:
-                continue  # Most likely a kept connection that the server had closed, as llama.cpp does.
+            if isinstance(error, DisconnectedError) and not retries:
+                # Retry at once: the server probably closed an idle keep-alive connection, as llama.cpp does.
+                continue
             wait = error.wait
             if wait is None:
                 wait = FIRST_WAIT_SECONDS * 2**retries * random.uniform(1, 1.25)
-            elif not wait <= LONGEST_WAIT_SECONDS:
+            elif not wait <= MAX_WAIT_SECONDS:
                 raise ProviderError(
                     "rate_limit", f"Try again in {wait:.0f} seconds. {error.message}"
                 ) from error

@@ -1,4 +1,7 @@
-"""Server-sent events, split as bytes: text splitters also break at U+2028, which JSON may hold."""
+"""Splits a stream into server-sent events.
+
+This works on bytes, because `str.splitlines` also splits at U+2028, which may occur inside JSON.
+"""
 
 import codecs
 
@@ -10,7 +13,7 @@ class EventSplitter:
         self._after_cr = False
 
     def feed(self, chunk: bytes) -> list[bytes]:
-        """The data of each event that `chunk` completes."""
+        """Return the data of each event that `chunk` completes."""
         if self._after_cr:
             chunk = chunk.removeprefix(b"\n")
         self._after_cr = chunk.endswith(b"\r")
@@ -30,5 +33,5 @@ class EventSplitter:
         return events
 
     def finish(self) -> list[bytes]:
-        """An event that the stream did not close with a blank line."""
+        """Return the last event, if the stream ended without a blank line after it."""
         return self.feed(b"\r\r")

@@ -1,4 +1,4 @@
-"""A model as the user is shown it."""
+"""Describes models for display on the options page and the command line."""
 
 from catagent.providers.credentials import key_from_variable
 from catagent.providers.profile import Profile
@@ -6,11 +6,15 @@ from catagent.storage.models import ABILITIES, Facts, Model, ModelStore
 
 
 def key_source(model: Model) -> str:
+    """Say where the model's API key comes from: "keyring", "$VARIABLE" or "none"."""
     return "keyring" if model.key_entry else f"${model.key_variable}" if model.key_variable else "none"
 
 
 def has_answered(model: Model) -> bool:
-    """A variable that was set in the process that got the answer may be missing in this one."""
+    """Return whether the model has answered with its current settings.
+
+    A key variable must also be set in this process, since the answer may have come to a different one.
+    """
     has_key = not model.key_variable or bool(key_from_variable(model.key_variable))
     return model.answered == model.fingerprint and has_key
 
@@ -20,13 +24,15 @@ def abilities(profile: Profile) -> list[str]:
 
 
 def price(facts: Facts) -> str:
-    return "".join(
-        f"${rates.input:g} in, ${rates.output:g} out per million tokens" for rates in facts.prices[:1]
-    )
+    """Describe the model's base price. Return "" if the price is unknown."""
+    if not facts.prices:
+        return ""
+    rates = facts.prices[0]
+    return f"${rates.input:g} in, ${rates.output:g} out per million tokens"
 
 
 def summarise(models: ModelStore) -> list[dict[str, object]]:
-    """The default comes first."""
+    """Describe every model as a JSON object, the default model first."""
     return [
         {
             "id": model.id,
@@ -41,10 +47,10 @@ def summarise(models: ModelStore) -> list[dict[str, object]]:
             "key": key_source(model),
             "headers": model.header_names if model.headers_entry else None,
             "answered": has_answered(model),
-            "default": not place,
+            "default": index == 0,
             "summary": model.id == models.chosen("summary"),
             "chosen": model.chosen,
             "body": model.extra_body,
         }
-        for place, model in enumerate(models.all())
+        for index, model in enumerate(models.all())
     ]

@@ -1,4 +1,4 @@
-"""What all wire formats need from a message: its parts, and names and ids that every provider accepts."""
+"""Code that the request writers of all API formats share: message parts, tool names, ids and schemas."""
 
 import base64
 import functools
@@ -22,6 +22,8 @@ from catagent.util.filetypes import MediaKind
 
 @dataclass(frozen=True, slots=True)
 class Binary:
+    """An image, PDF or audio file that is sent to the model."""
+
     kind: MediaKind
     mime_type: str
     name: str
@@ -37,59 +39,69 @@ Part = str | Binary
 
 @dataclass(frozen=True, slots=True)
 class Writer:
-    """The base of each wire format's request."""
+    """The base class for the writers that encode a request in one API format."""
 
     profile: Profile
     request: Request
 
     def transcript(self, write: Encode, *first: object) -> Raw:
-        """The JSON array of `first` and the history's items."""
+        """Return a JSON array of the items in `first`, followed by the history as encoded by `write`."""
         key = (self.profile.model, self.request.replay, self.request.cache)
         pieces = [*map(encode, first), *self.request.history.encoded(key, write)]
-        pieces[0] = b"[" + pieces[0]  # The whole is long, and is copied only once.
+        # Add the brackets to the pieces, so that the long result is copied only once.
+        pieces[0] = b"[" + pieces[0]
         pieces[-1] += b"]"
         return Raw(b",".join(pieces))
 
-    def finish(self, fields: dict[str, Any]) -> bytes:
-        """Encode the body, without the fields that are None and with those that the user added."""
-        return encode(_merged(without_none(fields), self.profile.model.extra_body))
+    def encode_body(self, fields: dict[str, Any]) -> bytes:
+        """Encode the request body. Fields that are None are dropped, and the user's extra fields are merged
+        in.
+        """
+        return encode(_deep_merge(without_none(fields), self.profile.model.extra_body))
 
     @property
     def max_tokens(self) -> int | None:
-        asked = [limit for limit in (self.request.max_tokens, self.profile.model.max_tokens) if limit]
-        return min(*asked, self.profile.facts.output_limit or asked[0]) if asked else None
+        requested = [limit for limit in (self.request.max_tokens, self.profile.model.max_tokens) if limit]
+        return min(*requested, self.profile.facts.output_limit or requested[0]) if requested else None
 
     @property
     def reasoning(self) -> str | None:
         return self.request.reasoning if self.profile.can("reasoning") else None
 
     def replay(self, message: Message) -> Any:
-        """What the model needs back of a message. Another model's signatures would be refused."""
-        own = self.request.replay and message.private.origin == self.profile.origin
-        return message.private.replay if own else None
+        """Return the signatures and reasoning that must be sent back with an assistant message.
+
+        Return None if a different model wrote the message, because its signatures would be rejected.
+        """
+        same_model = self.request.replay and message.private.origin == self.profile.origin
+        return message.private.replay if same_model else None
 
     def call_id(self, message: Message, call: ToolCall) -> str:
-        """A provider's own id, or for another's call nine letters and digits, which all of them take."""
-        fits = not self.profile.vendor.short_call_ids or re.fullmatch(r"[A-Za-z0-9]{9}", call.id)
-        if fits and message.private.origin == self.profile.origin:
+        """Return the id to send for a tool call.
+
+        A model gets back the ids that it issued. Any other id is replaced by nine letters and digits, a form
+        that every provider accepts.
+        """
+        valid = not self.profile.vendor.short_call_ids or re.fullmatch(r"[A-Za-z0-9]{9}", call.id)
+        if valid and message.private.origin == self.profile.origin:
             return call.id
         return base64.b32encode(hashlib.sha256(f"{message.id} {call.id}".encode()).digest())[:9].decode()
 
-    def answers(self, step: Step) -> list[tuple[str, Message]]:
-        """Each tool result of a step, with the id of its call."""
+    def tool_results(self, step: Step) -> list[tuple[str, Message]]:
+        """Return each tool result of a step, paired with the id of its call."""
         pairs = zip(step.message.toolCalls or (), step.results, strict=True)
         return [(self.call_id(step.message, call), result) for call, result in pairs]
 
     def parts(self, message: Message) -> list[Part]:
-        """A message's text and files, in order. An assistant's files are only named."""
+        """Return a message's text and files in order. An assistant's files are described, not sent."""
         if isinstance(message.content, str) and not (message.private.media or message.private.instruction):
             return [message.content]
         media = iter(message.private.media)
         parts: list[Part] = []
         for block in blocks_of(message.content):
-            parts += [block.text] if isinstance(block, TextBlock) else self._file(message, next(media))
+            parts += [block.text] if isinstance(block, TextBlock) else self._file_parts(message, next(media))
         for attached in media:
-            parts += [] if attached.named else self._file(message, attached)
+            parts += [] if attached.named else self._file_parts(message, attached)
         return [
             part
             for part in (*parts, message.private.instruction)
@@ -103,7 +115,7 @@ class Writer:
         data = base64.b64encode(self.request.read_copy(media.copy or "")).decode()
         return Binary(media.kind, media.attachment.mimeType, media.attachment.name, data)
 
-    def _file(self, message: Message, media: Media) -> list[Part]:
+    def _file_parts(self, message: Message, media: Media) -> list[Part]:
         if message.role == "assistant" or not media.copy:
             return [attachment_note(media)]
         if not self.profile.takes(media.kind, media.attachment.mimeType):
@@ -114,8 +126,9 @@ class Writer:
 
 
 def attachment_note(media: Media) -> str:
-    name, known_as = media.attachment.name, media.attachment.id
-    quoted = map(jsontext.encode, (name, known_as, attachment_path(known_as)))
+    """Return the text that tells the model an attachment's name, id and workspace path."""
+    name, attachment_id = media.attachment.name, media.attachment.id
+    quoted = map(jsontext.encode, (name, attachment_id, attachment_path(attachment_id)))
     return "[Attachment {}, id {}, path {}]".format(*quoted)
 
 
@@ -127,8 +140,8 @@ def binaries_in(parts: list[Part]) -> list[Binary]:
     return [part for part in parts if isinstance(part, Binary)]
 
 
-def items(*values: object) -> bytes:
-    """Values as they stand inside a JSON array."""
+def json_items(*values: object) -> bytes:
+    """Encode values as the comma-separated items of a JSON array, without the brackets."""
     return b",".join(map(encode, values))
 
 
@@ -138,36 +151,39 @@ def without_none(fields: dict[str, Any]) -> dict[str, Any]:
 
 @functools.lru_cache(1024)
 def tool_name(name: str) -> str:
-    """A tool's name in the characters that every provider allows."""
+    """Return a tool name that every provider accepts. Long or unusual names get a hash suffix."""
     if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]{0,63}", name):
         return name
     readable = re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:54]
     return f"_{readable}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
-def _merged(fields: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
+def _deep_merge(fields: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
     for name, value in extra.items():
         both_objects = isinstance(value, dict) and isinstance(fields.get(name), dict)
-        fields[name] = _merged(dict(fields[name]), value) if both_objects else value
+        fields[name] = _deep_merge(dict(fields[name]), value) if both_objects else value
     return without_none(fields) if extra else fields
 
 
 def is_closed(schema: dict[str, Any]) -> bool:
-    """No object in it may have other properties than those it lists."""
-    return all(part.get("additionalProperties") is False for part in _objects(schema))
+    """Return whether every object in the schema sets `additionalProperties` to false."""
+    return all(part.get("additionalProperties") is False for part in _object_schemas(schema))
 
 
 def openai_format(schema: dict[str, Any] | None) -> dict[str, Any] | None:
-    """OpenAI takes only an object at the root, and is strict only where every property is required."""
+    """Return OpenAI's structured-output format for a schema, or None if OpenAI cannot enforce it.
+
+    The root must be an object. Strict mode also needs every property to be required and no others allowed.
+    """
     if not schema or schema.get("type") != "object":
         return None
     all_required = all(
-        {*part.get("properties", ())} == {*part.get("required", ())} for part in _objects(schema)
+        {*part.get("properties", ())} == {*part.get("required", ())} for part in _object_schemas(schema)
     )
     return {"name": "answer", "schema": schema, "strict": all_required and is_closed(schema)}
 
 
-def _objects(value: object) -> Iterator[dict[str, Any]]:
+def _object_schemas(value: object) -> Iterator[dict[str, Any]]:
     if isinstance(value, dict):
         if value.get("type") in ("object", ["object", "null"]):
             yield value
@@ -175,4 +191,4 @@ def _objects(value: object) -> Iterator[dict[str, Any]]:
             inner for name, inner in value.items() if name not in ("const", "default", "enum", "examples")
         ]
     for inner in value if isinstance(value, list) else ():
-        yield from _objects(inner)
+        yield from _object_schemas(inner)

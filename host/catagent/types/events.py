@@ -1,4 +1,4 @@
-"""What a running turn reports. The script's side turns these into stream chunks."""
+"""The events that a running turn emits. The script-side API converts them to stream chunks."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,7 @@ class Event(Struct, tag_field="type", omit_defaults=True):
 
 
 class Started(Event, tag="started"):
-    """The turn's wait is over and its message is stored."""
+    """The turn has left the queue, and the user's message has been stored."""
 
     title: str
     modelId: str
@@ -27,7 +27,7 @@ class ThinkingDelta(Event, tag="thinking_delta"):
 
 
 class ToolDelta(Event, tag="tool_delta"):
-    """The round's call number `index` has begun, or its arguments have grown by `content`."""
+    """Tool call number `index` of this round has started, or `content` was added to its arguments."""
 
     index: int
     id: str
@@ -47,7 +47,7 @@ class BlockReady(Event, tag="content_block"):
 
 
 class NewMessage(Event, tag="new_message"):
-    """The next round starts."""
+    """The model starts its next message, after a round of tool calls."""
 
 
 class Notice(Event, tag="system_warning"):
@@ -58,4 +58,4 @@ Emit = Callable[[Event], None]
 
 
 def ignore(event: Event) -> None:
-    """The `Emit` of a turn that nobody watches."""
+    """An `Emit` function that discards events, for turns that have no listener."""

@@ -1,4 +1,4 @@
-"""A conversation's messages in memory, and the part of them that a model is sent."""
+"""Holds a conversation's messages in memory, and tracks which of them are sent to the model."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -12,7 +12,7 @@ STOPPED_NOTE = "[The answer was stopped here, before it was complete.]"
 
 
 class Step(NamedTuple):
-    """A message with the results of its tool calls. They are sent, and summarised, only together."""
+    """A message and the results of its tool calls. They are always sent or summarised together."""
 
     message: Message
     results: list[Message]
@@ -20,76 +20,79 @@ class Step(NamedTuple):
 
 
 Encode = Callable[[Step, Step | None, bool], bytes]
-"""Takes a step, the one before it, and whether it is the last."""
+"""Encodes a step. The arguments are the step, the previous step, and whether the step is the last."""
 
 
 class History:
     def __init__(self, *messages: Message) -> None:
         self.messages: list[Message] = []
         self.steps: list[Step] = []
-        """What a model may see: the latest summary, if there is one, and what follows it."""
+        """The steps that are sent to the model: the latest summary, if any, and everything after it."""
         self.pinned: dict[str, Message] = {}
-        """The latest pinned result of each key, summarised or not."""
+        """The latest pinned tool result for each key, including results that have been summarised."""
         self.size = 0
-        """About the bytes of all its text, and of the media in `steps`."""
+        """The approximate size in bytes of all message text, plus the attachments in `steps`."""
         self._encoded: list[bytes] = []
         self._encoded_for: object = None
         self.extend(messages)
 
     def extend(self, messages: Iterable[Message]) -> None:
         for message in messages:
-            self._take(message, len(self.messages))
+            self._update_steps(message, len(self.messages))
             self.messages.append(message)
             self.size += size_of(message)
 
     def encoded(self, key: object, encode: Encode) -> list[bytes]:
-        """The steps in a wire format. While `key` stays the same, earlier ones are not encoded again."""
+        """Encode the steps for a provider. Earlier steps are cached for as long as `key` stays the same."""
         steps = self.steps
         if key != self._encoded_for:
             self._encoded, self._encoded_for = [], key
         last = len(steps) - 1
         del self._encoded[last:]
-        for at in range(len(self._encoded), len(steps)):
-            self._encoded.append(encode(steps[at], steps[at - 1] if at else None, at == last))
+        for index in range(len(self._encoded), len(steps)):
+            self._encoded.append(encode(steps[index], steps[index - 1] if index else None, index == last))
         return [*self._encoded[:last], self._encoded.pop()]
 
     def unanswered_calls(self) -> dict[int, ToolCall]:
-        """The last round's calls that have no result yet, by index. Results are stored in call order."""
+        """Return the last round's tool calls that have no result yet, by index.
+
+        This relies on results being stored in the same order as their calls.
+        """
         for answered, message in enumerate(reversed(self.messages)):
             if message.role != "tool":
                 return dict(enumerate((message.toolCalls or [])[answered:], answered))
         return {}
 
     def public(self) -> list[Message]:
-        """The messages as `getMessages` gives them, each call with its outcome."""
+        """Return the messages as `getMessages` shows them: calls include results, and `private` is empty."""
         view = []
         for position, message in enumerate(self.messages, 1):
             if calls := message.toolCalls:
-                # By position, since some providers use one id in every round.
+                # Match results by position, because some providers reuse the same id in every round.
                 answers = iter(self.messages[position : position + len(calls)])
                 message = replace(message, toolCalls=[with_outcome(c, next(answers, None)) for c in calls])
             view.append(replace(message, private=NO_PRIVATE))
         return view
 
-    def _take(self, message: Message, position: int) -> None:
+    def _update_steps(self, message: Message, position: int) -> None:
         step = Step(message, [], position)
         if (keeps := message.private.keeps) is not None:
             kept = [old for old in self.steps if old.position >= keeps and not is_summary(old)]
-            self._let_go(old for old in self.steps if old.position < keeps)
+            self._subtract_media(old for old in self.steps if old.position < keeps)
             self.steps, self._encoded = [step, *kept], []
         elif message.role == "tool":
             self.steps[-1].results.append(message)
             if message.private.pinned:
                 self.pinned[message.private.pinned] = message
         elif message.private.withdraws:
-            self._let_go([self.steps.pop()])
-        # Providers refuse an empty assistant message, such as a failed turn's record.
+            self._subtract_media([self.steps.pop()])
+        # Skip empty messages, such as the record of a failed turn. Providers reject them.
         elif message.toolCalls or not is_blank(message):
             if message.stopped:
                 step = Step(replace(message, content=f"{message.content}\n\n{STOPPED_NOTE}"), [], position)
             self.steps.append(step)
 
-    def _let_go(self, steps: Iterable[Step]) -> None:
+    def _subtract_media(self, steps: Iterable[Step]) -> None:
         self.size -= sum(_media_size(message) for step in steps for message in (step.message, *step.results))
 
 

@@ -1,4 +1,4 @@
-"""The shapes of a conversation, as they are stored and as scripts see them."""
+"""The data types of a conversation, both as stored and as scripts see them."""
 
 from typing import Any, Literal
 
@@ -60,29 +60,32 @@ class Attachment(Struct):
 
 
 class Media(Struct, omit_defaults=True):
-    """An attachment as a message holds it."""
+    """An attachment in a stored message, with what the host needs to send it to a model."""
 
     attachment: Attachment
     kind: MediaKind
-    """Going by its bytes, as does the attachment's `mimeType` wherever they tell."""
+    """Detected from the file's bytes. So is `attachment.mimeType`, when the format is recognised."""
     copy: str | None = None
-    """Names the conversation's own copy, for a script may overwrite the file. None if no model gets it."""
+    """The name of the conversation's own copy of the file, kept because a script may overwrite the original.
+
+    None if the file's content is not sent to the model.
+    """
     generated: bool = False
-    """The file was made for this conversation, and goes with it."""
+    """True if the file was generated in this conversation, and is deleted together with it."""
     named: bool = False
-    """The message's own text says where it is, so the model needs no note."""
+    """True if the message's text already gives the file's path, so the model needs no attachment note."""
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):
     inputTokens: int
-    """Cached tokens included."""
+    """This includes cached tokens."""
     outputTokens: int
     cacheReadInputTokens: int = 0
     cacheCreationInputTokens: int = 0
     cost: float | None = None
     """In US dollars. None if the model's price is not known."""
     estimated: bool = False
-    """The provider did not report all of these figures, so the host counted them itself."""
+    """True if the provider did not report all of these figures, so the host estimated them."""
 
     def __add__(self, other: "Usage") -> "Usage":
         costs = [cost for cost in (self.cost, other.cost) if cost is not None]
@@ -111,7 +114,7 @@ class ToolSpec(Struct):
             raise ValueError("A tool needs a name")
         if memoryview(self.parameters)[0] != ord("{"):
             raise ValueError("A tool's `parameters` must be a JSON Schema object")
-        if bytes(self.parameters) == b"{}":  # Providers want its type stated.
+        if bytes(self.parameters) == b"{}":  # Providers reject a schema without a type.
             self.parameters = NO_PARAMETERS
 
 
@@ -122,17 +125,20 @@ class ToolCall(Struct, omit_defaults=True):
     id: str
     name: str
     arguments: str
-    # A stored call has none of these: its outcome is the `tool` message that answers it.
+    # These are filled in only for scripts. In storage, the outcome is a separate `tool` message.
     result: str | None = None
     status: ToolStatus | None = None
     attachments: list[Attachment] | None = None
 
     def parse_arguments(self) -> dict[str, Any]:
-        """Raises ValueError unless they are a JSON object, or empty."""
+        """Parse the arguments. Raises ValueError unless they are a JSON object or empty."""
         return jsontext.decode(_arguments, self.arguments.strip() or "{}")
 
     def arguments_object(self) -> dict[str, Any]:
-        """For sending back: some servers refuse a whole history for one call's broken arguments."""
+        """Return the arguments to send back to a model, or {} if they are invalid.
+
+        Some servers reject the whole request if one earlier call has invalid arguments.
+        """
         try:
             return self.parse_arguments()
         except ValueError:
@@ -150,25 +156,28 @@ class Private(Struct, frozen=True, omit_defaults=True):
     """The part of a stored message that scripts do not see."""
 
     media: tuple[Media, ...] = ()
-    """One for each media block; for a tool message, its result's attachments."""
+    """One entry for each media block. In a tool message, the attachments of the result."""
     instruction: str = ""
-    """Sent to the model after a user message's own text."""
+    """Extra text that is sent to the model after the user's own."""
     failed: bool = False
-    """A tool message reports an error."""
+    """True if this tool message reports an error."""
     pinned: str = ""
     """The skill that this tool message loaded."""
     origin: str = ""
-    """Which model wrote an assistant message. Only that one is given `replay`."""
+    """The model that wrote this assistant message. `replay` is sent back only to that model."""
     replay: Any = None
-    """Signatures and the like, in a form that only the message's wire format knows."""
+    """Signatures and reasoning to send back to the model. Its structure depends on the API format."""
     tokens: int = 0
-    """The size of the context, up to and with this assistant message."""
+    """The size of the context in tokens, up to and including this assistant message."""
     keeps: int | None = None
-    """This is a summary, and stands for the messages before this position."""
+    """Set only on a summary. The summary replaces all messages before this position."""
     generated: bool = False
-    """The host wrote this user message."""
+    """True if the host wrote this user message, not a script or a person."""
     withdraws: bool = False
-    """This failure was caused by the user message before it, which would fail every later request too."""
+    """True if the preceding user message caused this failure.
+
+    That message is no longer sent, because it would make every later request fail too.
+    """
 
 
 NO_PRIVATE = Private()
@@ -191,12 +200,12 @@ class Message(Struct, omit_defaults=True, gc=False):
     durationMs: int | None = None
     warning: str | None = None
     stopped: bool = False
-    """The turn ended while this answer was still being written."""
+    """True if the turn ended before this answer was complete."""
     private: Private = NO_PRIVATE
 
 
 class Settings(Struct, omit_defaults=True):
-    """The options of `create` that stay with a conversation."""
+    """The options of `conversation.create` that are stored with the conversation."""
 
     model: str
     system: str = ""
@@ -218,11 +227,11 @@ class Todo(Struct, omit_defaults=True):
 
 
 class Notes(Struct, omit_defaults=True):
-    """What the built-in tools keep with a conversation."""
+    """The state that built-in tools store with a conversation."""
 
     todos: list[Todo] = []
     created: set[str] = set()
-    """The workspace files that the model made, and may change unasked."""
+    """The workspace files that the model created. It may change these without asking."""
     sources: set[str] = set()
     """The sites and MCP servers whose private data the model has seen."""
     transfers: set[str] = set()
@@ -230,7 +239,7 @@ class Notes(Struct, omit_defaults=True):
 
 
 class PendingQuestion(Struct, omit_defaults=True):
-    """The model's open question to the user."""
+    """A question from the model that the user has not answered yet."""
 
     id: str
     question: str

@@ -47,7 +47,7 @@ Result = str | ResultWithFiles | Pinned
 class _Returned(Struct):
     value: msgspec.Raw = msgspec.Raw(b"null")
     enclosed: bool = False
-    """The value has attachments."""
+    """True if the value has attachments."""
 
 
 _returned = msgspec.json.Decoder(_Returned)
@@ -61,4 +61,8 @@ def read_result(answer: str) -> str | ResultWithFiles:
         text = bytes(returned.value).decode()
         return jsontext.decode(_value, text) if returned.enclosed or text.startswith('"') else text
     except ValueError as error:
-        raise HostError("tool_error", f"The result is invalid: {error}") from error
+        raise HostError(
+            "tool_error",
+            "The result is invalid. A result with attachments must look like "
+            '{ content: "text", attachments: [{ type: "image", name, mimeType, data }] }.',
+        ) from error

@@ -17,7 +17,7 @@ _loaded: set[str] = set()
 
 
 def in_thread(work: Callable[[], T]) -> asyncio.Future[T]:
-    """Like `asyncio.to_thread`, but work that never returns does not keep the process alive."""
+    """Like `asyncio.to_thread`, but on a daemon thread, so that stuck work cannot keep the process alive."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
 
@@ -32,23 +32,24 @@ def in_thread(work: Callable[[], T]) -> asyncio.Future[T]:
 
 
 class Lazy(Generic[T]):
-    """Something slow to load, made on a thread when it is first wanted."""
+    """A value that is slow to create. It is created on a thread the first time that it is requested."""
 
-    def __init__(self, make: Callable[[], T]) -> None:
-        self._make = make
-        self._made: asyncio.Future[T] | None = None
+    def __init__(self, factory: Callable[[], T]) -> None:
+        self._factory = factory
+        self._future: asyncio.Future[T] | None = None
 
     @property
     def wanted(self) -> bool:
-        return self._made is not None
+        """Whether `get` has been called."""
+        return self._future is not None
 
     async def get(self) -> T:
-        self._made = self._made or in_thread(self._make)
-        return await asyncio.shield(self._made)
+        self._future = self._future or in_thread(self._factory)
+        return await asyncio.shield(self._future)
 
 
 async def load(module: str) -> None:
-    """Import a heavy module, so that an `import` of it on the event loop is instant."""
+    """Import a slow module on a thread, so that a later `import` does not block the event loop."""
     if module not in _loaded:
         await in_thread(lambda: importlib.import_module(module))
         _loaded.add(module)
@@ -69,37 +70,38 @@ class _Deadline:
         self.running = True
         self._timeout = timeout
         self._pauses = 0
-        self._left = 0.0
+        self._remaining = 0.0
 
     def pause(self, change: int) -> None:
+        """Add 1 to pause or -1 to resume. The clock runs only while no pause is active."""
         self._pauses += change
         if not self.running or self._timeout.expired():
             return
         now, due = asyncio.get_running_loop().time(), self._timeout.when()
         if due is not None:
-            self._left = due - now
-        self._timeout.reschedule(None if self._pauses else now + self._left)
+            self._remaining = due - now
+        self._timeout.reschedule(None if self._pauses else now + self._remaining)
 
 
-_enclosing: ContextVar[tuple[_Deadline, ...]] = ContextVar("deadlines", default=())
+_active_deadlines: ContextVar[tuple[_Deadline, ...]] = ContextVar("deadlines", default=())
 
 
 @asynccontextmanager
 async def deadline(seconds: float) -> AsyncIterator[None]:
-    """Like `asyncio.timeout`."""
+    """Like `asyncio.timeout`, but time spent inside `paused()` does not count."""
     async with asyncio.timeout(seconds) as timeout:
-        ours = _Deadline(timeout)
-        token = _enclosing.set((*_enclosing.get(), ours))
+        current = _Deadline(timeout)
+        token = _active_deadlines.set((*_active_deadlines.get(), current))
         try:
             yield
         finally:
-            ours.running = False
-            _enclosing.reset(token)
+            current.running = False
+            _active_deadlines.reset(token)
 
 
 @asynccontextmanager
 async def tool_timeout(seconds: float, what: str) -> AsyncIterator[None]:
-    """A `deadline` whose end is a tool's failure."""
+    """A `deadline` that raises a `tool_timeout` error. `what` names the operation in the message."""
     try:
         async with deadline(seconds):
             yield
@@ -109,8 +111,8 @@ async def tool_timeout(seconds: float, what: str) -> AsyncIterator[None]:
 
 @contextmanager
 def paused() -> Iterator[None]:
-    """Stop the clock of every deadline around this task."""
-    deadlines = _enclosing.get()
+    """Pause every `deadline` that encloses this block, for example while waiting for the user."""
+    deadlines = _active_deadlines.get()
     for each in deadlines:
         each.pause(1)
     try:

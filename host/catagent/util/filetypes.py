@@ -1,4 +1,4 @@
-"""Media types: by a file's name, by its bytes, and in data URLs."""
+"""Detects media types, and decodes text files, base64 and data URLs."""
 
 import base64
 import codecs
@@ -13,7 +13,7 @@ MediaKind = Literal["image", "pdf", "audio", "text", "other"]
 
 UNKNOWN = "application/octet-stream"
 
-# Fixed, because scripts branch on these, and Python's own table differs from machine to machine.
+# Python's own table differs between machines, and scripts depend on these values.
 BY_EXTENSION = {
     ".jpg": "image/jpeg",
     ".jpeg": "image/jpeg",
@@ -41,7 +41,7 @@ BY_EXTENSION = {
     ".yml": "text/yaml",
 }
 
-_SENDABLE: dict[str, MediaKind] = {
+_MODEL_INPUT_TYPES: dict[str, MediaKind] = {
     **dict.fromkeys(("image/jpeg", "image/png", "image/gif", "image/webp"), "image"),
     **dict.fromkeys(
         ("audio/mpeg", "audio/wav", "audio/ogg", "audio/flac", "audio/aac", "audio/aiff"), "audio"
@@ -56,20 +56,26 @@ def type_by_name(name: str) -> str:
 
 
 def extension_for(mime_type: str, name: str) -> str:
-    own = re.search(r"\.[A-Za-z0-9]{1,8}$", name)
-    return next((ext for ext, known in BY_EXTENSION.items() if known == mime_type), own[0] if own else ".bin")
+    from_name = re.search(r"\.[A-Za-z0-9]{1,8}$", name)
+    return next(
+        (ext for ext, known in BY_EXTENSION.items() if known == mime_type),
+        from_name[0] if from_name else ".bin",
+    )
 
 
 def sniff(data: bytes) -> tuple[MediaKind, str | None]:
-    """What the bytes are, if they tell. Providers refuse a whole request for one wrongly labelled image."""
+    """Detect an image, audio or PDF file from its bytes, and return its kind and media type.
+
+    The declared type is not enough: providers reject a whole request if one image is labelled wrongly.
+    """
     import filetype
 
     mime_type = (filetype.guess_mime(data) or "").replace("/x-", "/")
-    return (_SENDABLE[mime_type], mime_type) if mime_type in _SENDABLE else ("other", None)
+    return (_MODEL_INPUT_TYPES[mime_type], mime_type) if mime_type in _MODEL_INPUT_TYPES else ("other", None)
 
 
 def decode_text(data: bytes) -> str:
-    """UTF-8 text as people save it, without a BOM and with LF line ends. Raises UnicodeDecodeError."""
+    """Decode UTF-8, dropping any BOM and converting line ends to LF. Raises UnicodeDecodeError."""
     return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
 
 
@@ -77,7 +83,7 @@ def read_text(data: bytes) -> str:
     try:
         return decode_text(data)
     except UnicodeDecodeError:
-        raise invalid("It is not UTF-8 text. Save it with that encoding.") from None
+        raise invalid("It is not UTF-8 text. Save the file as UTF-8 and try again.") from None
 
 
 def decode_lossy(data: bytes | bytearray) -> str:
@@ -85,7 +91,7 @@ def decode_lossy(data: bytes | bytearray) -> str:
 
 
 def is_binary(data: bytes) -> bool:
-    """Text in the wrong encoding is not."""
+    """Return whether the data is binary. Text in another encoding, such as UTF-16, does not count."""
     utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     return (b"\0" in data and not utf16) or data.startswith(b"%PDF-")
 
@@ -95,14 +101,14 @@ def read_file(path: Path, limit: int) -> bytes:
         with path.open("rb") as file:
             data = file.read(limit + 1)
     except OSError as error:
-        raise HostError("not_found", f"Cannot read it: {error.strerror}.") from error
+        raise HostError("not_found", f"Cannot read the file: {error.strerror}.") from error
     if len(data) > limit:
-        raise invalid(f"It is over the limit of {limit // 2**20} MiB.")
+        raise invalid(f"The file is over the limit of {limit // 2**20} MiB.")
     return data
 
 
 def split_data_url(text: str) -> tuple[str, str] | None:
-    """The media type and the base64 of a data URL, or None for any other text."""
+    """Split a base64 data URL into its media type and its data. Return None for any other text."""
     found = _DATA_URL.match(text)
     return (found[1] or "", text[found.end() :]) if found else None
 
@@ -111,10 +117,10 @@ def decode_base64(text: str) -> bytes:
     try:
         return base64.b64decode("".join(text.split()), validate=True)
     except ValueError as error:
-        raise HostError("invalid_argument", f"The data is not valid base64: {error}.") from error
+        raise HostError("invalid_argument", "The data is not valid base64.") from error
 
 
 def text_or_data(content: bytes | bytearray) -> bytes | bytearray:
-    """What a file should hold: the bytes of a data URL, or else the text itself."""
+    """Return the bytes to write to a file: a data URL is decoded, and anything else is unchanged."""
     encoded = content[:5].lower() == b"data:" and split_data_url(decode_lossy(content))
     return decode_base64(encoded[1]) if encoded else content

@@ -1,4 +1,4 @@
-"""Validating what a person typed, with errors in plain words."""
+"""Validates user input with pydantic, and rewrites its errors in plain words."""
 
 from collections.abc import Mapping
 from typing import TypeVar
@@ -9,7 +9,7 @@ from catagent.errors import invalid
 
 Form = TypeVar("Form", bound=BaseModel)
 
-_RULES = {
+_MESSAGES = {
     "value_error": "{error}",
     "missing": "is required",
     "extra_forbidden": "is not a known setting",
@@ -31,7 +31,10 @@ _RULES = {
 
 
 def read_form(shape: type[Form], given: object, labels: Mapping[str, str]) -> Form:
-    """The error never quotes the input, which may be a key. `labels` has each field's name in a sentence."""
+    """Validate `given` as a `shape`. `labels` gives the words that name each field in an error message.
+
+    The message never quotes the input, because the input may be a key.
+    """
     try:
         return shape.model_validate(given)
     except ValidationError as error:
@@ -39,5 +42,5 @@ def read_form(shape: type[Form], given: object, labels: Mapping[str, str]) -> Fo
         field, *inner = map(str, problem["loc"] or ["input"])
         subject = labels.get(field, f'"{field}"')
         subject = f"each value in {subject}" if inner else subject
-        rule = _RULES.get(problem["type"], "is not valid").format_map(problem.get("ctx", {}))
+        rule = _MESSAGES.get(problem["type"], "is not valid").format_map(problem.get("ctx", {}))
         raise invalid(f"{subject[0].upper()}{subject[1:]} {rule}.", field=field) from None

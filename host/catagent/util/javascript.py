@@ -1,4 +1,4 @@
-"""What the host needs to know about JavaScript source."""
+"""Reads JavaScript source: metadata headers, syntax errors and loops."""
 
 import re
 from collections.abc import Iterator
@@ -10,15 +10,18 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _LOOPS = ("while_statement", "do_statement", "for_statement", "for_in_statement")
-_GAP = r"[^\S\n]*"
+_SPACES = r"[^\S\n]*"
 _TAG = re.compile(r"\s*//\s*@(\S+)(.*)")
 
 
 def header_block(code: str, word: str, *, closer: str = "/") -> re.Match[str]:
-    """From `// ==word==` to `// ==/word==`, where `closer` is a pattern for the slash. Lines end in LF."""
+    """Find the block from `// ==word==` to `// ==/word==`. The code must have LF line ends.
+
+    `closer` is a regular expression for the slash in the closing line.
+    """
 
     def line(prefix: str) -> str:
-        return rf"^{_GAP}//{_GAP}=={_GAP}(?:{prefix}{_GAP}){word}{_GAP}=={_GAP}$"
+        return rf"^{_SPACES}//{_SPACES}=={_SPACES}(?:{prefix}{_SPACES}){word}{_SPACES}=={_SPACES}$"
 
     start = re.search(line("\ufeff?"), code, re.I | re.M)
     if not start:
@@ -31,14 +34,17 @@ def header_block(code: str, word: str, *, closer: str = "/") -> re.Match[str]:
 
 
 def header_tags(block: re.Match[str]) -> Iterator[tuple[int, str, str]]:
-    """Each `// @key value` as its line number, its key in lower case, and its value."""
+    """Yield the line number, lower-case key and value of each `// @key value` line."""
     for number, line in enumerate(block[0].split("\n"), block.string.count("\n", 0, block.start()) + 1):
         if tag := _TAG.match(line):
             yield number, tag[1].lower(), tag[2].strip()
 
 
 def syntax_error_line(code: str) -> int | None:
-    """Browsers know more syntax than this parser, so its verdict only ever warns."""
+    """Return the line of the first syntax error, or None.
+
+    Browsers support newer syntax than this parser, so use the result only for a warning.
+    """
     node = _parse(code.encode())
     if not node.has_error:
         return None
@@ -48,19 +54,19 @@ def syntax_error_line(code: str) -> int | None:
 
 
 def with_loop_checks(code: str) -> str:
-    """Each round of a loop first calls `catagentTick`, if there is one. Line numbers stay as they are."""
-    source, marks = code.encode(), []
+    """Make every loop iteration call `catagentTick`, if it is defined. Line numbers do not change."""
+    source, insertions = code.encode(), []
     root = _parse(source)
     nodes = [] if root.has_error else [root]
     while nodes:
         nodes += (node := nodes.pop()).children
         if node.type in _LOOPS and (body := node.child_by_field_name("body")):
-            marks += [(body.start_byte, b"{globalThis.catagentTick?.();"), (body.end_byte, b"}")]
-    pieces, at = [], 0
-    for place, mark in sorted(marks):
-        pieces += [source[at:place], mark]
-        at = place
-    return b"".join([*pieces, source[at:]]).decode()
+            insertions += [(body.start_byte, b"{globalThis.catagentTick?.();"), (body.end_byte, b"}")]
+    pieces, copied = [], 0
+    for offset, text in sorted(insertions):
+        pieces += [source[copied:offset], text]
+        copied = offset
+    return b"".join([*pieces, source[copied:]]).decode()
 
 
 def _parse(source: bytes) -> "Node":

@@ -1,4 +1,4 @@
-"""JSON as text, which JavaScript or a model may have cut inside a character."""
+"""Encodes and decodes JSON, tolerating strings that were cut in the middle of a character."""
 
 import json
 from typing import TypeVar
@@ -13,14 +13,14 @@ def encode(value: object) -> str:
 
 
 def decode(decoder: msgspec.json.Decoder[T], data: bytes | bytearray | str) -> T:
-    """Decode `data`, reading half a surrogate pair as U+FFFD. Every failure is a ValueError."""
+    """Decode `data`, replacing any lone surrogate with U+FFFD. Every failure raises ValueError."""
     try:
         try:
             return decoder.decode(data)
         except msgspec.ValidationError:
             raise
         except msgspec.DecodeError:
-            # msgspec refuses a lone surrogate, which `text.slice(0, n)` makes of an emoji.
+            # msgspec rejects lone surrogates. JavaScript makes one when `slice` cuts an emoji in half.
             text = json.dumps(json.loads(data), ensure_ascii=False)
             return decoder.decode(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
     except RecursionError:

@@ -1,4 +1,4 @@
-"""Markdown as a tree that a page can build without parsing HTML. This runs in a worker."""
+"""Parses Markdown into a tree that a page can render without parsing HTML. This runs in a worker."""
 
 import re
 
@@ -6,7 +6,10 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 Tree = list["str | list[object]"]
-"""Text, or `[tag, href, children]`."""
+"""A list of nodes. Each is a string or `[tag, attribute, children]`.
+
+The attribute is a link's URL or a numbered list's start.
+"""
 
 _parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 
@@ -28,7 +31,8 @@ def _parts(node: SyntaxTreeNode) -> Tree:
         return [["br", "", []]]
     if node.type in ("fence", "code_block", "code_inline"):
         return [["code" if node.type == "code_inline" else "pre", "", [node.content]]]
-    if node.type in ("link", "image"):  # An image is only linked to: loading it would tell its server.
+    # Images become links, because loading one would send a request to its server.
+    if node.type in ("link", "image"):
         target = str(node.attrs.get("href") or node.attrs.get("src") or "")
         label = ["Image: ", *_children(node)] if node.type == "image" else _children(node)
         return [["a", target, label]] if re.match("https?://|mailto:", target, re.I) else label

@@ -1,13 +1,13 @@
-"""Regular expressions that scripts and models write."""
+"""Runs regular expressions from scripts and models, with a time limit."""
 
 from catagent import limits
 from catagent.errors import invalid
 
 
 def regex_matches(pattern: str, text: str, *, ignore_case: bool) -> bool:
-    import regex  # Unlike `re`, it can be stopped.
+    import regex  # Unlike `re`, this library supports a timeout.
 
-    # Compiling cannot be stopped, and unrolls counted repeats.
+    # The timeout does not cover compiling, which expands counted repeats such as {1000}. Limit those first.
     repeats = 1
     for count in regex.findall(r"\{(\d{1,9})", pattern):
         repeats *= int(count) or 1

@@ -1,4 +1,4 @@
-"""A limit on a total that is slow to count."""
+"""Enforces a limit on a total size that is slow to measure."""
 
 from collections.abc import Callable
 
@@ -6,23 +6,30 @@ from catagent.errors import HostError
 
 
 class Quota:
-    """It adds up what it admits, and counts afresh only when that passes the limit.
+    """Keeps a running estimate of the total, and measures it again only when that passes the limit.
 
-    So nothing has to be given back. What other processes add is seen at the next count.
+    Callers therefore never have to report freed space. Space that other processes use is noticed at the next
+    measurement.
     """
 
-    def __init__(self, most: int, count: Callable[[], int], refusal: str, at_most: int | None = None) -> None:
-        """`refusal` has {} for the limit. `at_most` is a bound on the total, if one is cheap to know."""
-        self._most = most
+    def __init__(
+        self, limit: int, count: Callable[[], int], message: str, at_most: int | None = None
+    ) -> None:
+        """`count` measures the total. `message` is the error text, with {} in place of the limit.
+
+        `at_most` is an upper bound on the current total. Without it, the first `admit` has to measure.
+        """
+        self._limit = limit
         self._count = count
-        self._refusal = refusal
-        self._total = most if at_most is None else at_most
+        self._message = message
+        self._total = limit if at_most is None else at_most
 
     def admit(self, size: int) -> None:
+        """Add `size` bytes to the total, or raise `quota_exceeded` if they do not fit."""
         if size <= 0:
             return
-        if self._total + size > self._most:
+        if self._total + size > self._limit:
             self._total = self._count()
-            if self._total + size > self._most:
-                raise HostError("quota_exceeded", self._refusal.format(f"{self._most // 2**20:,} MiB"))
+            if self._total + size > self._limit:
+                raise HostError("quota_exceeded", self._message.format(f"{self._limit // 2**20:,} MiB"))
         self._total += size

@@ -1,18 +1,18 @@
-"""Removing secrets from text that a server sent. Servers often quote the key that they refuse."""
+"""Removes secrets from text that a server sent. Servers often quote the key that they reject."""
 
 import re
 from collections.abc import Iterable
 
-SHORTEST_SECRET = 6
-"""Shorter values, such as the "1" of a header, would turn up by chance in any message."""
+MIN_SECRET_LENGTH = 6
+"""Shorter values, such as a header whose value is "1", would match unrelated text."""
 _SCHEME = re.compile(r"\A\w+ +(?=\S+\Z)")
 
 
 def redact(text: str, secrets: Iterable[str], placeholder: str = "(secret)") -> str:
-    """A value such as "Bearer TOKEN" is also found without its first word."""
-    forms = {form for secret in secrets for form in (secret, _SCHEME.sub("", secret))}
-    # The longest goes first, because one secret may contain another.
-    for form in sorted(forms, key=len, reverse=True):
-        if len(form) >= SHORTEST_SECRET:
-            text = text.replace(form, placeholder)
+    """Replace each secret in `text`. For a value such as "Bearer TOKEN", TOKEN alone is replaced too."""
+    variants = {variant for secret in secrets for variant in (secret, _SCHEME.sub("", secret))}
+    # Replace the longest first, because one secret may contain another.
+    for variant in sorted(variants, key=len, reverse=True):
+        if len(variant) >= MIN_SECRET_LENGTH:
+            text = text.replace(variant, placeholder)
     return text

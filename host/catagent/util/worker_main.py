@@ -1,4 +1,4 @@
-"""A child process of `WorkerPool`."""
+"""The main loop of a child process that `WorkerPool` starts."""
 
 import faulthandler
 import os
@@ -14,7 +14,7 @@ from catagent.errors import HostError
 
 def main() -> None:
     answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # Libraries print.
+    os.dup2(2, 1)  # Send stdout to stderr, so that a library's `print` cannot corrupt an answer.
     if sys.platform == "linux":
         import resource
 
@@ -29,7 +29,7 @@ def main() -> None:
 
 
 def _run(name: str, arguments: list[object], seconds: float) -> bytes:
-    """Returns three fields, of which one is set: the value, a HostError, or an unexpected exception."""
+    """Call the function, and encode `[value, host_error, crash]`. At most one of the three is set."""
     try:
         function = pkgutil.resolve_name(name)
         # This timer ends the process even inside native code, and even if the host has died.

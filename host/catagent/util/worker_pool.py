@@ -1,4 +1,7 @@
-"""Child processes for work on strangers' input. A thread could not be stopped, and would stall streams."""
+"""Runs work on untrusted input in child processes.
+
+A thread could not be stopped after a timeout, and would slow down streaming answers.
+"""
 
 import asyncio
 import contextlib
@@ -12,12 +15,15 @@ import msgspec
 
 from catagent.errors import HostError
 
-AT_ONCE = 4
+MAX_WORKERS = 4
 IDLE_SECONDS = 120
 
 
 class WorkerEndedError(Exception):
-    """The work ran out of time or memory, or crashed. The message completes "It …"."""
+    """The worker timed out, ran out of memory or crashed.
+
+    The message has no subject, so that callers can add one: f"The search {error}."
+    """
 
     def __init__(self, message: str, *, timed_out: bool = False) -> None:
         super().__init__(message)
@@ -26,14 +32,14 @@ class WorkerEndedError(Exception):
 
 class WorkerPool:
     def __init__(self) -> None:
-        self._slots = asyncio.Semaphore(AT_ONCE)
+        self._slots = asyncio.Semaphore(MAX_WORKERS)
         self._idle: dict[Process, asyncio.TimerHandle] = {}
 
     async def run(self, function: str, *arguments: object, seconds: float) -> Any:
         """Call "module:function" in a worker. A HostError that it raises is raised here."""
         request = msgspec.msgpack.encode([function, arguments, seconds])
         async with self._slots:
-            worker = await self._take()
+            worker = await self._get_worker()
             assert worker.stdin
             assert worker.stdout
             started = time.monotonic()
@@ -44,10 +50,13 @@ class WorkerPool:
                 if time.monotonic() - started >= seconds:
                     raise WorkerEndedError(f"hit its timeout of {seconds:g} s", timed_out=True) from None
                 raise _crashed(function, f"exit status {await worker.wait()}") from None
-            except asyncio.CancelledError:  # Its answer would go to the next caller.
-                await _end(worker)
+            # Kill the worker, or the next caller would read this call's answer.
+            except asyncio.CancelledError:
+                await _kill(worker)
                 raise
-            self._idle[worker] = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._retire, worker)
+            self._idle[worker] = asyncio.get_running_loop().call_later(
+                IDLE_SECONDS, self._stop_idle_worker, worker
+            )
         value, failure, crash = msgspec.msgpack.decode(answer)
         if crash:
             raise _crashed(function, *crash)
@@ -59,9 +68,9 @@ class WorkerPool:
         while self._idle:
             worker, timer = self._idle.popitem()
             timer.cancel()
-            await _end(worker)
+            await _kill(worker)
 
-    async def _take(self) -> Process:
+    async def _get_worker(self) -> Process:
         while self._idle:
             worker, timer = self._idle.popitem()
             timer.cancel()
@@ -70,7 +79,7 @@ class WorkerPool:
         command = (sys.executable, "-I", "-m", "catagent.util.worker_main")
         return await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
 
-    def _retire(self, worker: Process) -> None:
+    def _stop_idle_worker(self, worker: Process) -> None:
         del self._idle[worker]
         with contextlib.suppress(ProcessLookupError):
             worker.kill()
@@ -81,7 +90,7 @@ def _crashed(function: str, cause: str, traceback: str = "") -> WorkerEndedError
     return WorkerEndedError(f"crashed ({cause}). The details are in host.log in catagent's data folder")
 
 
-async def _end(worker: Process) -> None:
+async def _kill(worker: Process) -> None:
     with contextlib.suppress(ProcessLookupError):
         worker.kill()
     await worker.wait()

@@ -1,4 +1,4 @@
-"""The search engines whose result pages are read. This runs in a worker."""
+"""Search engines that have no API, whose result pages are parsed instead. This runs in a worker."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -7,7 +7,7 @@ from urllib.parse import quote
 from ddgs.base import BaseSearchEngine
 from ddgs.engines.bing import Bing
 from ddgs.engines.duckduckgo import Duckduckgo
-from ddgs.exceptions import DDGSException
+from ddgs.exceptions import DDGSException, TimeoutException
 from ddgs.results import TextResult
 
 from catagent import limits
@@ -38,13 +38,26 @@ _ENGINES: dict[str, type[BaseSearchEngine[TextResult]]] = {
 
 
 def search(name: str, url: str, query: str) -> list[tuple[str, str, str]]:
-    """Title, URL and snippet."""
+    """Return the title, URL and snippet of each result."""
     engine = _ENGINES[name](timeout=limits.SEARCH_SECONDS - 1)
     engine.search_url = url or engine.search_url
     try:
         results = engine.search(query)
     except DDGSException as error:
-        raise HostError("network_error", f"The search engine {name} cannot be reached: {error}") from error
+        # The library's message is the repr of a Rust error, and includes the query.
+        if isinstance(error, TimeoutException):
+            cause = "timeout"
+        else:
+            cause = (
+                "its certificate is not trusted"
+                if "invalid peer certificate" in str(error)
+                else "no connection"
+            )
+        raise HostError(
+            "network_error",
+            f"The search engine {name} cannot be reached ({cause}). "
+            "Check the network, or choose another engine or mirror.",
+        ) from error
     if results is None:
         raise HostError("network_error", f"The search engine {name} refused the search. Try again later.")
     return [

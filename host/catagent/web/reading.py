@@ -1,4 +1,4 @@
-"""Turning what was fetched into text for a model. This runs in a worker."""
+"""Converts downloaded pages and files to text for a model. This runs in a worker."""
 
 import json
 import re
@@ -6,12 +6,20 @@ import re
 from catagent.errors import HostError
 from catagent.util.filetypes import is_binary
 
-_AROUND_THE_TEXT = ["nav", "footer", "aside", "[role=navigation]", "[role=banner]", "[role=contentinfo]"]
-_MARK = re.compile(r"\ue000(\d+)\ue001")
+_BOILERPLATE_SELECTORS = [
+    "nav",
+    "footer",
+    "aside",
+    "[role=navigation]",
+    "[role=banner]",
+    "[role=contentinfo]",
+]
+_SELECTOR_MARKER = re.compile(r"\ue000(\d+)\ue001")
 _SNIFFED_BYTES = 100_000
 
 
 def readable(data: bytes, content_type: str, url: str) -> str:
+    """Convert HTML to Markdown, extract a PDF's text, indent JSON, and decode any other text."""
     mime_type = content_type.partition(";")[0].strip().lower()
     if data.startswith(b"%PDF-"):
         return _pdf_text(data)
@@ -21,7 +29,7 @@ def readable(data: bytes, content_type: str, url: str) -> str:
 
     _, text = html_to_unicode(content_type, data, auto_detect_fun=_guess_encoding)
     if "html" in mime_type or (not mime_type and text.lstrip().startswith("<")):
-        return _markdown(text, url, _AROUND_THE_TEXT)
+        return _markdown(text, url, _BOILERPLATE_SELECTORS)
     if mime_type.endswith("json"):
         try:
             return (
@@ -33,17 +41,22 @@ def readable(data: bytes, content_type: str, url: str) -> str:
 
 
 def annotated(html: str, selectors: list[str], url: str) -> str:
-    """An outline from extension-stub/injected/outline.js, with a comment for each of its marks."""
-    return _MARK.sub(lambda mark: f"<!-- {selectors[int(mark[1])]} -->", _markdown(html, url, []))
+    """Convert a page outline from extension-stub/injected/outline.js to Markdown.
+
+    Each numbered marker in the outline becomes a comment with that element's CSS selector.
+    """
+    return _SELECTOR_MARKER.sub(
+        lambda marker: f"<!-- {selectors[int(marker[1])]} -->", _markdown(html, url, [])
+    )
 
 
-def _markdown(html: str, url: str, without: list[str]) -> str:
+def _markdown(html: str, url: str, excluded: list[str]) -> str:
     from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 
     options = ConversionOptions(
         # Some sites wrap the whole page in a form.
-        preprocessing=PreprocessingOptions(enabled=bool(without), remove_forms=False),
-        exclude_selectors=[*without, "svg", "iframe", 'img[src^="data:"]'],
+        preprocessing=PreprocessingOptions(enabled=bool(excluded), remove_forms=False),
+        exclude_selectors=[*excluded, "svg", "iframe", 'img[src^="data:"]'],
         extract_metadata=False,
         compact_tables=True,
         base_url=url,
@@ -64,7 +77,9 @@ def _pdf_text(data: bytes) -> str:
     try:
         pages = [page.get_textpage().get_text_bounded() for page in pypdfium2.PdfDocument(data)]
     except pypdfium2.PdfiumError as error:
-        raise HostError("unsupported_content", f"The PDF cannot be read: {error}") from error
+        raise HostError(
+            "unsupported_content", "The PDF cannot be read. It may be damaged or need a password."
+        ) from error
     if not any(map(str.strip, pages)):
         raise HostError("unsupported_content", "The PDF holds no text. It may be a scan.")
     return "\n\n".join(pages).replace("\r\n", "\n")

@@ -1,4 +1,4 @@
-"""Searching the web with the engine that the user chose."""
+"""Searches the web with the engine that the user chose."""
 
 from typing import Literal
 from urllib.parse import urlencode
@@ -21,14 +21,16 @@ SNIPPET_CHARACTERS = 400
 
 
 class Choice(Struct, frozen=True):
+    """The user's search settings."""
+
     engine: Engine = "duckduckgo"
     url: str = ""
-    """A mirror, in place of the engine's own address."""
+    """The URL of a mirror to use instead of the engine's own address."""
     engine_id: str = ""
     key_entry: str = ""
 
 
-class Hit(Struct):
+class SearchResult(Struct):
     title: str
     url: str
     snippet: str
@@ -40,7 +42,7 @@ class _GoogleItem(Struct):
     snippet: str = ""
 
 
-class _GoogleAnswer(Struct):
+class _GoogleResponse(Struct):
     items: list[_GoogleItem] = []
 
 
@@ -63,7 +65,10 @@ class Search:
         key: str = "",
         accepted: Accepted = None,
     ) -> None:
-        """Change the given settings. A mirror stays with its engine, and a key with its address."""
+        """Change the given settings and keep the others.
+
+        Changing the engine removes the old engine's mirror. Changing the address requires the key again.
+        """
         old, key = self.choice, key.strip()
         engine, losses = engine or old.engine, []
         if url is None and engine != old.engine and old.url:
@@ -81,7 +86,10 @@ class Search:
                 again = " The saved key is never sent to another address." if old.key_entry else ""
                 raise invalid(f"Google needs an API key.{again}", field="key")
             if not (key.isascii() and key.isprintable()):
-                raise invalid("The key has a line break or a character outside ASCII.", field="key")
+                raise invalid(
+                    "The key contains a line break or a non-ASCII character. Copy and paste it again.",
+                    field="key",
+                )
         elif key:
             raise invalid("Only Google takes an API key.", field="key")
         elif old.key_entry:
@@ -98,7 +106,7 @@ class Search:
             self._preferences.change("search", Choice(), edit)
         await self._secrets.discard({old.key_entry} - {new.key_entry})
 
-    async def find(self, query: str, count: int) -> list[Hit]:
+    async def find(self, query: str, count: int) -> list[SearchResult]:
         choice = self.choice
         try:
             if choice.engine == "google":
@@ -111,15 +119,20 @@ class Search:
         except WorkerEndedError as error:
             code: ErrorCode = "network_error" if error.timed_out else "internal_error"
             raise HostError(code, f"The search {error}.") from None
-        return [Hit(title, url, snippet[:SNIPPET_CHARACTERS]) for title, url, snippet in found[:count]]
+        return [
+            SearchResult(title, url, snippet[:SNIPPET_CHARACTERS]) for title, url, snippet in found[:count]
+        ]
 
     async def _google(self, choice: Choice, query: str) -> list[tuple[str, str, str]]:
         url = f"{choice.url or GOOGLE_URL}?{urlencode({'cx': choice.engine_id, 'q': query})}"
         headers = {"x-goog-api-key": await self._secrets.get(choice.key_entry) or ""}
-        with error_prefix("Google refused the search"):
+        with error_prefix("The Google search failed"):
             answer = await self._web.download(url, headers=headers, seconds=limits.SEARCH_SECONDS)
             try:
-                items = msgspec.json.decode(answer.data, type=_GoogleAnswer).items
+                items = msgspec.json.decode(answer.data, type=_GoogleResponse).items
             except msgspec.DecodeError:
-                raise HostError("network_error", "Its answer is not a list of results.") from None
+                raise HostError(
+                    "network_error",
+                    "The server did not return search results. Check the search engine's address.",
+                ) from None
         return [(item.title, item.link, item.snippet) for item in items]

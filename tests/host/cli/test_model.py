@@ -7,7 +7,7 @@ from support.home import closed_port_url
 FORM = {"id": "m", "provider": "openai", "model": "name"}
 
 
-def test_the_default_is_the_users_choice_else_the_oldest(home, provider):
+def test_the_default_is_the_chosen_model_or_else_the_oldest(home, provider):
     def ids():
         return [(model["id"], model["default"]) for model in home.json("model", "list")]
 
@@ -37,7 +37,7 @@ def test_the_default_is_the_users_choice_else_the_oldest(home, provider):
         ({"can": ["fly"]}, "vision"),
         ({"body": "[1]"}, "must be a JSON object"),
         ({"provider": "nobody"}, "must be one of openai"),
-        ({"id": "two words"}, "id takes"),
+        ({"id": "two words"}, "id must be"),
         ({"key": "hunter2\nX-Other: 1"}, "line break"),
         ({"key": "\n"}, "key is empty"),
         ({"key_env": "sk-hunter2"}, "not its value"),
@@ -51,7 +51,7 @@ def test_a_wrong_setting_is_named_and_no_secret_is_quoted(fields, cause):
     assert "hunter2" not in caught.value.message
 
 
-def test_a_key_stays_with_its_server_and_goes_with_its_model(home, keyring, provider):
+def test_a_key_is_kept_for_the_same_server_and_deleted_with_its_model(home, keyring, provider):
     home.add_model("m", provider.url, "--key-stdin", stdin="\ufeffone\n")
     home.add_model("m", f"{provider.origin}/v2")
     assert "another server" in home.add_model("m", closed_port_url(), ok=False).stderr
@@ -68,7 +68,7 @@ def test_a_key_stays_with_its_server_and_goes_with_its_model(home, keyring, prov
     assert keyring.secrets() == []
 
 
-def test_a_locked_keyring_is_not_taken_for_a_missing_key(home, keyring, provider):
+def test_a_locked_keyring_is_not_reported_as_a_missing_key(home, keyring, provider):
     home.add_model("m", provider.url, "--key-stdin", stdin="one")
     keyring.lock()
     error = home.json("chat", "hi", ok=False)

@@ -1,4 +1,4 @@
-"""Frames, parts and calls."""
+"""Fuzzes the protocol between the host and the browser: frames, packet parts and calls."""
 
 import io
 import json
@@ -25,14 +25,14 @@ def unlimited():
 
 
 @given(st.lists(st.binary(max_size=20)), st.binary(min_size=1, max_size=20), st.data())
-def test_whole_frames_are_read_and_a_cut_one_is_the_end(whole, last, data):
+def test_complete_frames_are_read_and_a_truncated_one_ends_the_input(whole, last, data):
     cut = framed(last)[: data.draw(st.integers(0, len(last) + 3))]
     frames = Frames(io.BytesIO(b"".join(map(framed, whole)) + cut), io.BytesIO())
     assert list(iter(frames.read, None)) == whole
 
 
 @given(st.lists(st.tuples(st.integers(1, 3), st.text(), st.integers(1, 30), st.binary(), st.integers(0, 3))))
-def test_what_is_sent_arrives_whole_and_in_its_lanes_order_whenever_acks_come(sends):
+def test_packets_arrive_complete_and_in_lane_order_for_any_ack_timing(sends):
     wire, expected, acknowledged = [], defaultdict(list), 0
     outbox = Outbox(wire.append, unlimited())
     with pytest.MonkeyPatch.context() as patch:
@@ -87,7 +87,7 @@ TASK = {
 }
 BLOCKS = [{"type": "text", "text": "a"}, {"type": "file", "attachmentId": "a", "name": "n", "size": 1}]
 TOOL = {"name": "t", "description": "d", "parameters": {"type": "object"}}
-# None of these can name an address.
+# None of these methods takes a URL, so fuzzing them cannot cause a network request.
 CALLS = {
     "conversation.create": {"id": "d", "system": "s", "model": "m", "maxIterations": 1, "skills": ["s"], "builtinTools": ["a"], "tools": [TOOL]},
     "conversation.get": {"id": "c"},
@@ -109,7 +109,7 @@ CALLS = {
 }  # fmt: skip
 
 
-def test_a_damaged_call_is_served_or_refused_and_never_taken_for_a_bug(home, provider, start_host):
+def test_a_damaged_call_never_causes_an_internal_error(home, provider, start_host):
     assert CALLS.keys() <= METHODS.keys()
     home.add_model("m", provider.url)
     script = userscript("s", grants=[*ALL_GRANTS, "GM_setValue"])

@@ -1,4 +1,4 @@
-"""Providers' event streams."""
+"""Fuzzes the parsers of providers' event streams."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from catagent.agent.tools import failed_call
-from catagent.providers.errors import ProviderError, refusal
+from catagent.providers.errors import ProviderError, http_error
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
 from catagent.providers.response import Response
@@ -42,7 +42,7 @@ ERROR = {
 
 
 @given(st.lists(st.sampled_from(PIECES)).map(b"".join), st.lists(st.integers(1, 9)))
-def test_events_are_those_of_the_whole_stream_wherever_it_is_cut(stream, lengths):
+def test_events_do_not_depend_on_where_the_stream_is_split(stream, lengths):
     blocks = re.sub(rb"\r\n?", b"\n", stream).split(b"\n\n")
     lines = ([line[5:] for line in block.split(b"\n") if line.startswith(b"data:")] for block in blocks)
     expected = [b"\n".join(data).strip() for data in lines if data]
@@ -88,15 +88,15 @@ def test_a_damaged_answer_is_refused_or_can_be_stored_and_sent_back(wire, data):
 )
 @example(429, '{"retryDelay": "1.2.3s"}', None)
 @example(429, "", f"21 Oct {'9' * 30} 07:28:00 GMT")
-def test_any_refusal_has_a_code_and_a_message_that_can_be_sent(status, body, wait):
-    error = refusal(status, {"retry-after": wait} if wait else {}, body)
+def test_any_http_error_has_a_code_and_an_encodable_message(status, body, wait):
+    error = http_error(status, {"retry-after": wait} if wait else {}, body)
     assert len(msgspec.json.encode(error.as_json())) < 5000
 
 
 @pytest.mark.parametrize(
     "usage", [Usage(-1, 5), Usage(2**63, 5), Usage(1, 1, cost=-1), Usage(1, 1, cost=1e308)]
 )
-def test_usage_that_cannot_be_true_counts_as_none(usage):
+def test_impossible_usage_figures_are_ignored(usage):
     response = Response(ignore)
     response.usage = usage
     assert response.usage is None
@@ -113,7 +113,7 @@ def test_usage_that_cannot_be_true_counts_as_none(usage):
         ("openai", {"choices": [], "usage": {"prompt_tokens": 2, "cost": True}}, Usage(2, 0)),
     ],
 )
-def test_true_is_no_figure(wire, event, usage):
+def test_a_boolean_is_not_read_as_a_number(wire, event, usage):
     profile, response = Profile(Model("m", wire, "name", "http://model.test")), Response(ignore)
     WIRES[wire].reader(profile, response).feed(json.dumps(event).encode())
     assert response.usage == usage

@@ -59,7 +59,7 @@ def test_variables_are_edited_one_at_a_time(keyring, page):
 
 
 @pytest.mark.parametrize("change", [{"where": "npx two"}, {"cwd": "~"}, {"where": "http://127.0.0.1/mcp"}])
-def test_a_new_destination_gets_no_secrets_or_answers(home, keyring, page, change):
+def test_a_new_destination_inherits_no_secrets_or_permissions(home, keyring, page, change):
     before = described(page)
     remember_answers(home, before["id"])
     with pytest.raises(CallError, match="TOKEN, B and your remembered") as caught:
@@ -69,7 +69,7 @@ def test_a_new_destination_gets_no_secrets_or_answers(home, keyring, page, chang
     assert (saved(keyring), sql(home, "SELECT subject FROM answers")) == ({}, [(f"{before['id']}2 a",)])
 
 
-def test_pasted_json_replaces_a_namesake_only_after_a_yes(keyring, page):
+def test_pasted_json_replaces_a_server_of_the_same_name_only_after_confirmation(keyring, page):
     paste(page, command="npx", args=["one"])
     with pytest.raises(CallError, match="will be replaced"):
         page.call("mcp.paste", text='{"new": {"command": "x"}, "S": {"command": "npx", "args": ["two"]}}')
@@ -127,12 +127,12 @@ def test_an_imported_server_starts_in_its_project_with_only_the_allowed_tools(ho
         ({"env": {"KEY": "${input:key}"}}, "${input:key}"),
     ],
 )
-def test_what_cannot_be_honoured_is_named(entry, reason):
+def test_unsupported_settings_are_reported(entry, reason):
     (form,) = read_pasted(json.dumps({"s": {"command": "npx", **entry}}))
     assert reason in form.problem
 
 
-def test_other_programs_spellings_are_honoured():
+def test_other_programs_field_names_are_understood():
     entry = {"command": ["npx", "@a/b", "~/x"], "tools": ["*"], "disabledTools": ["a"], "autoApprove": ["b"]}
     (form,) = read_pasted(json.dumps({"mcpServers": {"s": entry}, "mcp": {"excluded": ["s"]}}))
     assert (form.args, form.only_tools, form.tools_off) == (["@a/b", f"{Path.home()}/x"], None, ["a"])

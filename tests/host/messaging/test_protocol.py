@@ -1,4 +1,4 @@
-"""docs/protocol.md, against the real process."""
+"""Checks that a real host process follows docs/protocol.md."""
 
 import json
 import re
@@ -42,7 +42,7 @@ def test_an_unreadable_frame_is_dropped_and_the_host_goes_on(port, frame):
     assert port.chat("c", "hi")["content"] == "ok"
 
 
-def test_a_malformed_call_fails_alone(port):
+def test_a_malformed_call_does_not_affect_other_calls(port):
     deep = '{"id": "c", "x": ' + "[" * 100_000
     for fields, code in [
         ({"method": "conversation.get", "body": "{"}, "invalid_argument"),
@@ -93,7 +93,9 @@ def test_an_ephemeral_handle_works_only_on_its_own_port_until_released(home, por
         port.call("conversation.getMessages", **info)
 
 
-def test_the_host_ends_with_its_pipe_and_records_the_open_turn(port, provider, script_id, start_host):
+def test_the_host_exits_when_its_pipe_closes_and_records_the_running_turn(
+    port, provider, script_id, start_host
+):
     provider.will(Answer([event({"content": "a"}), HANG]))
     port.start_chat("c", "hi")
     assert provider.hanging.wait(20)

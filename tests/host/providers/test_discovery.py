@@ -1,4 +1,4 @@
-"""Addresses as people paste them, and what is found out about a model."""
+"""Parsing pasted provider URLs, and detecting context windows, abilities and prices."""
 
 import pytest
 
@@ -77,7 +77,7 @@ def test_the_price_list_knows_well_known_models_at_their_vendors_only():
     ] == [0, 200_000]
 
 
-def test_cost_counts_cached_tokens_and_tiers_and_yields_to_the_providers_figure():
+def test_cost_counts_cached_tokens_and_tiers_unless_the_provider_reports_it():
     profile = Profile(
         Model("m", "anthropic", "x", found=Facts(prices=(Rates(2, 10, 0.5, 4), Rates(20, 100, above=1000))))
     )
@@ -199,7 +199,7 @@ LISTED = {"/v1/models": {"data": [{"id": "x"}]}}
         ),
     ],
 )
-def test_a_server_is_asked_about_its_model(home, provider, vendor, pages, window, abilities):
+def test_model_details_are_read_from_each_kind_of_server(home, provider, vendor, pages, window, abilities):
     provider.pages.update({path: json_page(value) for path, value in pages.items()})
     assert (
         home.run(
@@ -211,7 +211,7 @@ def test_a_server_is_asked_about_its_model(home, provider, vendor, pages, window
     assert (model["contextWindow"], set(model["abilities"]), provider.requests) == (window, abilities, [])
 
 
-def test_what_the_user_says_wins_and_survives_a_refresh(home, provider):
+def test_user_settings_override_detected_values_and_survive_a_refresh(home, provider):
     provider.pages["/v1/models"] = json_page({"data": [{"id": "m-name", "max_model_len": 9000}]})
     home.add_model(
         "m",
@@ -238,7 +238,7 @@ def test_adding_warns_of_a_wrong_name_or_a_silent_server_and_finds_the_missing_v
         "/gw/models": json_page({}, 404),
         "/gw/v1/models": json_page({"data": [{"id": "m-naem"}]}),
     }
-    assert "nearest names are: m-naem" in home.add_model("m", f"{provider.origin}/gw").stderr
+    assert "most similar names are: m-naem" in home.add_model("m", f"{provider.origin}/gw").stderr
     assert "is not running" in home.add_model("n", closed_port_url()).stderr
     assert home.json("model", "list")[0]["url"] == f"{provider.origin}/gw/v1"
 

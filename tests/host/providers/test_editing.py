@@ -51,7 +51,7 @@ def test_an_edit_changes_only_its_fields_even_while_the_server_is_down(keyring, 
 
 
 @pytest.mark.parametrize("change", ["address", "provider"])
-def test_secrets_do_not_follow_a_model_and_go_only_after_a_yes(keyring, page, provider, change):
+def test_changing_the_server_deletes_secrets_only_after_confirmation(keyring, page, provider, change):
     add(page, provider.url, key="old-key", header=["A: old-header"])
     fields = {"url": closed_port_url()} if change == "address" else {"provider": "groq", "url": provider.url}
     before = described(page)
@@ -81,7 +81,7 @@ def test_a_stale_form_restores_nothing_and_sends_no_key_elsewhere(page, provider
         page.call("models.choose", id="m", role="default")
 
 
-def test_has_answered_is_about_the_model_as_it_is_now(home, page, provider):
+def test_has_answered_reflects_the_current_settings(home, page, provider):
     def answered_after(answer):
         provider.will(answer)
         with pytest.raises(CallError):
@@ -103,7 +103,7 @@ def test_has_answered_is_about_the_model_as_it_is_now(home, page, provider):
     assert not described(page)["answered"]
 
 
-def test_the_command_line_keeps_what_is_left_out_and_asks_before_a_loss(home, provider):
+def test_the_command_line_keeps_omitted_settings_and_asks_before_deleting(home, provider):
     home.add_model("m", provider.url, "--price", "1/2", "--key-env", "ONE")
     home.add_model("m", provider.url, "--key-env", "TWO")
     moving = ["model", "edit", "m", "--url", closed_port_url()]
@@ -117,7 +117,7 @@ def test_the_command_line_keeps_what_is_left_out_and_asks_before_a_loss(home, pr
     assert "Examples" in home.run("model", "add").stdout
 
 
-def test_googles_key_stays_with_its_address(keyring, page, provider):
+def test_the_google_key_is_never_sent_to_a_new_address(keyring, page, provider):
     page.call("setup.chooseSearch", engine="google", engineId="one", url=provider.url, key="search-key")
     page.call("setup.chooseSearch", engineId="two")
     with pytest.raises(CallError, match="never sent to another address"):

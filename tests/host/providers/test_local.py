@@ -1,4 +1,4 @@
-"""The embedded engine, with the tiny model's weights under chat templates of our own."""
+"""The embedded engine, tested with the tiny model's weights and our own chat templates."""
 
 import json
 from importlib.util import find_spec
@@ -18,7 +18,7 @@ pytestmark = [
 
 # The tiny model never learnt to call tools, but it can continue a pattern.
 CALL = '<tool_call>\n{"name": "get_time", "arguments": {}}\n</tool_call>'
-COAXING = (
+TOOL_CALLING_TEMPLATE = (
     "{% if messages[-1].role == 'tool' %}{{ raise_exception((messages | tojson) ~ (tools | tojson)) }}{% endif %}"
     + f"<|im_start|>user\nTime?<|im_end|>\n<|im_start|>assistant\n{CALL}<|im_end|>\n" * 5
     + "<|im_start|>user\nTime?<|im_end|>\n<|im_start|>assistant\n"
@@ -45,15 +45,15 @@ def add(home, name, **options):
     )
 
 
-def test_a_model_that_knows_tools_is_offered_them_and_sees_its_calls_again(home, folder, start_host):
-    (folder / "chat_template.jinja").write_text(COAXING)
+def test_a_tool_capable_model_receives_tools_and_its_earlier_calls(home, folder, start_host):
+    (folder / "chat_template.jinja").write_text(TOOL_CALLING_TEMPLATE)
     assert "cannot call tools" not in add(home, folder).stderr
     port = start_host().open(home.add_script("s", userscript("s")))
     port.call("conversation.create", id="c")
     turn = port.start_chat("c", "Time?", tools=[{"name": "get_time", "description": "Clock"}])
     assert port.next(turn) == ("call", {"name": "get_time", "arguments": {}})
     port.send(kind="result", id=1, body='{"value": "noon"}')
-    # The template now reports what it was given.
+    # After a tool result, the template raises an error that contains its inputs.
     with pytest.raises(CallError) as caught:
         port.finish(turn)
     assert json.dumps({"role": "assistant", "content": CALL}) in caught.value.message
@@ -61,7 +61,7 @@ def test_a_model_that_knows_tools_is_offered_them_and_sees_its_calls_again(home,
     assert '"description": "Clock"' in caught.value.message
 
 
-def test_a_folder_that_cannot_chat_is_refused_with_the_cause(home, folder):
+def test_an_unusable_model_folder_is_rejected_with_the_cause(home, folder):
     assert "no chat template" in add(home, folder, ok=False).stderr
     assert "weights were not found" in add(home, Path(__file__).parent, ok=False).stderr
     assert "is not a folder" in add(home, "/no/such/folder", ok=False).stderr
@@ -69,7 +69,7 @@ def test_a_folder_that_cannot_chat_is_refused_with_the_cause(home, folder):
 
 
 def test_damaged_weights_fail_the_turn_with_a_code(home, folder):
-    (folder / "chat_template.jinja").write_text(COAXING)
+    (folder / "chat_template.jinja").write_text(TOOL_CALLING_TEMPLATE)
     (folder / "model.safetensors").unlink()
     (folder / "model.safetensors").write_bytes(b"damaged")
     add(home, folder)

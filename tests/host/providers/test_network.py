@@ -18,7 +18,7 @@ def test_a_certificate_is_trusted_only_if_the_system_trusts_its_issuer(home, scr
     home.add_model("m", secure.url)
     message = home.json("chat", "hi", ok=False)["message"]
     assert ("No secure connection" in message, "issuer" in message, "<" in message) == (True, True, False)
-    # OpenSSL's way to name the system's store.
+    # OpenSSL uses the file in SSL_CERT_FILE as the system's trust store.
     home.env["SSL_CERT_FILE"] = str(home.folder / "store.pem")
     authority.cert_pem.write_to_path(home.env["SSL_CERT_FILE"])
     port = start_host().open(script_id)

@@ -15,7 +15,7 @@ DONE = b"data: [DONE]\n\n"
 
 
 def splits(whole):
-    """`whole` in two at every place, and in single steps."""
+    """Split `whole` in two at every position, and also into single items."""
     return [[whole[:at], whole[at:]] for at in range(len(whole))] + [
         [whole[at : at + 1] for at in range(len(whole))]
     ]

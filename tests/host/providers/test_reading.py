@@ -13,7 +13,7 @@ def _no_retries(monkeypatch):
 
 
 @pytest.mark.parametrize("wire", ANSWERS)
-def test_a_stream_without_its_end_fails_and_one_at_the_limit_says_so(ask, wire):
+def test_a_truncated_stream_fails_and_a_length_limit_is_reported(ask, wire):
     assert "middle of its answer" in ask(Answer(ANSWERS[wire]("Half").steps[:-1]), vendor=wire)[1].message
     assert ask(ANSWERS[wire]("Half", cut=True), vendor=wire)[0].finish == "length"
 
@@ -82,7 +82,7 @@ def test_a_stream_without_its_end_fails_and_one_at_the_limit_says_so(ask, wire):
         ),
     ],
 )
-def test_an_error_inside_a_stream_has_its_code_and_the_providers_words(ask, wire, event, code, retried):
+def test_an_error_inside_a_stream_has_a_code_and_the_providers_message(ask, wire, event, code, retried):
     _, error = ask(events(event), vendor=wire)
     assert (error.code, error.retry, "Theirs" in error.message) == (code, retried, True)
 
@@ -111,7 +111,7 @@ def test_responses_items_are_matched_by_index_and_not_read_twice(ask):
     assert (response.text, [(c.id, c.arguments) for c in response.calls]) == ("Once", [("c", '{"a":1}')])
 
 
-def test_anthropic_server_tools_are_not_taken_for_ours(ask):
+def test_anthropic_server_tools_are_not_treated_as_tool_calls(ask):
     answer = anthropic("Hi")
     answer.steps[-1:-1] = events(
         {

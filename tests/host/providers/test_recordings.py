@@ -1,4 +1,4 @@
-"""Real providers' responses, where they lie beside the checkout."""
+"""Replays recorded responses of real providers. These tests skip if the recordings are absent."""
 
 import json
 import random
@@ -7,7 +7,7 @@ import re
 import httpx
 import pytest
 
-from catagent.providers.errors import refusal
+from catagent.providers.errors import http_error
 from support.home import SHARED
 from support.provider import Answer
 
@@ -63,7 +63,7 @@ def test_a_recorded_stream_gives_its_expected_result_however_it_is_split(ask, de
 
 
 @pytest.mark.parametrize("file", STREAMS, ids=lambda file: file.stem)
-def test_a_recorded_stream_without_its_end_is_never_a_whole_answer(ask, deliver, monkeypatch, file):
+def test_a_truncated_recording_is_never_accepted_as_complete(ask, deliver, monkeypatch, file):
     monkeypatch.setattr("catagent.providers.retry.RETRIES", 0)
     data = file.read_bytes()
     end = re.search(rb'"(finish_?reason|stop_reason)": ?"|response.completed|"error": ?{|DONE', data, re.I)
@@ -74,7 +74,7 @@ def test_a_recorded_stream_without_its_end_is_never_a_whole_answer(ask, deliver,
 @pytest.mark.parametrize("file", sorted(DATA.glob("errors/*.json")), ids=lambda file: file.stem)
 def test_a_recorded_error_gets_its_code(file):
     recorded = json.loads(file.read_bytes())
-    error = refusal(recorded["status"], recorded["headers"], recorded["body"])
+    error = http_error(recorded["status"], recorded["headers"], recorded["body"])
     assert error.code == CODES.get(recorded["kind"], "api_error")
     assert error.retry == (recorded["kind"] == "rate-limit")
     assert "{" not in error.message

@@ -138,7 +138,7 @@ def tool_round(model, call_id="id-1", **replay):
         ),
     ],
 )
-def test_options_are_written_as_the_vendors_sdk_has_them(vendor, name, options, wanted):
+def test_options_match_the_vendors_sdk_types(vendor, name, options, wanted):
     sent = body(profile(vendor, name), **options)
     check_request(VENDORS[vendor].wire, sent)
     assert {field: sent.get(field) for field in wanted} == wanted
@@ -180,7 +180,7 @@ def test_the_users_limit_and_body_fields_win():
     assert body(profile("anthropic", chosen=Facts(8000)))["max_tokens"] == 2000
 
 
-def test_mistral_gets_short_ids_and_no_user_message_after_a_tools():
+def test_mistral_gets_short_ids_and_no_user_message_after_a_tool_result():
     model = profile("mistral")
     _, _, asked, answered, filler, user = body(model, *tool_round(model), Message("user", "more"))["messages"]
     assert re.fullmatch(r"[A-Za-z0-9]{9}", answered["tool_call_id"])
@@ -188,7 +188,7 @@ def test_mistral_gets_short_ids_and_no_user_message_after_a_tools():
     assert (filler["role"], user["content"]) == ("assistant", "more")
 
 
-def test_reasoning_goes_back_in_the_way_that_each_server_needs():
+def test_reasoning_is_sent_back_in_each_servers_format():
     groq, deepseek = profile("groq"), profile("deepseek")
     sent = body(groq, *tool_round(groq, field="reasoning", extra={"id-1": {"google": "signed"}}))["messages"][
         2
@@ -201,7 +201,7 @@ def test_reasoning_goes_back_in_the_way_that_each_server_needs():
     assert body(deepseek, *tool_round(groq, field="reasoning"))["messages"][2]["reasoning_content"] == ""
 
 
-def test_openrouter_passes_cache_marks_to_claude_only():
+def test_openrouter_gets_cache_control_only_for_claude():
     def marks(name, cache):
         model = profile("openrouter", name)
         return json.dumps(body(model, *tool_round(model), cache=cache)).count("cache_control")

@@ -1,1 +1,1 @@
-"""Models that run in the host's own process, on mistral.rs. Needs the `local` extra."""
+"""Runs models inside the host process with mistral.rs. This needs the optional `local` dependencies."""

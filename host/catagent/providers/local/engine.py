@@ -1,4 +1,4 @@
-"""Loads local models on first use and runs them on threads."""
+"""Runs local models on threads, loading each on first use, and converts their requests and output."""
 
 import asyncio
 import json
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from catagent.errors import HostError
-from catagent.providers.errors import RejectionError, overflow
+from catagent.providers.errors import RejectionError, context_overflow
 from catagent.providers.local.files import CALL_TAG, Traits, read_traits, require_extra
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
@@ -22,28 +22,28 @@ from catagent.util import jsontext
 from catagent.util.aio import in_thread
 
 MAX_TOKENS = 4096
-"""Small models can repeat themselves until their window is full."""
+"""The default answer limit. Small models can repeat themselves until their context window is full."""
 
 
 @dataclass(frozen=True)
-class _Loaded:
+class _LoadedModel:
     runner: Any
     traits: Traits
 
 
-class Engine:
+class LocalEngine:
     def __init__(self) -> None:
-        self._loaded: dict[str, asyncio.Future[_Loaded]] = {}
+        self._loaded: dict[str, asyncio.Future[_LoadedModel]] = {}
 
     async def ask(self, profile: Profile, request: Request, response: Response) -> None:
         loaded = await self._load(profile.model.folder)
-        options = OptionsWriter(profile, request).options(loaded.traits)
+        options = LocalWriter(profile, request).options(loaded.traits)
         response.accepted = True
         loop = asyncio.get_running_loop()
-        reader = ChunkReader(response)
+        reader = LocalReader(response)
         stopped = threading.Event()
 
-        def take(chunk: Any) -> None:
+        def deliver(chunk: Any) -> None:
             if not stopped.is_set():
                 reader.feed(chunk)
 
@@ -56,19 +56,19 @@ class Engine:
             for chunk in loaded.runner.send_chat_completion_request(chat):
                 if stopped.is_set():
                     return
-                loop.call_soon_threadsafe(take, chunk)
+                loop.call_soon_threadsafe(deliver, chunk)
 
         try:
             await in_thread(generate)
         except ValueError as error:
             if "sequence length" in str(error):
-                raise overflow("") from error
+                raise context_overflow() from error
             raise RejectionError("api_error", f"The local model failed: {error}") from error
         finally:
             stopped.set()
         reader.flush()
 
-    async def _load(self, folder: str) -> _Loaded:
+    async def _load(self, folder: str) -> _LoadedModel:
         if folder not in self._loaded:
             self._loaded[folder] = in_thread(lambda: _load(Path(folder)))
         try:
@@ -78,7 +78,7 @@ class Engine:
             raise
 
 
-def _load(folder: Path) -> _Loaded:
+def _load(folder: Path) -> _LoadedModel:
     require_extra()
     traits = read_traits(folder)
     os.environ.setdefault("RUST_LOG", "off")
@@ -86,12 +86,14 @@ def _load(folder: Path) -> _Loaded:
 
     try:
         which: Any = Which.Plain(model_id=str(folder))
-        return _Loaded(Runner(which=which, token_source="none"), traits)
+        return _LoadedModel(Runner(which=which, token_source="none"), traits)
     except ValueError as error:
-        raise HostError("api_error", f"Cannot load the local model; try another. {error}") from error
+        raise HostError(
+            "api_error", f"Cannot load the local model. Try a different one. The engine reported: {error}"
+        ) from error
 
 
-class OptionsWriter(Writer):
+class LocalWriter(Writer):
     def options(self, traits: Traits) -> dict[str, Any]:
         request = self.request
         messages = [{"role": "system", "content": request.system}] if request.system else []
@@ -109,7 +111,7 @@ class OptionsWriter(Writer):
         return traits.sampling | without_none(options)
 
     def _message(self, message: Message, traits: Traits) -> dict[str, str]:
-        # The library drops `tool_calls` from a history, so they go in as the model would have written them.
+        # mistral.rs ignores `tool_calls` in the history, so write them into the text as the model would have.
         calls = [
             traits.call_format.format(
                 json.dumps({"name": tool_name(call.name), "arguments": call.arguments_object()})
@@ -120,23 +122,23 @@ class OptionsWriter(Writer):
         return {"role": role, "content": "\n".join(filter(None, [self.text(message), *calls]))}
 
 
-class ChunkReader:
+class LocalReader:
     def __init__(self, response: Response) -> None:
         self._response = response
         self._text = ThinkTags(response)
-        self._held = ""
-        """The engine streams a call's opening tag as text, before it knows that a call follows."""
+        self._pending = ""
+        """Text that may be a tool call's opening tag. The engine streams the tag before it sees the call."""
 
     def feed(self, chunk: Any) -> None:
         choice = chunk.choices[0]
         self._response.add_thinking(choice.delta.reasoning_content or "")
-        text, self._held = self._held + (choice.delta.content or ""), ""
+        text, self._pending = self._pending + (choice.delta.content or ""), ""
         tag = text.rfind("<")
         if tag >= 0 and CALL_TAG.startswith(text[tag:].rstrip()):
-            text, self._held = text[:tag], text[tag:]
+            text, self._pending = text[:tag], text[tag:]
         self._text.feed(text)
         for call in choice.delta.tool_calls or ():
-            self._held = ""
+            self._pending = ""
             self._response.extend_call(CallDraft(call.id, call.function.name), call.function.arguments)
         if choice.finish_reason == "length":
             self._response.finish = "length"
@@ -144,5 +146,5 @@ class ChunkReader:
             self._response.usage = Usage(chunk.usage.prompt_tokens, chunk.usage.completion_tokens)
 
     def flush(self) -> None:
-        self._text.feed(self._held)
+        self._text.feed(self._pending)
         self._text.flush()

@@ -1,4 +1,4 @@
-"""A local model's folder: getting it, and what its files say about the model."""
+"""Downloads a local model, and reads its properties from its configuration files."""
 
 import importlib.util
 import json
@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from catagent.errors import HostError
+from catagent.errors import DISK_ERRORS, HostError, disk_failure
 from catagent.storage.models import Facts
 
 RECOMMENDED = "Qwen/Qwen3-1.7B"
-"""Among the smallest open models trained to call tools; Apache-2.0, and no sign-in to download."""
+"""One of the smallest open models that can call tools. It is Apache-2.0 and downloads without an account."""
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
-"""Only big enough to show that everything is connected."""
+"""A model that is too small for real work, but enough to check that the installation works."""
 
 CALL_TAG = "<tool_call>"
 WANTED_FILES = ["*.json", "*.jinja", "*.safetensors"]
@@ -26,7 +26,7 @@ class Traits:
     calls_tools: bool
     thinks: bool
     call_format: str
-    """How the model writes a call, with {} for its JSON."""
+    """A template for how the model writes a tool call. {} is replaced by the call's JSON."""
     sampling: dict[str, Any]
 
 
@@ -34,12 +34,13 @@ def require_extra() -> None:
     if not importlib.util.find_spec("mistralrs"):
         raise HostError(
             "setup_error",
-            "Local models need an extra. Run `python3 install.py --local`, or install `catagent[local]`.",
+            "The engine for local models is not installed. "
+            'To install it, follow "Local models" in docs/models.md. Or use a model server such as Ollama.',
         )
 
 
 def fetch(name: str) -> Path:
-    """The folder for a path or a Hugging Face name. A download shows its progress on stderr."""
+    """Return the model's folder, given a path or a Hugging Face name. Download progress goes to stderr."""
     require_extra()
     folder = Path(name).expanduser()
     if not folder.is_dir():
@@ -47,10 +48,13 @@ def fetch(name: str) -> Path:
 
         try:
             folder = Path(snapshot_download(name, allow_patterns=WANTED_FILES))
-        except Exception as error:  # The library's errors have no common base.
-            reason = " ".join(str(error).split())
+        except Exception as error:  # The library's errors have no common base class.
+            if isinstance(error, OSError) and error.errno in DISK_ERRORS:
+                raise disk_failure("the Hugging Face cache folder", error) from error
             raise HostError(
-                "not_found", f'"{name}" is not a folder, and Hugging Face did not deliver it: {reason}'
+                "not_found",
+                f'"{name}" is not a folder, and could not be downloaded from Hugging Face. '
+                f"Check your connection, and that it names a public model, such as {RECOMMENDED}.",
             ) from error
     read_traits(folder)
     return folder.resolve()
@@ -71,10 +75,10 @@ def read_traits(folder: Path) -> Traits:
             "The local model's config.json or .safetensors weights were not found. "
             "Choose a model or folder that has them.",
         )
-    separate = folder / "chat_template.jinja"
+    template_file = folder / "chat_template.jinja"
     template = (
-        separate.read_text("utf-8")
-        if separate.is_file()
+        template_file.read_text("utf-8")
+        if template_file.is_file()
         else str(_read_json(folder / "tokenizer_config.json").get("chat_template") or "")
     )
     if not template:
@@ -98,4 +102,7 @@ def _read_json(path: Path) -> dict[str, Any]:
     try:
         return dict(json.loads(path.read_bytes())) if path.is_file() else {}
     except ValueError as error:
-        raise HostError("invalid_argument", f"The model's {path.name} is damaged: {error}") from error
+        raise HostError(
+            "invalid_argument",
+            f"The model's {path.name} is damaged: it is not valid JSON. Download the model again.",
+        ) from error

@@ -1,17 +1,17 @@
-"""Answers in the Messages format. Events and blocks of unknown types are skipped."""
+"""Parses streamed answers from the Messages API. Events and blocks of unknown types are skipped."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 
-from catagent.providers.errors import stream_failure
+from catagent.providers.errors import stream_error
 from catagent.providers.profile import Profile
 from catagent.providers.response import CallDraft, Finish, Payload, Reader, Response
 from catagent.types.messages import Usage
 from catagent.util import jsontext
 
-FINISHES: dict[str, Finish] = {
+FINISH_REASONS: dict[str, Finish] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
     "pause_turn": "length",
@@ -19,8 +19,8 @@ FINISHES: dict[str, Finish] = {
 }
 
 
-class _Piece(Payload):
-    """The start of a block, or a delta."""
+class _BlockUpdate(Payload):
+    """The payload of a content block's start event, or of a delta event."""
 
     type: str = ""
     text: str | None = None
@@ -41,24 +41,24 @@ class _Message(Payload):
 class _Event(_Message):
     type: str = ""
     index: int = 0
-    delta: _Piece | None = None
-    content_block: _Piece | None = None
+    delta: _BlockUpdate | None = None
+    content_block: _BlockUpdate | None = None
     message: _Message | str | None = None
     error: Any = None
 
 
 @dataclass(slots=True)
 class _Block:
-    start: _Piece
+    start: _BlockUpdate
     text: list[str] = field(default_factory=list)
     signature: str = ""
     call: CallDraft | None = None
 
 
-_event = msgspec.json.Decoder(_Event)
+_event_decoder = msgspec.json.Decoder(_Event)
 
 
-class BlockReader(Reader):
+class AnthropicReader(Reader):
     def __init__(self, profile: Profile, response: Response) -> None:
         super().__init__(profile, response)
         self._blocks: dict[int, _Block] = {}
@@ -67,7 +67,7 @@ class BlockReader(Reader):
     def feed(self, data: bytes) -> None:
         if data == b"[DONE]":
             return
-        event = jsontext.decode(_event, data)
+        event = jsontext.decode(_event_decoder, data)
         match event.type:
             case "content_block_delta" if event.delta and event.index in self._blocks:
                 self._add(self._blocks[event.index], event.delta)
@@ -77,16 +77,16 @@ class BlockReader(Reader):
                     block.call = CallDraft(start.id or "", start.name or "")
                 self._add(block, start)
             case "message_start" if isinstance(event.message, _Message):
-                self._count(event.message.usage)
+                self._record_usage(event.message.usage)
             case "message_delta":
-                self._count(event.usage)
+                self._record_usage(event.usage)
                 if event.delta and event.delta.stop_reason:
-                    self.response.finish = FINISHES.get(event.delta.stop_reason, "stop")
+                    self.response.finish = FINISH_REASONS.get(event.delta.stop_reason, "stop")
                     self.complete = True
             case "message_stop":
                 self.ended = self.complete = True
             case kind if kind == "error" or event.error:
-                raise stream_failure(data)
+                raise stream_error(data)
 
     def flush(self) -> None:
         replay: list[dict[str, Any]] = []
@@ -98,34 +98,34 @@ class BlockReader(Reader):
                 replay.append({"call": block.call.index})
             elif kind == "text" and text.strip():
                 replay.append({"type": kind, "text": text})
-            elif kind == "thinking" and block.signature:  # Unsigned thinking is refused.
+            elif kind == "thinking" and block.signature:  # The API rejects unsigned thinking.
                 replay.append({"type": kind, "thinking": text, "signature": block.signature})
             elif kind == "redacted_thinking":
                 replay.append({"type": kind, "data": block.start.data})
-        # So is a message that ends in thinking.
+        # The API also rejects a message that ends with a thinking block.
         while replay and "thinking" in replay[-1].get("type", ""):
             replay.pop()
         if any("thinking" in block.get("type", "") for block in replay):
             self.response.replay = replay
 
-    def _add(self, block: _Block, piece: _Piece) -> None:
-        if piece.text:
-            block.text.append(piece.text)
-            self.response.add_text(piece.text)
-        elif piece.thinking:
-            block.text.append(piece.thinking)
-            self.response.add_thinking(piece.thinking)
+    def _add(self, block: _Block, update: _BlockUpdate) -> None:
+        if update.text:
+            block.text.append(update.text)
+            self.response.add_text(update.text)
+        elif update.thinking:
+            block.text.append(update.thinking)
+            self.response.add_thinking(update.thinking)
         elif block.call:
-            self.response.extend_call(block.call, piece.partial_json or "")
-        if piece.signature:
-            block.signature += piece.signature
+            self.response.extend_call(block.call, update.partial_json or "")
+        if update.signature:
+            block.signature += update.signature
 
-    def _count(self, usage: dict[str, Any] | None) -> None:
+    def _record_usage(self, usage: dict[str, Any] | None) -> None:
         if not usage:
             return
-        # Later counts are totals, and may leave some out.
+        # Later events carry running totals, and may omit some of the counts.
         counts = self._counts
         counts.update((name, count) for name, count in usage.items() if type(count) is int and count)
         read, written = counts.get("cache_read_input_tokens", 0), counts.get("cache_creation_input_tokens", 0)
-        everything = counts.get("input_tokens", 0) + read + written
-        self.response.usage = Usage(everything, counts.get("output_tokens", 0), read, written)
+        total_input = counts.get("input_tokens", 0) + read + written
+        self.response.usage = Usage(total_input, counts.get("output_tokens", 0), read, written)

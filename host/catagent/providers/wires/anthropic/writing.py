@@ -1,35 +1,35 @@
-"""Requests in the Messages format."""
+"""Encodes requests for the Messages API."""
 
 from typing import Any
 
-from catagent.providers.writing import Part, Writer, is_closed, items, tool_name, without_none
+from catagent.providers.writing import Part, Writer, is_closed, json_items, tool_name, without_none
 from catagent.types.history import Step
 from catagent.types.messages import Message
 
-CACHE_MARK: dict[str, Any] = {"cache_control": {"type": "ephemeral"}}
+CACHE_CONTROL: dict[str, Any] = {"cache_control": {"type": "ephemeral"}}
 DEFAULT_MAX_TOKENS = 16_384
 THINKING_BUDGETS = {"low": 1024, "medium": 4096, "high": 16_000}
 
 
-class MessagesWriter(Writer):
+class AnthropicWriter(Writer):
     def body(self) -> bytes:
         request, profile = self.request, self.profile
-        usual = min(
+        default_limit = min(
             DEFAULT_MAX_TOKENS, profile.window // 4 or 1, profile.facts.output_limit or DEFAULT_MAX_TOKENS
         )
-        max_tokens = self.max_tokens or usual
+        max_tokens = self.max_tokens or default_limit
         thinking = self._thinking(max_tokens)
         adaptive = thinking and thinking["type"] == "adaptive"
-        native = request.schema and is_closed(request.schema)
+        enforce_schema = request.schema and is_closed(request.schema)
         output = {
             "effort": self.reasoning if adaptive else None,
-            "format": {"type": "json_schema", "schema": request.schema} if native else None,
+            "format": {"type": "json_schema", "schema": request.schema} if enforce_schema else None,
         }
         tools = [
             {"name": tool_name(tool.name), "description": tool.description, "input_schema": tool.parameters}
             for tool in request.tools
         ]
-        return self.finish(
+        return self.encode_body(
             {
                 "model": profile.model.model,
                 "stream": True,
@@ -37,8 +37,8 @@ class MessagesWriter(Writer):
                 "temperature": request.temperature,
                 "thinking": thinking,
                 "output_config": without_none(output) or None,
-                "tools": self._marked(tools) or None,
-                "system": self._marked(_blocks([request.system])) or None,
+                "tools": self._with_cache_control(tools) or None,
+                "system": self._with_cache_control(_blocks([request.system])) or None,
                 "messages": self.transcript(self._step),
             }
         )
@@ -48,14 +48,16 @@ class MessagesWriter(Writer):
             return {"type": "disabled"} if self.reasoning else None
         if self.profile.can("adaptive-thinking"):
             return {"type": "adaptive", "display": "summarized"}
-        # The budget has a minimum, and is taken out of max_tokens.
+        # The thinking budget has a minimum size, and counts towards max_tokens.
         budget = max(THINKING_BUDGETS["low"], min(THINKING_BUDGETS[self.reasoning], max_tokens * 3 // 4))
         return {"type": "enabled", "budget_tokens": budget} if budget < max_tokens else None
 
     def _step(self, step: Step, previous: Step | None, last: bool) -> bytes:
         message = step.message
         if message.role == "user":
-            return items({"role": "user", "content": self._marked(_blocks(self.parts(message)), last)})
+            return json_items(
+                {"role": "user", "content": self._with_cache_control(_blocks(self.parts(message)), last)}
+            )
         results = [
             without_none(
                 {
@@ -65,10 +67,10 @@ class MessagesWriter(Writer):
                     "is_error": result.private.failed or None,
                 }
             )
-            for call_id, result in self.answers(step)
+            for call_id, result in self.tool_results(step)
         ]
-        answers = [{"role": "user", "content": self._marked(results, last)}] if results else []
-        return items({"role": "assistant", "content": self._assistant(message)}, *answers)
+        answers = [{"role": "user", "content": self._with_cache_control(results, last)}] if results else []
+        return json_items({"role": "assistant", "content": self._assistant(message)}, *answers)
 
     def _assistant(self, message: Message) -> list[dict[str, Any]]:
         calls = [
@@ -84,10 +86,10 @@ class MessagesWriter(Writer):
             return [calls[block["call"]] if "call" in block else block for block in replay]
         return [*_blocks(self.parts(message)), *calls]
 
-    def _marked(self, blocks: list[dict[str, Any]], wanted: bool = True) -> list[dict[str, Any]]:
-        """With a mark at the end, up to which Anthropic caches the request."""
-        if blocks and wanted and self.request.cache:
-            blocks[-1].update(CACHE_MARK)
+    def _with_cache_control(self, blocks: list[dict[str, Any]], enabled: bool = True) -> list[dict[str, Any]]:
+        """Mark the last block with `cache_control`. Anthropic caches the request up to that block."""
+        if blocks and enabled and self.request.cache:
+            blocks[-1].update(CACHE_CONTROL)
         return blocks
 
 
@@ -100,5 +102,5 @@ def _blocks(parts: list[Part]) -> list[dict[str, Any]]:
             "source": {"type": "base64", "media_type": part.mime_type, "data": part.base64},
         }
         for part in parts
-        if not isinstance(part, str) or part.strip()  # Blank text is refused.
+        if not isinstance(part, str) or part.strip()  # The API rejects blank text.
     ]

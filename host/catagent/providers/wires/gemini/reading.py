@@ -1,18 +1,18 @@
-"""Answers in the Gemini format."""
+"""Parses streamed answers from the Gemini API."""
 
 import re
 from typing import Any
 
 import msgspec
 
-from catagent.providers.errors import ProviderError, stream_failure
+from catagent.providers.errors import ProviderError, stream_error
 from catagent.providers.profile import Profile
 from catagent.providers.response import CallDraft, Payload, Reader, Response
 from catagent.providers.writing import without_none
 from catagent.types.messages import Usage
 from catagent.util import jsontext
 
-MISTAKES = (
+RETRYABLE_FINISH_REASONS = (
     "MALFORMED_FUNCTION_CALL",
     "MALFORMED_RESPONSE",
     "UNEXPECTED_TOOL_CALL",
@@ -22,41 +22,43 @@ MISTAKES = (
 _SEGMENT = re.compile(r"""\.([^.\[]+)|\[(\d+)\]|\[['"](.*?)['"]\]""")
 
 
-class PartialArgument(Payload):
+class _PartialArgument(Payload):
+    """Vertex AI can stream function arguments one value at a time, each with its JSON path."""
+
     jsonPath: str = ""
     stringValue: str | None = None
     numberValue: int | float | None = None
     boolValue: bool | None = None
 
 
-def apply(arguments: dict[str, Any], argument: PartialArgument) -> None:
-    """Set the value at its path; a string is added to what is there. Raises ValueError for a bad path."""
+def _apply_partial_argument(arguments: dict[str, Any], argument: _PartialArgument) -> None:
+    """Set a value at its path, or append it if it is a string. Raises ValueError for an invalid path."""
     keys = [
         int(index) if index else name or quoted for name, index, quoted in _SEGMENT.findall(argument.jsonPath)
     ]
-    holder: Any = arguments
+    container: Any = arguments
     try:
-        for key, inner in zip(keys, [*keys[1:], None], strict=True):
-            empty: Any = None if inner is None else [] if isinstance(inner, int) else {}
-            if isinstance(holder, dict):
-                holder.setdefault(key, empty)
-            elif key == len(holder):
-                holder.append(empty)
-            if inner is not None:
-                holder = holder[key]
+        for key, next_key in zip(keys, [*keys[1:], None], strict=True):
+            empty: Any = None if next_key is None else [] if isinstance(next_key, int) else {}
+            if isinstance(container, dict):
+                container.setdefault(key, empty)
+            elif key == len(container):
+                container.append(empty)
+            if next_key is not None:
+                container = container[key]
             elif argument.stringValue is not None:
-                holder[key] = (holder[key] or "") + argument.stringValue
+                container[key] = (container[key] or "") + argument.stringValue
             else:
-                holder[key] = argument.boolValue if argument.numberValue is None else argument.numberValue
+                container[key] = argument.boolValue if argument.numberValue is None else argument.numberValue
     except (LookupError, TypeError, AttributeError) as error:
-        raise ValueError("arguments that do not fit together") from error
+        raise ValueError("a partial argument has an invalid path") from error
 
 
 class _Call(Payload):
     id: str | None = None
     name: str | None = None
     args: dict[str, Any] | None = None
-    partialArgs: list[PartialArgument] | None = None
+    partialArgs: list[_PartialArgument] | None = None
     willContinue: bool = False
 
 
@@ -102,19 +104,19 @@ class _Chunk(Payload):
     error: Any = None
 
 
-_chunk = msgspec.json.Decoder(_Chunk)
+_chunk_decoder = msgspec.json.Decoder(_Chunk)
 
 
-class CandidateReader(Reader):
+class GeminiReader(Reader):
     def __init__(self, profile: Profile, response: Response) -> None:
         super().__init__(profile, response)
         self._replay: list[dict[str, Any] | list[str]] = []
-        """Parts to send back. Unsigned text is joined; a signed part must stay as it came."""
-        self._open: tuple[CallDraft, dict[str, Any]] | None = None
-        """A call whose arguments are still coming."""
+        """The parts to send back in later requests. Unsigned text is joined; signed parts stay unchanged."""
+        self._open_call: tuple[CallDraft, dict[str, Any]] | None = None
+        """The tool call whose arguments are still being streamed."""
 
     def feed(self, data: bytes) -> None:
-        chunk = jsontext.decode(_chunk, data)
+        chunk = jsontext.decode(_chunk_decoder, data)
         if (usage := chunk.usageMetadata) and usage.promptTokenCount:
             self.response.usage = Usage(
                 usage.promptTokenCount + usage.toolUsePromptTokenCount,
@@ -122,10 +124,11 @@ class CandidateReader(Reader):
                 usage.cachedContentTokenCount,
             )
         if chunk.error:
-            raise stream_failure(data)
+            raise stream_error(data)
         if chunk.promptFeedback and (blocked := chunk.promptFeedback.blockReason):
             raise ProviderError(
-                "api_error", f"The provider's filter blocked the request ({blocked}). Reword it."
+                "api_error",
+                f"The provider's content filter blocked the request ({blocked}). Reword the message.",
             )
         if chunk.candidates:
             candidate = chunk.candidates[0]
@@ -135,55 +138,55 @@ class CandidateReader(Reader):
                 self._finish(candidate.finishReason, candidate.finishMessage or "")
 
     def flush(self) -> None:
-        if self._open:
+        if self._open_call:
             self.response.finish = "length"
         parts = [{"text": "".join(part)} if isinstance(part, list) else part for part in self._replay]
         if any(part.keys() != {"text"} for part in parts):
             self.response.replay = parts
 
     def _part(self, part: _Part) -> None:
-        kept: dict[str, Any] = {}
+        replay_part: dict[str, Any] = {}
         if part.functionCall:
-            kept = self._call(part.functionCall)
+            replay_part = self._call(part.functionCall)
         elif part.inlineData:
-            # A thought's image is a draft of the answer's.
+            # An image inside a thought is only a draft of the final image, so skip it.
             if part.inlineData.mimeType.startswith("image/") and not part.thought:
-                kept = {"image": len(self.response.images)}
+                replay_part = {"image": len(self.response.images)}
                 self.response.images.append(part.inlineData.data)
         elif part.text is not None or part.thoughtSignature:
             text = part.text or ""
             (self.response.add_thinking if part.thought else self.response.add_text)(text)
             if part.thoughtSignature:
-                kept = {"text": text, "thought": part.thought}
+                replay_part = {"text": text, "thought": part.thought}
             elif text and not part.thought:
                 if self._replay and isinstance(joined := self._replay[-1], list):
                     joined.append(text)
                 else:
                     self._replay.append([text])
-        if kept:
-            self._replay.append(without_none({**kept, "thoughtSignature": part.thoughtSignature}))
+        if replay_part:
+            self._replay.append(without_none({**replay_part, "thoughtSignature": part.thoughtSignature}))
 
     def _call(self, piece: _Call) -> dict[str, Any]:
-        """Returns what stands for a call that begins here."""
-        begun = {}
+        """Process one piece of a tool call. If it starts a new call, return that call's replay entry."""
+        replay_part = {}
         if piece.name:
             draft = CallDraft(piece.id or "", piece.name)
             self.response.extend_call(draft, "")
-            self._open, begun = (draft, {}), {"call": draft.index, "id": piece.id}
-        if self._open:
-            draft, arguments = self._open
+            self._open_call, replay_part = (draft, {}), {"call": draft.index, "id": piece.id}
+        if self._open_call:
+            draft, arguments = self._open_call
             arguments.update(piece.args or {})
             for argument in piece.partialArgs or ():
-                apply(arguments, argument)
+                _apply_partial_argument(arguments, argument)
             if not piece.willContinue:
                 self.response.extend_call(draft, jsontext.encode(arguments))
-                self._open = None
-        return begun
+                self._open_call = None
+        return replay_part
 
-    def _finish(self, reason: str, said: str) -> None:
-        if reason in MISTAKES:
+    def _finish(self, reason: str, detail: str) -> None:
+        if reason in RETRYABLE_FINISH_REASONS:
             raise ProviderError(
-                "api_error", f"The model failed ({reason}). Try again. {said[:600]}", retry=True
+                "api_error", f"The model failed ({reason}). Try again. {detail[:600]}", retry=True
             )
         if reason not in ("STOP", "FINISH_REASON_UNSPECIFIED"):
             self.response.finish = "length" if reason in ("MAX_TOKENS", "CONTINUATION") else "filter"

@@ -1,23 +1,23 @@
-"""Requests in the Gemini format."""
+"""Encodes requests for the Gemini API."""
 
 import re
 from typing import Any
 
-from catagent.providers.writing import Part, Writer, binaries_in, items, text_in, tool_name, without_none
+from catagent.providers.writing import Part, Writer, binaries_in, json_items, text_in, tool_name, without_none
 from catagent.types.history import Step
 from catagent.types.messages import Message
 
-FOREIGN_SIGNATURE = "skip_thought_signature_validator"
-"""Google's placeholder for a call that its model did not make."""
+PLACEHOLDER_SIGNATURE = "skip_thought_signature_validator"
+"""The signature that Google says to send for a tool call that a different model made."""
 
 THINKING_BUDGETS = {"off": 0, "low": 1024, "medium": 8192, "high": 24_576}
 
 
-class ContentsWriter(Writer):
+class GeminiWriter(Writer):
     def body(self) -> bytes:
         request = self.request
-        # Before Gemini 3, a schema and tools exclude each other.
-        schema = None if request.tools and self._is_early() else request.schema
+        # Models before Gemini 3 cannot use a schema and tools in the same request.
+        schema = None if request.tools and self._is_before_gemini_3() else request.schema
         generation = {
             "temperature": request.temperature,
             "maxOutputTokens": self.max_tokens,
@@ -34,7 +34,7 @@ class ContentsWriter(Writer):
             }
             for tool in request.tools
         ]
-        return self.finish(
+        return self.encode_body(
             {
                 "generationConfig": without_none(generation),
                 "tools": [{"functionDeclarations": functions}] if functions else None,
@@ -43,14 +43,14 @@ class ContentsWriter(Writer):
             }
         )
 
-    def _is_early(self) -> bool:
+    def _is_before_gemini_3(self) -> bool:
         return bool(re.search(r"gemini-[12]\b", self.profile.model.model))
 
     def _thinking(self) -> dict[str, object] | None:
         if not self.profile.can("reasoning"):
             return None
         config: dict[str, object] = {"includeThoughts": self.reasoning != "off"}
-        if self.reasoning and self._is_early():
+        if self.reasoning and self._is_before_gemini_3():
             config["thinkingBudget"] = THINKING_BUDGETS[self.reasoning]
         elif self.reasoning:
             config["thinkingLevel"] = "MINIMAL" if self.reasoning == "off" else self.reasoning.upper()
@@ -59,9 +59,9 @@ class ContentsWriter(Writer):
     def _step(self, step: Step, previous: Step | None, last: bool) -> bytes:
         message = step.message
         if message.role == "user":
-            return items({"role": "user", "parts": [_part(part) for part in self.parts(message)]})
-        said = self._model_parts(message)
-        calls = [part["functionCall"] for part in said if "functionCall" in part]
+            return json_items({"role": "user", "parts": [_part(part) for part in self.parts(message)]})
+        model_parts = self._model_parts(message)
+        calls = [part["functionCall"] for part in model_parts if "functionCall" in part]
         answers: list[object] = []
         images: list[Part] = []
         for call, result in zip(calls, step.results, strict=True):
@@ -70,9 +70,9 @@ class ContentsWriter(Writer):
             answer = {"id": call.get("id"), "name": call["name"], "response": outcome}
             answers.append({"functionResponse": without_none(answer)})
             images += binaries_in(parts)
-        # The turn that answers calls may hold nothing else.
-        turns = [("model", said), ("user", answers), ("user", [_part(image) for image in images])]
-        return items(*({"role": role, "parts": parts} for role, parts in turns if parts))
+        # A turn with function responses cannot contain anything else, so images get a turn of their own.
+        turns = [("model", model_parts), ("user", answers), ("user", [_part(image) for image in images])]
+        return json_items(*({"role": role, "parts": parts} for role, parts in turns if parts))
 
     def _model_parts(self, message: Message) -> list[dict[str, Any]]:
         calls = [{"name": tool_name(c.name), "args": c.arguments_object()} for c in message.toolCalls or ()]
@@ -80,7 +80,7 @@ class ContentsWriter(Writer):
             return [self._replayed(message, calls, dict(part)) for part in replay]
         parts: list[dict[str, Any]] = [{"functionCall": call} for call in calls]
         if parts:
-            parts[0]["thoughtSignature"] = FOREIGN_SIGNATURE
+            parts[0]["thoughtSignature"] = PLACEHOLDER_SIGNATURE
         text = self.text(message)
         return [{"text": text}, *parts] if text.strip() else parts
 
@@ -89,7 +89,7 @@ class ContentsWriter(Writer):
     ) -> dict[str, Any]:
         if "call" in part:
             part["functionCall"] = without_none({"id": part.pop("id", None), **calls[part.pop("call")]})
-        elif "image" in part:  # An image model edits what it drew before.
+        elif "image" in part:  # Send generated images back, so that the model can edit them.
             part |= _part(self.binary(message.private.media[part.pop("image")]))
         return part
 

@@ -1,1 +1,1 @@
-"""Chat Completions: the wire format of OpenAI and of the servers compatible with it."""
+"""The Chat Completions API, which OpenAI and many compatible servers use."""

@@ -1,10 +1,10 @@
-"""Answers in the Chat Completions format."""
+"""Parses streamed answers from the Chat Completions API."""
 
 from typing import Any
 
 import msgspec
 
-from catagent.providers.errors import ProviderError, overflow, stream_failure
+from catagent.providers.errors import ProviderError, context_overflow, stream_error
 from catagent.providers.profile import Profile
 from catagent.providers.response import CallDraft, Finish, Payload, Reader, Response
 from catagent.providers.think_tags import ThinkTags
@@ -12,7 +12,7 @@ from catagent.types.messages import Usage
 from catagent.util import jsontext
 from catagent.util.filetypes import split_data_url
 
-FINISHES: dict[str, Finish] = {"length": "length", "content_filter": "filter", "sensitive": "filter"}
+FINISH_REASONS: dict[str, Finish] = {"length": "length", "content_filter": "filter", "sensitive": "filter"}
 
 
 class _Function(Payload):
@@ -81,10 +81,10 @@ class _Chunk(Payload):
     error: str | dict[str, Any] | None = None
 
 
-_chunk = msgspec.json.Decoder(_Chunk)
+_chunk_decoder = msgspec.json.Decoder(_Chunk)
 
 
-class ChunkReader(Reader):
+class ChatReader(Reader):
     def __init__(self, profile: Profile, response: Response) -> None:
         super().__init__(profile, response)
         self._text = ThinkTags(response, inside=profile.can("starts-thinking"))
@@ -92,20 +92,20 @@ class ChunkReader(Reader):
         self._details: list[dict[str, Any]] = []
         self._extras: dict[CallDraft, object] = {}
         self._calls: dict[tuple[int | None, str | None], CallDraft] = {}
-        """The latest call for each index and id; None stands for any."""
+        """The latest tool call for each (index, id) pair. None in a key matches any index or id."""
 
     def feed(self, event: bytes) -> None:
         if event == b"[DONE]":
             self.ended = self.complete = True
             return
-        chunk = jsontext.decode(_chunk, event)
+        chunk = jsontext.decode(_chunk_decoder, event)
         usage = chunk.usage or (chunk.x_groq and chunk.x_groq.usage)
         if chunk.choices:
             usage = usage or chunk.choices[0].usage
         if usage:
             self.response.usage = _usage(usage)
         if chunk.error:
-            raise stream_failure(event)
+            raise stream_error(event)
         if chunk.choices:
             self._choice(chunk.choices[0])
 
@@ -129,10 +129,14 @@ class ChunkReader(Reader):
                 self._call(call)
         if reason := choice.finish_reason:
             if reason == "model_context_window_exceeded":
-                raise overflow("")
+                raise context_overflow()
             if reason in ("error", "network_error", "insufficient_system_resource"):
-                raise ProviderError("api_error", f'The provider gave up ("{reason}"). Try again.', retry=True)
-            self.response.finish = FINISHES.get(reason, self.response.finish)
+                raise ProviderError(
+                    "api_error",
+                    f'The provider could not finish its answer ("{reason}"). Try again.',
+                    retry=True,
+                )
+            self.response.finish = FINISH_REASONS.get(reason, self.response.finish)
             self.complete = True
         elif choice.message and not choice.delta:
             self.complete = True
@@ -143,13 +147,13 @@ class ChunkReader(Reader):
             self._text.feed(part.text or "")
             if image := part.image_url and split_data_url(part.image_url.url):
                 self.response.images.append(image[1])
-            elif part.image_url:  # We fetch nothing on a model's word.
+            elif part.image_url:  # Never download a URL that a model supplies. Show it as a link instead.
                 self._text.feed(f"![image]({part.image_url.url})")
 
     def _reasoning(self, delta: _Delta) -> None:
         for detail in delta.reasoning_details or ():
-            self._detail(detail)
-        # Some servers send the same text under two names.
+            self._merge_reasoning_detail(detail)
+        # Some servers send the same text in two fields, so use only the first.
         for name in ("reasoning_content", "reasoning", "reasoning_text"):
             if text := getattr(delta, name):
                 self._reasoning_field = name
@@ -158,8 +162,8 @@ class ChunkReader(Reader):
         for detail in delta.reasoning_details or ():
             self.response.add_thinking(str(detail.get("text") or detail.get("summary") or ""))
 
-    def _detail(self, piece: dict[str, Any]) -> None:
-        """OpenRouter streams readable entries in pieces, and wants them back whole."""
+    def _merge_reasoning_detail(self, piece: dict[str, Any]) -> None:
+        """Join the pieces of a reasoning entry. OpenRouter streams them split, but needs them back whole."""
         same = (d for d in self._details if all(d.get(key) == piece.get(key) for key in ("type", "index")))
         detail = None if "data" in piece else next((d for d in same if "data" not in d), None)
         if detail is None:
@@ -171,19 +175,22 @@ class ChunkReader(Reader):
 
     def _call(self, delta: _CallDelta) -> None:
         function = delta.function or _Function()
-        call = self._continued(delta, named=bool(function.name)) or CallDraft()
+        call = self._find_existing_call(delta, named=bool(function.name)) or CallDraft()
         call.id = call.id or delta.id or ""
         call.name = call.name or function.name or ""
         self._calls[delta.index, delta.id] = self._calls[delta.index, None] = self._calls[None, None] = call
-        if delta.extra_content:  # Gemini's signature, on its compatible endpoint.
+        if delta.extra_content:  # Gemini's OpenAI-compatible endpoint puts its signature here.
             self._extras[call] = delta.extra_content
         arguments = "" if function.arguments is None else function.arguments
         self.response.extend_call(
             call, arguments if isinstance(arguments, str) else jsontext.encode(arguments)
         )
 
-    def _continued(self, delta: _CallDelta, *, named: bool) -> CallDraft | None:
-        """The call that `delta` adds to, if it begins none. Servers omit or reuse both ids and indexes."""
+    def _find_existing_call(self, delta: _CallDelta, *, named: bool) -> CallDraft | None:
+        """Return the tool call that `delta` continues, or None if it starts a new one.
+
+        Servers may omit or reuse both ids and indexes, so neither is enough alone.
+        """
         if delta.id and (call := self._calls.get((delta.index, delta.id))):
             return call
         call = self._calls.get((delta.index, None))
@@ -193,7 +200,7 @@ class ChunkReader(Reader):
 
 def _usage(usage: _Usage) -> Usage:
     prompt = usage.prompt_tokens or 0
-    # xAI leaves reasoning out of the completion's count, but not out of the total.
+    # xAI counts reasoning tokens in `total_tokens` but not in `completion_tokens`.
     output = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - prompt)
     details = usage.prompt_tokens_details or _TokenDetails()
     cached = details.cached_tokens or usage.prompt_cache_hit_tokens or usage.num_cached_tokens or 0

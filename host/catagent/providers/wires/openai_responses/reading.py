@@ -1,11 +1,14 @@
-"""Answers in the Responses format. Items are matched by `output_index`: some servers change their ids."""
+"""Parses streamed answers from the Responses API.
+
+Items are matched by `output_index`, because some servers change an item's id during the stream.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 
-from catagent.providers.errors import stream_failure
+from catagent.providers.errors import stream_error
 from catagent.providers.profile import Profile
 from catagent.providers.response import CallDraft, Payload, Reader, Response
 from catagent.providers.writing import without_none
@@ -26,17 +29,17 @@ class _Item(Payload):
     result: Any = None
 
 
-class _Cached(Payload):
+class _InputDetails(Payload):
     cached_tokens: int | None = None
 
 
 class _Usage(Payload):
     input_tokens: int | None = None
     output_tokens: int | None = None
-    input_tokens_details: _Cached | None = None
+    input_tokens_details: _InputDetails | None = None
 
 
-class _Whole(Payload):
+class _FinalResponse(Payload):
     usage: _Usage | None = None
     output: list[_Item] | None = None
     error: Any = None
@@ -48,7 +51,7 @@ class _Event(Payload):
     output_index: int = 0
     delta: Any = None
     item: _Item | None = None
-    response: _Whole | None = None
+    response: _FinalResponse | None = None
     error: Any = None
 
 
@@ -57,13 +60,13 @@ class _Output:
     streamed: bool = False
     call: CallDraft = field(default_factory=CallDraft)
     item: _Item | None = None
-    """Once it is done."""
+    """The finished item. None while it is still being streamed."""
 
 
-_event = msgspec.json.Decoder(_Event)
+_event_decoder = msgspec.json.Decoder(_Event)
 
 
-class ItemReader(Reader):
+class ResponsesReader(Reader):
     def __init__(self, profile: Profile, response: Response) -> None:
         super().__init__(profile, response)
         self._outputs: dict[int, _Output] = {}
@@ -71,30 +74,30 @@ class ItemReader(Reader):
     def feed(self, data: bytes) -> None:
         if data == b"[DONE]":
             return
-        event = jsontext.decode(_event, data)
+        event = jsontext.decode(_event_decoder, data)
         match event.type:
             case "response.output_text.delta" | "response.refusal.delta":
-                self._streaming(event)
+                self._output_for_delta(event)
                 self.response.add_text(event.delta)
             case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
-                self._streaming(event)
+                self._output_for_delta(event)
                 self.response.add_thinking(event.delta)
             case "response.function_call_arguments.delta":
-                self.response.extend_call(self._streaming(event).call, event.delta)
+                self.response.extend_call(self._output_for_delta(event).call, event.delta)
             case "response.output_item.added" if event.item and event.item.type == "function_call":
                 call = CallDraft(event.item.call_id or "", event.item.name or "")
                 self._outputs[event.output_index] = _Output(call=call)
                 self.response.extend_call(call, "")
             case "response.output_item.done" if event.item:
-                self._done(self._outputs.setdefault(event.output_index, _Output()), event.item)
+                self._finish_item(self._outputs.setdefault(event.output_index, _Output()), event.item)
             case "response.completed" | "response.incomplete" | "response.failed":
-                self._end(event.type, event.response or _Whole())
+                self._finish_response(event.type, event.response or _FinalResponse())
             case kind if kind == "error" or event.error:
-                raise stream_failure(data)
+                raise stream_error(data)
 
     def flush(self) -> None:
-        replay = [_replayed(output) for _, output in sorted(self._outputs.items())]
-        # A reasoning item is tied to the one after it, so the model gets them back all or none.
+        replay = [_replay_item(output) for _, output in sorted(self._outputs.items())]
+        # The API links each reasoning item to the next item, so send back either all items or none.
         if not all(replay):
             return
         while replay and replay[-1].get("type") == "reasoning":
@@ -102,7 +105,7 @@ class ItemReader(Reader):
         if any(item.get("type") == "reasoning" or "phase" in item for item in replay):
             self.response.replay = replay
 
-    def _streaming(self, event: _Event) -> _Output:
+    def _output_for_delta(self, event: _Event) -> _Output:
         if not isinstance(event.delta, str):
             raise ValueError("a delta without text")
         output = self._outputs.get(event.output_index) or self._outputs.setdefault(
@@ -111,8 +114,8 @@ class ItemReader(Reader):
         output.streamed = output.streamed or bool(event.delta)
         return output
 
-    def _done(self, output: _Output, item: _Item) -> None:
-        """Some servers send an item whole, with no deltas before it."""
+    def _finish_item(self, output: _Output, item: _Item) -> None:
+        """Process a finished item. Some servers send only this, with no deltas before it."""
         output.item = item
         if item.type == "function_call":
             output.call.id = output.call.id or item.call_id or ""
@@ -125,17 +128,17 @@ class ItemReader(Reader):
         elif item.type == "reasoning" and not output.streamed:
             self.response.add_thinking(_text(item.summary or item.content))
 
-    def _end(self, kind: str, whole: _Whole) -> None:
-        if usage := whole.usage:
+    def _finish_response(self, kind: str, final: _FinalResponse) -> None:
+        if usage := final.usage:
             cached = usage.input_tokens_details and usage.input_tokens_details.cached_tokens
             self.response.usage = Usage(usage.input_tokens or 0, usage.output_tokens or 0, cached or 0)
-        if kind == "response.failed" or whole.error:
-            raise stream_failure(msgspec.json.encode({"error": whole.error or "The response failed."}))
+        if kind == "response.failed" or final.error:
+            raise stream_error(msgspec.json.encode({"error": final.error or "The response failed."}))
         if not any(output.item for output in self._outputs.values()):
-            for index, item in enumerate(whole.output or ()):
-                self._done(self._outputs.setdefault(index, _Output()), item)
-        if kind == "response.incomplete" or whole.incomplete_details:
-            filtered = (whole.incomplete_details or {}).get("reason") == "content_filter"
+            for index, item in enumerate(final.output or ()):
+                self._finish_item(self._outputs.setdefault(index, _Output()), item)
+        if kind == "response.incomplete" or final.incomplete_details:
+            filtered = (final.incomplete_details or {}).get("reason") == "content_filter"
             self.response.finish = "filter" if filtered else "length"
         self.ended = self.complete = True
 
@@ -144,8 +147,11 @@ def _text(parts: list[dict[str, Any]] | None) -> str:
     return "".join(str(part.get("text") or part.get("refusal") or "") for part in parts or ())
 
 
-def _replayed(output: _Output) -> dict[str, Any]:
-    """The item as it is sent back, or nothing if it cannot be. A call is named by its index."""
+def _replay_item(output: _Output) -> dict[str, Any]:
+    """Return the item to send back in later requests, or {} if it cannot be sent back.
+
+    A tool call is stored as its index in the message's calls.
+    """
     item = output.item or _Item()
     if item.type == "function_call" and output.call.index is not None:
         return {"call": output.call.index, "with": without_none({"id": item.id})}

@@ -1,8 +1,16 @@
-"""Requests in the Responses format."""
+"""Encodes requests for the Responses API."""
 
 from typing import Any
 
-from catagent.providers.writing import Part, Writer, binaries_in, items, openai_format, text_in, tool_name
+from catagent.providers.writing import (
+    Part,
+    Writer,
+    binaries_in,
+    json_items,
+    openai_format,
+    text_in,
+    tool_name,
+)
 from catagent.types.history import Step
 from catagent.types.messages import Message
 
@@ -16,24 +24,24 @@ class ResponsesWriter(Writer):
                 "name": tool_name(tool.name),
                 "description": tool.description,
                 "parameters": tool.parameters,
-                "strict": False,  # The default would make every parameter required.
+                "strict": False,  # Strict mode is the default, and would make every parameter required.
             }
             for tool in request.tools
         ]
         if self.profile.can("image-output"):
             tools.append({"type": "image_generation"})
-        described = openai_format(request.schema)
-        reasons = request.replay and self.profile.can("reasoning")
-        return self.finish(
+        schema_format = openai_format(request.schema)
+        include_reasoning = request.replay and self.profile.can("reasoning")
+        return self.encode_body(
             {
                 "model": self.profile.model.model,
                 "stream": True,
                 "store": False,
-                "include": ["reasoning.encrypted_content"] if reasons else None,
+                "include": ["reasoning.encrypted_content"] if include_reasoning else None,
                 "max_output_tokens": self.max_tokens,
                 "temperature": request.temperature,
                 "reasoning": self._reasoning(),
-                "text": described and {"format": {"type": "json_schema", **described}},
+                "text": schema_format and {"format": {"type": "json_schema", **schema_format}},
                 "tools": tools or None,
                 "instructions": request.system or None,
                 "input": self.transcript(self._step),
@@ -41,7 +49,8 @@ class ResponsesWriter(Writer):
         )
 
     def _reasoning(self) -> object:
-        # A summary only when asked: OpenAI refuses it to organisations that it has not verified.
+        # Request a summary only if the script asked for reasoning. OpenAI rejects summaries for organisations
+        # that it has not verified.
         if self.reasoning == "off":
             return {"effort": "none"}
         return self.reasoning and {"effort": self.reasoning, "summary": "auto"}
@@ -49,16 +58,16 @@ class ResponsesWriter(Writer):
     def _step(self, step: Step, previous: Step | None, last: bool) -> bytes:
         message = step.message
         if message.role == "user":
-            return items({"role": "user", "content": _content(self.parts(message))})
+            return json_items({"role": "user", "content": _content(self.parts(message))})
         outputs = [
             {
                 "type": "function_call_output",
                 "call_id": call_id,
                 "output": _content(self.parts(result)),
             }
-            for call_id, result in self.answers(step)
+            for call_id, result in self.tool_results(step)
         ]
-        return items(*self._assistant(message), *outputs)
+        return json_items(*self._assistant(message), *outputs)
 
     def _assistant(self, message: Message) -> list[dict[str, Any]]:
         calls = [

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from catagent import limits
-from catagent.providers.errors import ProviderError, refusal
+from catagent.providers.errors import ProviderError, http_error
 from catagent.providers.response import Response
 from catagent.providers.retry import with_retries
 from catagent.types.events import ignore
@@ -29,12 +29,12 @@ def test_back_off_doubles_from_one_second_with_jitter():
     assert all(base < wait <= base * 1.25 for wait, base in zip(waits, [1, 2, 4, 8, 16], strict=True))
 
 
-def test_a_wait_is_read_in_every_form():
+def test_the_retry_delay_is_read_in_every_format():
     date = email.utils.formatdate(time.time() + 1000, usegmt=True)
-    assert refusal(429, {"retry-after": date}, "").wait == pytest.approx(1000, abs=60)
-    assert refusal(429, {"retry-after": "9", "retry-after-ms": "1500"}, "").wait == 1.5
-    assert refusal(429, {"retry-after": "soon"}, "").wait is None
-    assert refusal(429, {}, '[{"error": {"details": [{"retryDelay": "36s"}]}}]').wait == 36
+    assert http_error(429, {"retry-after": date}, "").wait == pytest.approx(1000, abs=60)
+    assert http_error(429, {"retry-after": "9", "retry-after-ms": "1500"}, "").wait == 1.5
+    assert http_error(429, {"retry-after": "soon"}, "").wait is None
+    assert http_error(429, {}, '[{"error": {"details": [{"retryDelay": "36s"}]}}]').wait == 36
 
 
 def test_a_silent_provider_times_out_without_retries(ask, provider, monkeypatch):
