@@ -21,7 +21,10 @@ class StoredConversation(NamedTuple):
     settings: Settings
     length: int
     clears: int
-    """With `length`, this tells a process whether its copy of the messages is current."""
+    """How often it was cleared.
+
+    With `length`, this tells a process whether its cached messages are current.
+    """
 
 
 class ConversationStore:
@@ -98,6 +101,7 @@ class ConversationStore:
         return [_message(body) for (body,) in rows]
 
     def copy(self, name: str) -> bytes:
+        """Return the stored copy of a message's media, or no bytes if there is none."""
         rows = self._database.read("SELECT data FROM media WHERE name = ?", name)
         return rows[0][0] if rows else b""
 
@@ -113,9 +117,10 @@ class ConversationStore:
             )
 
     def erase(self, key: int, generated: Sequence[str], *, title: str | None) -> None:
-        """Empty it and give it `title`, or without one delete it.
+        """Delete a conversation or, if `title` is given, empty it and give it that title.
 
-        Its `generated` attachments are marked as due, so that they go even if the caller is killed.
+        Its `generated` attachments are marked as expired, so that they are deleted even if this process is
+        killed.
         """
         with self._database.write() as connection:
             owner, conversation_id = connection.execute(
@@ -125,7 +130,7 @@ class ConversationStore:
                 "INSERT OR REPLACE INTO loose_attachments VALUES (?, ?, 0)",
                 [(each, owner) for each in generated],
             )
-            connection.execute(  # It quotes the title.
+            connection.execute(  # The text of this permission quotes the title.
                 "DELETE FROM answers WHERE owner = ? AND kind = 'files' AND subject = ?",
                 (owner, conversation_id),
             )
@@ -144,7 +149,7 @@ class ConversationStore:
         self._database.truncate_wal()
 
     def size(self, owner: str) -> int:
-        """The bytes of an owner's conversations. This reads them all."""
+        """Return the size in bytes of an owner's conversations. This is slow, as it reads all of them."""
         rows = self._database.read(
             "SELECT total(?2 + length(settings) + length(notes)"
             " + (SELECT total(length(body)) FROM messages WHERE conversation = conversations.key)"
@@ -156,7 +161,7 @@ class ConversationStore:
         return int(rows[0][0])
 
     def size_upper_bound(self) -> int:
-        """No less than any owner's `size`, and quick to know."""
+        """Return a number that is at least any owner's `size`, and is quick to compute."""
         return self._database.used_bytes()
 
 

@@ -1,4 +1,4 @@
-"""The SQLite database that every host and command of one data folder shares."""
+"""The SQLite database, shared by all the hosts and commands that use one data folder."""
 
 import sqlite3
 import time
@@ -17,7 +17,7 @@ T = TypeVar("T")
 FILE_NAME = "catagent.db"
 BUSY_SECONDS = 10
 _ERRORS = (sqlite3.Error, UnicodeDecodeError)
-"""SQLite's message about a damaged schema quotes the damage."""
+"""SQLite's message about a damaged schema quotes the damaged bytes, which may not be valid UTF-8."""
 
 
 class Database:
@@ -57,12 +57,13 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
-        """One transaction. Other processes wait for it, so never await inside."""
+        """Open a write transaction. Other processes wait for it to end, so never await inside it."""
         try:
             with self._connection:
-                # A transaction that starts by reading fails at once if another process writes first.
+                # Take the write lock now. A transaction that starts by reading fails at once if another
+                # process writes first.
                 self._connection.execute("BEGIN IMMEDIATE")
-                self._version()  # A newer catagent may have taken the folder over while we ran.
+                self._version()  # A newer catagent may have migrated the database since we opened it.
                 yield self._connection
         except _ERRORS as error:
             raise failure(error) from error
@@ -72,7 +73,7 @@ class Database:
         return int(self.read(f"SELECT (page_count - freelist_count) * page_size FROM {pages}")[0][0])
 
     def truncate_wal(self) -> None:
-        """Or it would keep deleted text for a while."""
+        """Empty the write-ahead log, which would otherwise keep deleted text for a while."""
         self.read("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
@@ -83,12 +84,12 @@ class Database:
         if version > len(MIGRATIONS):
             raise HostError(
                 "storage_error",
-                f"{FILE_NAME} was written by a newer catagent. Upgrade it, and restart the browser.",
+                f"{FILE_NAME} was written by a newer catagent. Upgrade catagent, and restart the browser.",
             )
         return version
 
     def _use_wal(self) -> None:
-        # This switch ignores the busy timeout, and two hosts may start on a new folder together.
+        # Retry by hand: this pragma ignores the busy timeout, and two hosts may open a new database at once.
         deadline = time.monotonic() + BUSY_SECONDS
         while True:
             try:
@@ -108,7 +109,7 @@ class Database:
 
 
 def decoder(shape: type[T]) -> Callable[[str], T]:
-    """For a column of JSON. SQLite does not notice damage inside a value."""
+    """Return a function that decodes a JSON column and reports damage, which SQLite itself cannot detect."""
     decode = msgspec.json.Decoder(shape).decode
 
     def read(text: str) -> T:
@@ -125,7 +126,7 @@ def damaged(kind: str) -> HostError:
 
 
 def failure(error: Exception | str) -> HostError:
-    cause = str(error).partition(" with text ")[0]  # What follows there is the content of a row.
+    cause = str(error).partition(" with text ")[0]  # The rest of the message would quote a row's content.
     return HostError(
         "storage_error",
         f"Cannot use {FILE_NAME} in catagent's data folder: {cause}. "

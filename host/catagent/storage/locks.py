@@ -1,6 +1,6 @@
-"""Numbered locks between the processes of one data folder.
+"""Numbered locks, shared between the processes that use one data folder.
 
-Each lock is one byte of a shared file, so the system frees it when its holder dies.
+Each lock is one byte of a shared file, so the operating system releases it if its holder dies.
 """
 
 import asyncio
@@ -37,7 +37,7 @@ class Locks:
 
     @asynccontextmanager
     async def hold(self, number: int) -> AsyncIterator[None]:
-        """Keep other processes out. Tasks of this process must take turns by other means."""
+        """Wait for a lock and hold it. It excludes only other processes, not other tasks of this process."""
         while not self.take(number):  # noqa: ASYNC110
             await asyncio.sleep(POLL_SECONDS)
         try:
@@ -46,7 +46,7 @@ class Locks:
             self.release(number)
 
     def take(self, number: int) -> bool:
-        """False if another process has it."""
+        """Try to take a lock without waiting. Returns False if another process holds it."""
         try:
             _set(self._file, number, True)
         except _TAKEN:

@@ -1,4 +1,4 @@
-"""One owner's files."""
+"""A workspace: the folder of files that belongs to one script or to the user."""
 
 import os
 import re
@@ -22,10 +22,11 @@ COMMON = "common"
 UPLOADS = "uploads"
 NAME_BYTES = 255
 BLOCK_BYTES = 4096
-"""What a file or a folder counts as, besides its content."""
+"""How much each file or folder counts towards the quota, in addition to its content."""
 
-# What Windows refuses or reinterprets in a name is escaped on every system, so that a data folder can move.
-_UNPORTABLE = re.compile(r'[%<>:"|?*\x00-\x1f]|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d) *(\.|$)).', re.I)
+# Names that Windows rejects or reinterprets are escaped on every system, so that a data folder can be moved
+# between systems.
+_NOT_PORTABLE = re.compile(r'[%<>:"|?*\x00-\x1f]|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d) *(\.|$)).', re.I)
 
 
 class DirectoryEntry(Struct, omit_defaults=True):
@@ -49,8 +50,9 @@ def clean_path(path: str, *, root_allowed: bool = False) -> str:
 
 class Workspace:
     def __init__(self, data: Path, owner: str, *, common: bool = False) -> None:
-        """With `common`, all but uploads/ is shared with the other owners that have it too."""
-        if not owner.isalnum():  # A backup or the options page names it.
+        """With `common`, everything except uploads/ is shared with the other owners that set it too."""
+        # The id may come from a backup or the options page, and becomes part of a path.
+        if not owner.isalnum():
             raise HostError("not_found", "Script not found.")
         self._data = data
         self._own = data / FOLDER_NAME / owner
@@ -58,7 +60,7 @@ class Workspace:
 
     def write(self, path: str, data: bytes | bytearray) -> None:
         _check_size(path, len(data))
-        with self._at(path) as file, scratch_folder(self._data) as scratch:
+        with self._resolved(path) as file, scratch_folder(self._data) as scratch:
             root = self._own if file.is_relative_to(self._own) else self._root
             new_names = len(file.relative_to(root).parts)
             _quota(root).admit(
@@ -71,14 +73,14 @@ class Workspace:
             (scratch / "draft").replace(file)
 
     def read(self, path: str) -> bytes:
-        with self._at(path) as file:
+        with self._resolved(path) as file:
             if file.is_dir():
                 raise IsADirectoryError
             _check_size(path, file.stat().st_size)
             return file.read_bytes()
 
     def list(self, path: str) -> list[DirectoryEntry]:
-        with self._at(path, root_allowed=True) as folder:
+        with self._resolved(path, root_allowed=True) as folder:
             entries = []
             if folder == self._root != self._own and (self._own / UPLOADS).is_dir():
                 entries.append(DirectoryEntry(UPLOADS, "directory"))
@@ -88,41 +90,44 @@ class Workspace:
         return sorted(entries, key=lambda entry: entry.name)
 
     def files_under(self, path: str) -> Sequence[str]:
-        """The path itself if it is a file, and nothing if it does not exist."""
-        with self._at(path, root_allowed=True) as place:
+        """List the files below a folder. A file gives just itself, and a missing path gives nothing."""
+        with self._resolved(path, root_allowed=True) as location:
             inside = (
-                unquote(file.relative_to(place).as_posix()) for file in place.rglob("*") if file.is_file()
+                unquote(file.relative_to(location).as_posix())
+                for file in location.rglob("*")
+                if file.is_file()
             )
-            return [path] if place.is_file() else sorted(clean_path(f"{path}/{name}") for name in inside)
+            return [path] if location.is_file() else sorted(clean_path(f"{path}/{name}") for name in inside)
 
     def delete(self, path: str) -> None:
-        with self._at(path) as place:
-            if place.is_dir():
-                shutil.rmtree(place)
+        with self._resolved(path) as location:
+            if location.is_dir():
+                shutil.rmtree(location)
             else:
-                place.unlink()
+                location.unlink()
 
     def locate(self, path: str) -> Path:
-        with self._at(path) as place:
-            return place
+        with self._resolved(path) as location:
+            return location
 
     @contextmanager
-    def _at(self, path: str, *, root_allowed: bool = False) -> Iterator[Path]:
+    def _resolved(self, path: str, *, root_allowed: bool = False) -> Iterator[Path]:
+        """Yield the location of a workspace path on disk, and translate the block's OS errors."""
         path = clean_path(path, root_allowed=root_allowed)
-        place = self._own if path.partition("/")[0].lower() == UPLOADS else self._root
+        location = self._own if path.partition("/")[0].lower() == UPLOADS else self._root
         try:
             for name in filter(None, path.split("/")):
-                place /= _escape(name)
-                if place.is_symlink():
+                location /= _escape(name)
+                if location.is_symlink():
                     raise HostError("invalid_argument", f'The path "{path}" goes through a link.')
-            yield place
+            yield location
         except FileNotFoundError as error:
             raise HostError("not_found", f'"{path}" not found in the workspace.') from error
-        except (IsADirectoryError, NotADirectoryError, FileExistsError) as error:
-            raise HostError(
-                "invalid_argument",
-                f'The path "{path}" takes a file for a directory, or a directory for a file.',
-            ) from error
+        except IsADirectoryError as error:
+            raise HostError("invalid_argument", f'"{path}" is a folder, not a file.') from error
+        except (NotADirectoryError, FileExistsError) as error:
+            file = next(filter(Path.is_file, (location, *location.parents)), location)
+            raise HostError("invalid_argument", f'"{unquote(file.name)}" is a file, not a folder.') from error
         except OSError as error:
             raise disk_failure(f'"{path}"', error) from error
 
@@ -131,14 +136,15 @@ class Workspace:
 def _quota(root: Path) -> Quota:
     def count() -> int:
         return sum(
-            BLOCK_BYTES + (place.lstat().st_size if place.is_file() else 0) for place in root.rglob("*")
+            BLOCK_BYTES + (location.lstat().st_size if location.is_file() else 0)
+            for location in root.rglob("*")
         )
 
     return Quota(limits.STORED_BYTES, count, "The workspace is at its limit of {}. Delete some of its files.")
 
 
 def _escape(name: str) -> str:
-    return _UNPORTABLE.sub(lambda found: f"%{ord(found[0]):02X}", name)
+    return _NOT_PORTABLE.sub(lambda found: f"%{ord(found[0]):02X}", name)
 
 
 def _entry(entry: os.DirEntry[str]) -> DirectoryEntry:

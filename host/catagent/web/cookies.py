@@ -1,4 +1,4 @@
-"""The browser's cookies, for requests that the host sends."""
+"""Reads and stores the browser's cookies for the requests that the host sends."""
 
 import time
 from dataclasses import dataclass
@@ -15,13 +15,13 @@ _SAME_SITE = {"none": "no_restriction", "lax": "lax", "strict": "strict"}
 
 @dataclass(slots=True)
 class Cookies:
-    """For one request and its redirects."""
+    """The cookie state of one request and its redirects."""
 
     browser: Browser
     window: Window
-    """Private windows and containers have cookies of their own."""
+    """The window whose cookies are used. Private windows and containers have their own."""
     _withheld: tuple[str, ...] = ()
-    """The SameSite values of the cookies that stay behind."""
+    """The SameSite values of the cookies that must not be sent."""
 
     async def header(self, url: str) -> str:
         return await self.browser.get(
@@ -34,12 +34,13 @@ class Cookies:
             self._withheld = ("strict",) if method in ("GET", "HEAD") else ("strict", "lax", "unspecified")
 
     async def store(self, url: str, set_cookies: list[str]) -> None:
-        """The browser checks each against `url`, as it would a response of its own."""
+        """Pass Set-Cookie headers to the browser, which checks them against `url` as for its own requests."""
         if set_cookies:
             from http.cookiejar import parse_ns_headers  # type: ignore[attr-defined]
 
             cookies = [
-                _cookie(name, value, dict(rest)) for (name, value), *rest in parse_ns_headers(set_cookies)
+                _to_browser_cookie(name, value, dict(rest))
+                for (name, value), *rest in parse_ns_headers(set_cookies)
             ]
             await self.browser.do("cookies.store", url=url, window=self.window, cookies=cookies)
 
@@ -61,8 +62,8 @@ def _public_suffixes() -> Any:
     return PublicSuffixList()
 
 
-def _cookie(name: str, value: str | None, given: dict[str, str | None]) -> dict[str, object]:
-    """As `cookies.set` takes it."""
+def _to_browser_cookie(name: str, value: str | None, given: dict[str, str | None]) -> dict[str, object]:
+    """Convert a parsed Set-Cookie header to the argument of the browser's `cookies.set`."""
     attributes = {key.lower(): text for key, text in given.items()}
     age = attributes.get("max-age") or ""
     expires = time.time() + float(age) if age.removeprefix("-").isdecimal() else attributes.get("expires")

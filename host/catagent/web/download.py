@@ -1,4 +1,4 @@
-"""The way to the web client, which is loaded at its first use."""
+"""Downloads files, and gives access to the HTTP client, which is imported on first use."""
 
 import asyncio
 from collections.abc import Iterator, Mapping
@@ -21,7 +21,7 @@ _by_user = ContextVar("by_user", default=True)
 
 @contextmanager
 def downloads_requested(*, by_user: bool) -> Iterator[None]:
-    """Unless the user asked for them, the downloads in this block reach only public addresses."""
+    """Set who asked for the downloads in this block. Only the user's may reach private addresses."""
     token = _by_user.set(by_user)
     try:
         yield
@@ -44,7 +44,7 @@ class Web:
         headers: Mapping[str, str] = {},
         seconds: float = limits.DOWNLOAD_SECONDS,
     ) -> Resource:
-        """Fetch what the user has asked for. Headers may hold a key, so with them no redirect is followed."""
+        """Download a URL. If `headers` are given, redirects are not followed, as they may hold an API key."""
         client = await self.client()
         from catagent.web.client import iter_body
 
@@ -52,16 +52,16 @@ class Web:
         try:
             async with (
                 asyncio.timeout(seconds),
-                client.open(url, policy, "GET", headers, follow=not headers) as answer,
+                client.open(url, policy, "GET", headers, follow=not headers) as response,
             ):
-                if not answer.is_success:
+                if not response.is_success:
                     raise HostError(
-                        "not_found", f"The server answered HTTP {answer.status_code}. Check the URL."
+                        "not_found", f"The server answered HTTP {response.status_code}. Check the URL."
                     )
-                data = b"".join([piece async for piece in iter_body(answer, limit)])
+                data = b"".join([chunk async for chunk in iter_body(response, limit)])
         except TimeoutError:
             raise HostError("network_error", f"The download hit its timeout of {seconds} s.") from None
-        return Resource(answer.headers.get("content-type", "").partition(";")[0].strip().lower(), data)
+        return Resource(response.headers.get("content-type", "").partition(";")[0].strip().lower(), data)
 
     async def close(self) -> None:
         if self._client.wanted:

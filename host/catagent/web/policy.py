@@ -1,4 +1,4 @@
-"""Where a request may go, and with whose cookies."""
+"""Policies that decide which URLs a request may reach, and which cookies it carries."""
 
 from catagent.errors import HostError
 from catagent.net.addresses import host_of, is_private_host, origin_of
@@ -11,25 +11,25 @@ from catagent.web.cookies import Cookies
 
 
 class Policy:
-    """The methods raise to refuse a hop."""
+    """The client calls these methods for a request and for each of its redirects. They raise to refuse."""
 
     async def admit(self, url: str) -> str:
-        """Returns the hop's Cookie header."""
+        """Check that `url` may be requested, and return the Cookie header to send."""
         raise NotImplementedError
 
     async def admit_private(self, host: str) -> None:
-        """The admitted hop's name has turned out to lead to a private address."""
+        """Check a host that passed `admit`, but whose name then resolved to a private address."""
         raise NotImplementedError
 
     async def received(self, url: str, set_cookies: list[str]) -> None:
-        pass
+        """Handle the Set-Cookie headers of the response from `url`."""
 
     async def redirected(self, source: str, target: str, method: str) -> None:
-        """The next hop goes to `target`, with this method."""
+        """Note that the request is being redirected to `target`, with this method."""
 
 
 class DownloadPolicy(Policy):
-    """Any public address may be requested, but a private one only if it is the URL that the user chose."""
+    """Allows any public address. A private address is allowed only for the host that the user chose."""
 
     def __init__(self, chosen_url: str) -> None:
         self._host = host_of(chosen_url)
@@ -41,10 +41,14 @@ class DownloadPolicy(Policy):
 
     async def admit_private(self, host: str) -> None:
         if host != self._host:
-            raise HostError("permission_denied", f"It leads to {host}, which is a private address.")
+            raise HostError(
+                "permission_denied",
+                f"The URL leads to {host}, which is a private address. "
+                "To download from there, enter its URL yourself.",
+            )
 
 
-class _Asking(Policy):
+class _PromptingPolicy(Policy):
     def __init__(self, guard: Guard, actor: Actor, cookies: Cookies | None) -> None:
         self._guard = guard
         self._actor = actor
@@ -58,11 +62,11 @@ class _Asking(Policy):
             await self._cookies.redirected(source, target, method)
 
 
-class SitePermissionPolicy(_Asking):
-    """For tools and SkillScripts."""
+class SitePermissionPolicy(_PromptingPolicy):
+    """For tools and SkillScripts, which need the user's permission for each site."""
 
     def __init__(self, guard: Guard, actor: Actor, cookies: Cookies | None, outgoing: Outgoing) -> None:
-        """Every hop is treated as receiving `outgoing`, since a redirect can pass it on."""
+        """Every redirect target is assumed to receive `outgoing`, since a redirect can pass data on."""
         super().__init__(guard, actor, cookies)
         self._outgoing = outgoing
         self._signed_in = False
@@ -81,27 +85,27 @@ class SitePermissionPolicy(_Asking):
             await self._cookies.store(url, set_cookies)
 
 
-class ConnectPolicy(_Asking):
-    """For a userscript's own requests: to its page's host, and to those under `@connect`."""
+class ConnectPolicy(_PromptingPolicy):
+    """For a userscript's requests. Its page's host and its `@connect` hosts are allowed without asking."""
 
     def __init__(
         self, guard: Guard, actor: Actor, cookies: Cookies | None, hosts: list[str], page: str
     ) -> None:
         super().__init__(guard, actor, cookies)
         self._hosts = hosts
-        self._own = host_of(page)
+        self._page_host = host_of(page)
 
     async def admit(self, url: str) -> str:
         host = host_of(url)
-        anywhere = "*" in self._hosts and not is_private_host(host)
-        is_name = not host[-1:].isdigit()  # Or `@connect 1` would cover 127.0.0.1.
+        allowed_by_wildcard = "*" in self._hosts and not is_private_host(host)
+        is_name = not host[-1:].isdigit()  # Otherwise `@connect 1` would match 127.0.0.1.
         listed = any(host == domain or (is_name and host.endswith(f".{domain}")) for domain in self._hosts)
-        if not (anywhere or listed or host == self._own):
+        if not (allowed_by_wildcard or listed or host == self._page_host):
             await self._guard.require(self._actor, questions.connect(host))
         return await self._cookies.header(url) if self._cookies else ""
 
     async def admit_private(self, host: str) -> None:
-        if host != self._own:
+        if host != self._page_host:
             await super().admit_private(host)
 
     async def received(self, url: str, set_cookies: list[str]) -> None:

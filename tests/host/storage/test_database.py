@@ -28,8 +28,8 @@ def test_a_failed_migration_changes_nothing(tmp_path, monkeypatch):
 def test_a_newer_or_damaged_database_is_refused_and_left_alone(tmp_path):
     file = tmp_path / FILE_NAME
     sqlite3.connect(file).execute("PRAGMA user_version = 9999").connection.close()
-    for content, complaint in [(file.read_bytes(), "newer catagent"), (b"damaged" * 100, "not a database")]:
+    for content, message in [(file.read_bytes(), "newer catagent"), (b"damaged" * 100, "not a database")]:
         file.write_bytes(content)
-        with pytest.raises(HostError, match=complaint):
+        with pytest.raises(HostError, match=message):
             Database(tmp_path)
         assert file.read_bytes() == content

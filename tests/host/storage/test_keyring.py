@@ -15,7 +15,7 @@ def settings(page):
     ]
 
 
-def test_without_a_keyring_saves_fail_whole_and_removals_are_finished_later(home, keyring, start_host):
+def test_without_a_keyring_saves_change_nothing_and_removals_are_finished_later(home, keyring, start_host):
     home.run("skill", "add", ROOT / "examples" / "skills" / "github-issues")
     page = start_host().open("", "page")
     model = {"id": "m", "provider": "openai", "url": closed_port_url(), "model": "x", "key": "one"}
@@ -23,7 +23,7 @@ def test_without_a_keyring_saves_fail_whole_and_removals_are_finished_later(home
     page.call("mcp.paste", text='{"s": {"command": "x", "env": {"A": "two"}, "disabled": true}}')
     page.call("skills.configure", name="github-issues", changes={"TOKEN": "three"})
     page.call("setup.chooseSearch", engine="google", engineId="e", key="four")
-    before, planted = settings(page), sorted(keyring.secrets())
+    before, stored_secrets = settings(page), sorted(keyring.secrets())
     server_id = before[1][0]["id"]
 
     working = home.env
@@ -44,7 +44,7 @@ def test_without_a_keyring_saves_fail_whole_and_removals_are_finished_later(home
     page.call("mcp.remove", id=server_id)
     page.call("skills.configure", name="github-issues", changes={"TOKEN": None})
     home.run("search", "bing", "--yes")
-    assert sorted(keyring.secrets()) == planted
+    assert sorted(keyring.secrets()) == stored_secrets
 
     home.env = working
     assert start_host().open("", "page").call("setup.keyring")["ok"]

@@ -1,4 +1,4 @@
-"""Several processes on one data folder."""
+"""Several processes that share one data folder."""
 
 import threading
 

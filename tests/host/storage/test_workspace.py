@@ -15,7 +15,7 @@ def workspace(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["12:30?.txt", "CON", "nul.txt", "end.", "end ", "100%41", "é\n😀", "..."])
-def test_any_name_comes_back_as_written_and_is_portable_on_disk(workspace, name):
+def test_any_name_is_listed_as_written_and_is_portable_on_disk(workspace, name):
     workspace.write(f"a/{name}", b"x")
     assert ([entry.name for entry in workspace.list("a")], workspace.read(f"a/{name}")) == ([name], b"x")
     on_disk = workspace.locate(f"a/{name}").name
@@ -45,12 +45,21 @@ def test_a_refused_write_leaves_the_old_file_and_no_draft(workspace, tmp_path, m
     assert [file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()] == [b"old"]
 
 
-def test_the_sweep_takes_only_generated_files_that_are_a_day_old(workspace, tmp_path, monkeypatch):
+def test_confusing_a_file_with_a_folder_names_which_one_it_is(workspace):
+    workspace.write("dir/a.txt", b"")
+    with pytest.raises(HostError, match='"dir" is a folder, not a file'):
+        workspace.read("dir")
+    for use in (lambda: workspace.list("dir/a.txt"), lambda: workspace.write("dir/a.txt/b/c", b"")):
+        with pytest.raises(HostError, match=r'"a\.txt" is a file, not a folder'):
+            use()
+
+
+def test_the_sweep_deletes_only_generated_files_that_are_a_day_old(workspace, tmp_path, monkeypatch):
     store = AttachmentStore(Database(tmp_path), tmp_path)
     workspace.write("uploads/mine", b"")
     store.generate("owner", b"", ".png")
     store.sweep()
     assert len(workspace.list("uploads")) == 2
-    monkeypatch.setattr(attachments, "LOOSE_MILLISECONDS", -1000)
+    monkeypatch.setattr(attachments, "TEMPORARY_MILLISECONDS", -1000)
     store.sweep()
     assert [entry.name for entry in workspace.list("uploads")] == ["mine"]
