@@ -1,4 +1,4 @@
-"""Native-messaging frames: a 32-bit length in native byte order, then that much JSON."""
+"""Reads and writes native-messaging frames: a 32-bit length in native byte order, followed by JSON."""
 
 import os
 import struct
@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import BinaryIO
 
 PROTOCOL = 2
-"""Raised whenever an older extension could not talk to this host."""
+"""The protocol version. Increase it whenever an older extension could no longer talk to this host."""
 MAX_INCOMING_BYTES = 8 * 2**20
-"""Several times what the extension sends. A script that goes around it may send more."""
+"""Several times the largest frame that the extension sends. A script that bypasses its API may send more."""
 MAX_OUTGOING_BYTES = 2**20
 
 LENGTH = struct.Struct("=I")
@@ -28,9 +28,9 @@ class Frames:
     def on_stdio(cls) -> "Frames":
         """Take over stdin and stdout, so that a stray `print` cannot be read as a frame."""
         source, sink = os.dup(0), os.dup(1)
-        nowhere = os.open(os.devnull, os.O_RDWR)
-        os.dup2(nowhere, 0)
-        os.dup2(nowhere, 1)
+        devnull = os.open(os.devnull, os.O_RDWR)
+        os.dup2(devnull, 0)
+        os.dup2(devnull, 1)
         if sys.platform == "win32":
             import msvcrt
 
@@ -39,13 +39,14 @@ class Frames:
         elif sys.platform == "linux":
             import fcntl
 
-            for pipe in (source, sink):  # With room for a whole window of parts, neither side has to wait.
+            # Enlarge the pipes to hold all unacknowledged parts, so that neither side blocks on a write.
+            for pipe in (source, sink):
                 with suppress(OSError):
                     fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 2**20)
         return cls(os.fdopen(source, "rb"), os.fdopen(sink, "wb"))
 
     def read(self) -> bytes | None:
-        """Wait for the next frame. One that is too large comes empty. None means that no more can follow."""
+        """Wait for the next frame. Return b"" for a frame that is too large, and None at the end of input."""
         header = self._source.read(LENGTH.size)
         if len(header) < LENGTH.size:
             return None
@@ -58,6 +59,6 @@ class Frames:
         return None if size else b""
 
     def write(self, text: bytes) -> None:
-        with suppress(OSError):  # The browser has gone, which `read` is about to report.
+        with suppress(OSError):  # The browser has closed the pipe. `read` will report that.
             self._sink.write(framed(text))
             self._sink.flush()

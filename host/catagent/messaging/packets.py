@@ -1,4 +1,4 @@
-"""Packets of any size, carried in parts that each fit a frame."""
+"""Splits large packets into parts that each fit in a frame, and joins the parts that arrive."""
 
 from base64 import b64encode
 from collections import deque
@@ -14,11 +14,11 @@ from catagent.errors import HostError, invalid
 from catagent.util.quota import Quota
 
 PART_BYTES = 300_000
-"""Even with every character escaped, a part stays under the browser's limit of 1 MiB a frame."""
+"""Small enough that a part stays under the browser's 1 MiB frame limit even if every byte is escaped."""
 WINDOW = 3
-"""Parts that may be unacknowledged, which is all that a small packet ever waits behind."""
+"""How many parts may be unacknowledged. A small packet never waits behind more than this many."""
 PARTS_PER_ACK = 4
-"""Of the browser's parts, which are smaller. An ack costs it as much as any message."""
+"""The browser's parts are smaller, and an ack costs it as much as any message, so acks are batched."""
 DEFLATED_FROM_BYTES = 32_000
 """Chromium reads a host's output at a tenth of the speed at which we can compress it."""
 
@@ -31,24 +31,26 @@ class Packet(Struct, omit_defaults=True):
     data: bytes = b""
     """A piece of the payload."""
     text: str = ""
-    """The same, if it is text. Only browsers send that."""
+    """A piece of a payload that is text. Only the browser sends this."""
     method: str = ""
     parent: int = 0
-    """For a call made in the course of the other side's call: that call's id."""
+    """If this call was made while handling a call from the other side, the id of that call."""
     more: bool = False
-    """It goes on in the next packet of this kind and id."""
+    """True if the content continues in the next packet with the same kind and id."""
     deflated: bool = False
     """Its body or data is compressed. Only the host does that: browsers are too slow at it."""
 
 
 class WithPayload(NamedTuple):
-    """A value with a payload: bytes that cross beside its JSON, and are encoded a part at a time."""
+    """A value plus binary data. The data travels beside the value's JSON, encoded one part at a time."""
 
     value: object
     payload: bytes
 
 
 class Assembled(NamedTuple):
+    """The complete content of a packet, after its parts have been joined."""
+
     body: bytes | bytearray
     payload: bytes | bytearray
 
@@ -79,7 +81,11 @@ class _Part(NamedTuple):
 
 
 class Outbox:
-    """Sends packets. Those of one lane keep their order; lanes do not wait for each other."""
+    """Sends packets, with flow control.
+
+    A lane is the queue for one call. Packets in a lane keep their order, and lanes do not wait for each
+    other.
+    """
 
     def __init__(self, transmit: Callable[[Packet], None], quota: Quota) -> None:
         self.held = 0
@@ -89,7 +95,10 @@ class Outbox:
         self._credit = WINDOW
 
     def send(self, lane: int, head: Packet, value: object) -> None:
-        """Raises if it would have to wait, and too much is waiting. A failure is never refused."""
+        """Send a value, or queue it if it is large or its lane is busy.
+
+        Raises `quota_exceeded` if too much is already queued, except for error and cancel packets.
+        """
         value, payload = value if isinstance(value, WithPayload) else (value, b"")
         body = msgspec.json.encode(value)
         if lane not in self._lanes and not payload and len(body) <= PART_BYTES:
@@ -115,11 +124,12 @@ class Outbox:
         del self._lanes[lane]
         while waiting and (self._credit or not waiting[0].head.more):
             part = waiting.popleft()
-            self._credit -= part.head.more
+            if part.head.more:
+                self._credit -= 1
             self.held -= part.size
             self._transmit(part.filled())
         if waiting:
-            self._lanes[lane] = waiting  # Now last in line, so that large transfers take turns.
+            self._lanes[lane] = waiting  # Move the lane to the back, so that large transfers take turns.
 
 
 def _split(head: Packet, body: bytes, payload: bytes) -> Iterator[_Part]:
@@ -128,7 +138,7 @@ def _split(head: Packet, body: bytes, payload: bytes) -> Iterator[_Part]:
         yield _Part(more, memoryview(payload)[start : start + PART_BYTES], of_payload=True)
     while len(rest) > PART_BYTES:
         end = PART_BYTES
-        while rest[end] & 0xC0 == 0x80:  # Not inside a character.
+        while rest[end] & 0xC0 == 0x80:  # Do not split inside a UTF-8 character.
             end -= 1
         yield _Part(more, rest[:end])
         rest = rest[end:]
@@ -148,7 +158,7 @@ class _Transfer:
 
 
 class Inbox:
-    """Joins parts."""
+    """Joins the parts of incoming packets."""
 
     def __init__(self, quota: Quota) -> None:
         self.held = 0
@@ -156,18 +166,18 @@ class Inbox:
         self._transfers: dict[tuple[str, int], _Transfer] = {}
 
     def add(self, part: Packet) -> Assembled | None:
-        """Return the whole once its last part is here.
+        """Add a part. Return the complete content if it was the last part, and otherwise None.
 
-        This raises at the part that is too much, and drops those after it.
+        Raises an error for the first part that exceeds a limit. The rest of that packet is then dropped.
         """
-        key, given = (part.kind, part.id), Assembled(part.body.encode(), part.data or part.text.encode())
+        key, content = (part.kind, part.id), Assembled(part.body.encode(), part.data or part.text.encode())
         if not part.more and key not in self._transfers:
-            return given
+            return content
         transfer = self._transfers.get(key) or self._begin(key)
         before = transfer.size
         try:
             if not transfer.refused:
-                self._extend(transfer, given, len(part.body) + len(part.text) + len(part.data))
+                self._extend(transfer, content, len(part.body) + len(part.text) + len(part.data))
         finally:
             self.held += (transfer.size if part.more else 0) - before
             if not part.more:
@@ -180,14 +190,14 @@ class Inbox:
         self.held += transfer.size
         return transfer
 
-    def _extend(self, transfer: _Transfer, given: Assembled, length: int) -> None:
+    def _extend(self, transfer: _Transfer, content: Assembled, length: int) -> None:
         try:
             transfer.length += length
             if transfer.length > limits.TRANSFER_CHARACTERS:
                 raise invalid(f"The value is over the limit of {limits.TRANSFER_CHARACTERS:,} characters.")
-            self._quota.admit(len(given.body) + len(given.payload) + limits.PACKET_BYTES)
+            self._quota.admit(len(content.body) + len(content.payload) + limits.PACKET_BYTES)
         except HostError:
             transfer.body, transfer.payload, transfer.refused = bytearray(), bytearray(), True
             raise
-        transfer.body += given.body
-        transfer.payload += given.payload
+        transfer.body += content.body
+        transfer.payload += content.payload

@@ -1,4 +1,4 @@
-"""One endpoint in the browser, and the calls that run between it and the host in both directions."""
+"""A connection to one endpoint in the browser, such as a script's page. Calls run in both directions."""
 
 import asyncio
 import contextlib
@@ -19,7 +19,7 @@ from catagent.util import jsontext
 from catagent.util.quota import Quota
 
 
-class _Addressed(msgspec.Struct):
+class _PacketId(msgspec.Struct):
     id: int
 
 
@@ -29,13 +29,13 @@ class _Failure(msgspec.Struct):
 
 
 _packet = msgspec.json.Decoder(Packet)
-_addressed = msgspec.json.Decoder(_Addressed)
+_packet_id = msgspec.json.Decoder(_PacketId)
 _failure = msgspec.json.Decoder(_Failure)
 
 
 @dataclass(slots=True)
 class Call:
-    """A call that the host is serving."""
+    """A call from the browser that the host is handling."""
 
     port: "Port"
     id: int
@@ -43,11 +43,11 @@ class Call:
     body: bytes | bytearray
     payload: bytes | bytearray
     scope: object
-    """What the host gave as `scope` with its own call, if this one was made in the course of that."""
+    """If the browser made this call while handling a call from the host, the `scope` of that call."""
     withdrawn: bool = False
-    """The caller has cancelled it, as opposed to having gone."""
-    overrun: HostError | None = None
-    """Its caller does not read its events, so it ends with this."""
+    """True if the caller cancelled the call explicitly, and did not just disconnect."""
+    overflow_error: HostError | None = None
+    """Set when too many of the call's events are waiting to be read. The call then fails with this error."""
 
     def emit(self, event: object) -> None:
         self.port.emit(self, event)
@@ -61,8 +61,8 @@ Serve = Callable[[Call], Coroutine[None, None, object]]
 
 
 @dataclass(slots=True)
-class _Asked:
-    """A call of the host's that awaits its answer. The calls made in its course end with it."""
+class _OutgoingCall:
+    """A call from the host that is waiting for its result. Nested calls are cancelled when it ends."""
 
     scope: object
     reply: asyncio.Future[str | HostError] = field(default_factory=asyncio.Future)
@@ -79,64 +79,65 @@ class Port:
         self._transmit = transmit
         self._outbox = Outbox(transmit, quota)
         self._inbox = Inbox(quota)
-        self._serving: dict[int, tuple[Call, asyncio.Task[object]]] = {}
-        self._served_bytes = 0
-        self._asked: dict[int, _Asked] = {}
+        self._incoming: dict[int, tuple[Call, asyncio.Task[object]]] = {}
+        self._incoming_bytes = 0
+        self._outgoing: dict[int, _OutgoingCall] = {}
         self._ids = itertools.count(1)
-        self._parts = itertools.count(1)
-        self._tied: list[asyncio.Task[Any]] = []
+        self._part_counter = itertools.count(1)
+        self._tied_tasks: list[asyncio.Task[Any]] = []
         self._serve = accept(self)
 
     @property
     def held(self) -> int:
-        """About the bytes of memory that this port's calls take."""
-        return self._inbox.held + self._outbox.held + self._served_bytes
+        """The approximate memory, in bytes, that this port's calls use."""
+        return self._inbox.held + self._outbox.held + self._incoming_bytes
 
     def receive(self, data: bytes) -> None:
-        """Take one packet."""
+        """Handle one packet from the browser."""
         try:
             part = jsontext.decode(_packet, data)
-        except ValueError as error:
-            with contextlib.suppress(ValueError):  # It names no call that could be told.
-                call_id = jsontext.decode(_addressed, data).id
-                self._fail(call_id, invalid(f"The host cannot read this request: {error}."))
+        except ValueError:
+            # Without a readable id, there is no call to send the error to.
+            with contextlib.suppress(ValueError):
+                call_id = jsontext.decode(_packet_id, data).id
+                self._fail(call_id, invalid("The host cannot read this request, because it is malformed."))
             return
-        if part.more and next(self._parts) % PARTS_PER_ACK == 0:
+        if part.more and next(self._part_counter) % PARTS_PER_ACK == 0:
             self._transmit(Packet("ack"))
         try:
-            if whole := self._inbox.add(part):
-                self._dispatch(part, whole)
+            if content := self._inbox.add(part):
+                self._dispatch(part, content)
         except HostError as error:
             if part.kind == "call":
                 self._fail(part.id, error)
             else:
-                self._settle(part.id, error)
+                self._resolve(part.id, error)
 
     def emit(self, call: Call, event: object) -> None:
-        if call.overrun or call.id not in self._serving:
+        if call.overflow_error or call.id not in self._incoming:
             return
         try:
             self._send(call.id, Packet("event", call.id), event)
         except HostError as error:
-            call.overrun = error.with_traceback(None)  # Whose frames hold the event.
-            self._serving[call.id][1].cancel()
+            call.overflow_error = error.with_traceback(None)  # The traceback would keep the event in memory.
+            self._incoming[call.id][1].cancel()
 
     async def ask(self, method: str, params: object, *, parent: int = 0, scope: object = None) -> str:
-        """Call the other side. Its failure is a `tool_error`, unless it gives a code of ours."""
+        """Call the browser. A failure is raised as a `tool_error`, unless it has a known error code."""
         if self.closed:
-            raise _gone()
+            raise _closed_error()
         call_id = next(self._ids)
         lane = parent or -call_id
-        asked = self._asked[call_id] = _Asked(scope)
+        outgoing = self._outgoing[call_id] = _OutgoingCall(scope)
         try:
             self._send(lane, Packet("call", call_id, method=method, parent=parent), params)
-            outcome = await asked.reply
+            outcome = await outgoing.reply
         except asyncio.CancelledError:
             self._send(lane, Packet("cancel", call_id), None)
             raise
         finally:
-            del self._asked[call_id]
-            for task in asked.nested:
+            del self._outgoing[call_id]
+            for task in outgoing.nested:
                 task.cancel()
         if isinstance(outcome, HostError):
             raise outcome
@@ -144,83 +145,85 @@ class Port:
 
     def tie(self, task: asyncio.Task[Any]) -> None:
         """Cancel `task` when the port closes."""
-        self._tied.append(task)
+        self._tied_tasks.append(task)
 
     def close(self) -> None:
         self.closed = True
-        # What they hold is freed now, whoever still has this port.
+        # Free the queued data now, even if something still refers to this port.
         self._inbox, self._outbox = Inbox(self.quota), Outbox(self._transmit, self.quota)
-        for task in self._tied:
+        for task in self._tied_tasks:
             task.cancel()
-        for _, task in self._serving.values():
-            # A call that came just ahead of the close, such as a page's last write, still gets to start.
+        for _, task in self._incoming.values():
+            # Cancel later, so that a call that arrived just before the close, such as a page's last write,
+            # can start.
             asyncio.get_running_loop().call_soon(task.cancel)
-        for call_id in self._asked:
-            asyncio.get_running_loop().call_soon(self._settle, call_id, _gone())
+        for call_id in self._outgoing:
+            asyncio.get_running_loop().call_soon(self._resolve, call_id, _closed_error())
 
-    def _dispatch(self, packet: Packet, whole: Assembled) -> None:
+    def _dispatch(self, packet: Packet, content: Assembled) -> None:
         match packet.kind:
-            case "call" if packet.id not in self._serving:
-                self._start(packet, whole)
-            case "cancel" if packet.id in self._serving:
-                call, task = self._serving[packet.id]
+            case "call" if packet.id not in self._incoming:
+                self._start(packet, content)
+            case "cancel" if packet.id in self._incoming:
+                call, task = self._incoming[packet.id]
                 call.withdrawn = True
                 task.cancel()
             case "result":
-                self._settle(packet.id, whole.body.decode())
+                self._resolve(packet.id, content.body.decode())
             case "error":
-                self._settle(packet.id, _reported(whole.body))
+                self._resolve(packet.id, _parse_error(content.body))
             case "ack":
                 self._outbox.acknowledge()
 
-    def _settle(self, call_id: int, outcome: str | HostError) -> None:
-        if (asked := self._asked.get(call_id)) and not asked.reply.done():
-            asked.reply.set_result(outcome)
+    def _resolve(self, call_id: int, outcome: str | HostError) -> None:
+        if (outgoing := self._outgoing.get(call_id)) and not outgoing.reply.done():
+            outgoing.reply.set_result(outcome)
 
-    def _start(self, packet: Packet, whole: Assembled) -> None:
-        self.quota.admit(size := len(whole.body) + len(whole.payload) + limits.CALL_BYTES)
-        self._served_bytes += size
-        parent = self._asked.get(packet.parent)
+    def _start(self, packet: Packet, content: Assembled) -> None:
+        self.quota.admit(size := len(content.body) + len(content.payload) + limits.CALL_BYTES)
+        self._incoming_bytes += size
+        parent = self._outgoing.get(packet.parent)
         call = Call(
-            self, packet.id, packet.method, whole.body, whole.payload, parent.scope if parent else None
+            self, packet.id, packet.method, content.body, content.payload, parent.scope if parent else None
         )
         task = asyncio.create_task(self._answer(call), context=parent.context.copy() if parent else None)
         task.add_done_callback(partial(self._finish, call, size))
-        self._serving[packet.id] = (call, task)
+        self._incoming[packet.id] = (call, task)
         if parent:
             parent.nested.add(task)
             task.add_done_callback(parent.nested.discard)
 
     async def _answer(self, call: Call) -> None:
-        # Sent from here, or calls that came together would all make their results before one is counted.
+        # Send the result here and not in `_finish`. Otherwise calls that arrived together would all build
+        # their results before any was counted against the quota.
         result = await self._serve(call)
-        if not call.overrun:
+        if not call.overflow_error:
             self._send(call.id, Packet("result", call.id), result)
 
     def _finish(self, call: Call, size: int, task: asyncio.Task[object]) -> None:
-        del self._serving[call.id]
-        self._served_bytes -= size
+        del self._incoming[call.id]
+        self._incoming_bytes -= size
         cause = asyncio.CancelledError() if task.cancelled() else task.exception()
-        if failure := call.overrun or cause:
+        if failure := call.overflow_error or cause:
             self._fail(call.id, explain(failure))
 
     def _fail(self, call_id: int, error: HostError) -> None:
         self._send(call_id, Packet("error", call_id), error.as_json())
 
     def _send(self, lane: int, head: Packet, value: object) -> None:
-        """It leaves after the lane's earlier packets."""
+        """Send a packet after the earlier packets in the same lane."""
         if not self.closed:
             self._outbox.send(lane, head, value)
 
 
-def _gone() -> HostError:
+def _closed_error() -> HostError:
     return HostError("cancelled", "The page has gone.")
 
 
-def _reported(body: bytes | bytearray) -> HostError:
+def _parse_error(body: bytes | bytearray) -> HostError:
     try:
         failure = jsontext.decode(_failure, body)
     except ValueError:
-        return HostError("tool_error", "It failed, with an error that cannot be read.")
+        return HostError("tool_error", "The call failed in the browser, with an unreadable error.")
     known = failure.errorCode in get_args(ErrorCode)
     return HostError(cast(ErrorCode, failure.errorCode) if known else "tool_error", failure.message)

@@ -1,4 +1,4 @@
-"""Shares the one pipe to the browser between its ports."""
+"""Routes frames between the single pipe to the browser and the ports that share it."""
 
 import asyncio
 import threading
@@ -19,17 +19,17 @@ from catagent.util.aio import in_thread
 from catagent.util.quota import Quota
 
 FRAMES_READ_AHEAD = 16
-TOO_MUCH = "The calls under way and the answers not yet read are over the limit of {}. Let some end first."
+QUOTA_MESSAGE = "Running calls and unread results are over the limit of {}. Wait for some calls to finish."
 
 
 class Caller(msgspec.Struct, frozen=True):
-    """Who is behind a port. The extension's background says so, once; no request can."""
+    """Who opened a port. The extension's background script states this once, and no request can change it."""
 
     kind: Literal["script", "sandbox", "page", "background"]
     id: str = ""
     tab: int | None = None
     origin: str = ""
-    """Of the frame that a script runs in."""
+    """The origin of the frame that the script runs in."""
     firefox: bool = False
     window: Window = Window()
 
@@ -44,11 +44,14 @@ class _Frame(msgspec.Struct):
 _frame = msgspec.json.Decoder(_Frame)
 
 Accept = Callable[[Caller, Port], Serve]
-"""Gives the function that serves a new port's calls."""
+"""Returns the function that handles a new port's calls."""
 
 
-class _Bundler:
-    """A browser's cost is mostly per frame, so what a port sends in one round of the loop goes as one."""
+class _FrameBatcher:
+    """Combines the packets that a port sends in one event loop iteration into one frame.
+
+    The browser's cost depends mostly on the number of frames, not on their size.
+    """
 
     def __init__(self, frames: Frames, port: int) -> None:
         self._frames = frames
@@ -77,15 +80,15 @@ class Router:
         self._accept = accept
         self._ports: dict[int, Port] = {}
         self._quotas: dict[str, Quota] = {}
-        self._room = threading.Semaphore(FRAMES_READ_AHEAD)
+        self._read_slots = threading.Semaphore(FRAMES_READ_AHEAD)
 
     async def run(self) -> None:
         """Serve until the browser closes the pipe."""
         loop = asyncio.get_running_loop()
 
-        # A thread, because no event loop can wait on a plain pipe on Windows.
+        # Read on a thread, because on Windows the event loop cannot wait on an ordinary pipe.
         def read() -> None:
-            while self._room.acquire() and (data := self._frames.read()) is not None:
+            while self._read_slots.acquire() and (data := self._frames.read()) is not None:
                 loop.call_soon_threadsafe(self._receive, data)
 
         try:
@@ -95,7 +98,7 @@ class Router:
                 port.close()
 
     def _receive(self, data: bytes) -> None:
-        self._room.release()
+        self._read_slots.release()
         try:
             frame = jsontext.decode(_frame, data)
         except ValueError:
@@ -112,11 +115,13 @@ class Router:
                 port.receive(bytes(packet))
 
     def _open(self, number: int, caller: Caller) -> None:
-        # A script has one quota for all its pages. The sandboxes share one, as they share a process.
+        # A script has one quota for all its pages. All sandboxes share one, because they share a process.
         holder = caller.id if caller.kind == "script" else caller.kind
 
         def held() -> int:
             return sum(port.held for port in self._ports.values() if port.quota is quota)
 
-        quota = self._quotas.setdefault(holder, Quota(limits.HELD_BYTES, held, TOO_MUCH, 0))
-        self._ports[number] = Port(_Bundler(self._frames, number).add, quota, partial(self._accept, caller))
+        quota = self._quotas.setdefault(holder, Quota(limits.HELD_BYTES, held, QUOTA_MESSAGE, 0))
+        self._ports[number] = Port(
+            _FrameBatcher(self._frames, number).add, quota, partial(self._accept, caller)
+        )

@@ -1,4 +1,4 @@
-"""Which hosts are on the internet, and which on this machine or its network."""
+"""Parses URLs, and tells public hosts from those on this machine or a private network."""
 
 import ipaddress
 import re
@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from catagent.errors import invalid
 
 _ORIGIN = re.compile(r"(https?://)(?:[^\s/?#@\\]*@)?((?:[a-z\d._-]+|\[[\da-f:.]+\])(?::\d+)?)(?:[/?#]|$)")
-_STAND_INS = ipaddress.ip_network("198.18.0.0/15")
+_FAKE_IP_RANGE = ipaddress.ip_network("198.18.0.0/15")
 """Proxies such as Clash resolve every public name into this range."""
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
@@ -24,7 +24,10 @@ def host_of(url: str) -> str:
 
 
 def origin_of(url: str) -> str:
-    """Takes only the normal form that browsers and httpx give, which no two parsers read differently."""
+    """Return a URL's origin.
+
+    Only the normalised form that browsers and httpx produce is accepted, because all URL parsers agree on it.
+    """
     found = _ORIGIN.match(url)
     if not found:
         raise invalid(f'"{url[:200]}" is not an http or https URL.')
@@ -32,28 +35,36 @@ def origin_of(url: str) -> str:
 
 
 def is_address(host: str) -> bool:
-    return _address(host) is not None
+    return _parse_ip(host) is not None
 
 
 def is_loopback(host: str) -> bool:
-    address = _address(host)
+    address = _parse_ip(host)
     return address.is_loopback if address else host == "localhost" or host.endswith(".localhost")
 
 
 def is_public_address(host: str) -> bool:
-    address = _address(host)
-    return address is not None and (address in _STAND_INS or address.is_global) and not address.is_multicast
+    address = _parse_ip(host)
+    return (
+        address is not None and (address in _FAKE_IP_RANGE or address.is_global) and not address.is_multicast
+    )
 
 
 def is_private_host(host: str) -> bool:
-    """Whether the host says so itself. Any other name may still resolve to a private address."""
-    return is_loopback(host) or (_address(host) is not None and not is_public_address(host))
+    """Return whether the host is localhost or a private IP address.
+
+    No DNS lookup is made, so any other name may still resolve to a private address.
+    """
+    return is_loopback(host) or (_parse_ip(host) is not None and not is_public_address(host))
 
 
 def is_likely_private_host(host: str) -> bool:
-    """Also counts the names that home and office networks use. It is a guess, so no guard may use it."""
+    """Like `is_private_host`, but also true for names that are typical of home and office networks.
+
+    This is a guess, so never use it for a security check.
+    """
     local_name = "." not in host or host.endswith((".local", ".lan", ".internal", ".home.arpa"))
-    return is_private_host(host) or (local_name and _address(host) is None)
+    return is_private_host(host) or (local_name and _parse_ip(host) is None)
 
 
 def describe_tls_failure(host: str, error: BaseException | None) -> str:
@@ -70,7 +81,7 @@ def describe_tls_failure(host: str, error: BaseException | None) -> str:
     )
 
 
-def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+def _parse_ip(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         address = ipaddress.ip_address(host)
     except ValueError:

@@ -1,4 +1,4 @@
-"""The browser, as features see it: something to call."""
+"""Lets host code call the browser without knowing about ports and frames."""
 
 from typing import Protocol, TypeVar
 
@@ -12,26 +12,32 @@ T = TypeVar("T")
 
 class Peer(Protocol):
     async def ask(self, method: str, params: object, *, scope: object = None) -> str:
-        """Call it, and return its result as JSON text."""
+        """Call a method in the browser, and return its result as JSON text."""
 
 
 def no_browser() -> HostError:
-    return HostError("unsupported_browser", "This needs a browser, and the command line has none.")
+    return HostError(
+        "unsupported_browser", "This feature needs a browser, so it cannot be used from the command line."
+    )
 
 
 class Browser:
-    """extension-stub/background/services.js lists what it serves."""
+    """Calls the extension's background script. extension-stub/background/services.js lists the methods."""
 
     def __init__(self) -> None:
         self.peer: Peer | None = None
         self.has_tabs = False
-        """False where the terminal stands in."""
+        """False on the command line, where the terminal takes the browser's place."""
 
     async def do(self, method: str, scope: object = None, /, **params: object) -> str:
-        """The calls that the browser makes in the course of this one are given `scope`."""
+        """Call a method and return its result as JSON text.
+
+        Calls that the browser makes back to the host while handling this one receive `scope`.
+        """
         if self.peer is None:
             raise no_browser()
         return await self.peer.ask(method, params, scope=scope)
 
     async def get(self, shape: type[T], method: str, /, **params: object) -> T:
+        """Call a method and decode its result as a `shape`."""
         return jsontext.decode(msgspec.json.Decoder(shape), await self.do(method, **params))

@@ -24,15 +24,15 @@ PROXY_ERRORS = (
     ProxyTimeoutError,
 )
 NETWORK_ERRORS = (httpx.HTTPError, aiohttp.ClientError, *PROXY_ERRORS)
-"""The transport lets some of aiohttp's own errors through."""
+"""The httpx adapter does not convert all of aiohttp's errors, so both kinds must be caught."""
 
 
 class PrivateAddressError(OSError):
-    """A connection that was to stay on the internet would have gone to this machine or its network."""
+    """A request that may only reach the internet resolved to this machine or a private network."""
 
 
 def _public_socket(address: aiohttp.AddrInfoType) -> socket.socket:
-    # Checked here, because only this is the address connected to: a name may resolve differently each time.
+    # Check the address at the moment of connecting, because a name may resolve differently each time.
     family, kind, protocol, _, (host, *_) = address
     if not is_public_address(str(host)):
         raise PrivateAddressError(errno.EACCES, "a private address")
@@ -40,7 +40,7 @@ def _public_socket(address: aiohttp.AddrInfoType) -> socket.socket:
 
 
 def _system_trust() -> ssl.SSLContext:
-    # On Linux truststore uses this same store, but reads it again for each connection, which takes 25 ms.
+    # On Linux, truststore uses the same certificates but reloads them for each connection, which takes 25 ms.
     if sys.platform == "linux":
         return ssl.create_default_context()
     import truststore
@@ -49,9 +49,10 @@ def _system_trust() -> ssl.SSLContext:
 
 
 class Routes(httpx.AsyncBaseTransport):
-    """Sends each request directly or through the system's proxy; loopback never uses a proxy.
+    """Sends each request directly or through the system's proxy. Loopback requests never use a proxy.
 
-    The transport is aiohttp's, whose C parser reads a fast stream with an eighth of the default's work.
+    It is built on aiohttp, whose C parser reads a fast stream with an eighth of the CPU time of httpx's
+    default transport.
     """
 
     def __init__(self, *, public_only: bool = False) -> None:
@@ -61,31 +62,38 @@ class Routes(httpx.AsyncBaseTransport):
         self._transports: dict[str | None, AiohttpTransport] = {}
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        await request.aread()  # Unread, as after a redirect, even an empty body would be sent in chunks.
+        # An unread body, as after a redirect, would be sent chunked even if it is empty.
+        await request.aread()
         proxy = self._proxies.get(request.url.scheme) or self._proxies.get("all")
         if proxy and (is_loopback(request.url.host) or urllib.request.proxy_bypass(request.url.host)):
             proxy = None
         if proxy not in self._transports:
-            self._transports[proxy] = self._transport(proxy)
+            self._transports[proxy] = self._new_transport(proxy)
         return await self._transports[proxy].handle_async_request(request)
 
-    def _transport(self, proxy: str | None) -> AiohttpTransport:
+    def _new_transport(self, proxy: str | None) -> AiohttpTransport:
         try:
             if proxy and proxy.lower().startswith("socks"):
                 url = re.sub(r"(?i)^socks(5h?)?:", "socks5:", proxy)
                 connector = ProxyConnector.from_url(url, rdns=True, ssl=self._tls, limit=0)
-                return self._over(connector)
+                return self._with_connector(connector)
             if self._public_only and not proxy:
-                return self._over(aiohttp.TCPConnector(ssl=self._tls, limit=0, socket_factory=_public_socket))
+                return self._with_connector(
+                    aiohttp.TCPConnector(ssl=self._tls, limit=0, socket_factory=_public_socket)
+                )
             return AiohttpTransport(
                 verify=self._tls,
                 limits=httpx.Limits(max_connections=None, keepalive_expiry=30),
                 proxy=httpx.Proxy(proxy if "://" in proxy else f"http://{proxy}") if proxy else None,
             )
-        except (ValueError, httpx.InvalidURL):  # Not chained: its text may hold the proxy's password.
-            raise HostError("setup_error", "The system's proxy setting is not a usable address.") from None
+        # Drop the original error, because its text may include the proxy's password.
+        except (ValueError, httpx.InvalidURL):
+            raise HostError(
+                "setup_error",
+                "The system's proxy setting is not a valid proxy URL. Correct it, then try again.",
+            ) from None
 
-    def _over(self, connector: aiohttp.BaseConnector) -> AiohttpTransport:
+    def _with_connector(self, connector: aiohttp.BaseConnector) -> AiohttpTransport:
         session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
         return AiohttpTransport(verify=self._tls, client=session)
 
