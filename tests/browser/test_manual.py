@@ -142,7 +142,9 @@ def use_the_recipes(browser, provider):
 
     name, address = filled.splitlines()
     wanted = {"name": name, "email": address, "password": "guessed"}
-    provider.will(calls(*(use("fill", field=key, value=value) for key, value in wanted.items())), text("Done"))
+    provider.will(
+        calls(*(use("fill", field=key, value=value) for key, value in wanted.items())), text("Done")
+    )
     before = len(provider.requests)
     choose("Fill in the form")
     eventually(lambda: page.wait_for_timeout(10) or len(provider.requests) == before + 2)
