@@ -29,11 +29,11 @@ def tool_tokens(tools: list[ToolSpec]) -> int:
 
 def request_tokens(request: Request) -> int:
     steps = request.history.steps
-    summarised_at = steps[0].position if is_summary(steps[0]) else -1
+    shortened_at = max(steps[0].position if is_summary(steps[0]) else -1, request.history.stubbed_at or -1)
     total = 0
     for step in reversed(steps):
-        # A count from before the summary still includes the messages that it replaced.
-        if step.message.private.tokens and step.position > summarised_at:
+        # A count from before a summary or a stub still includes the text that was replaced.
+        if step.message.private.tokens and step.position > shortened_at:
             return total + step.message.private.tokens + sum(map(_message_tokens, step.results))
         total += step_tokens(step)
     return total + fixed_tokens(request)

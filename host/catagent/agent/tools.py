@@ -31,6 +31,8 @@ class Tool:
     run: Callable[[RunContext, Arguments], Awaitable[Result]]
     """Enforces its own time limit. If it raises a HostError, the model is given the message."""
     order_key: Callable[[Arguments], OrderKey] = in_order
+    short_name: str = ""
+    """For an MCP tool, its name without the prefix for its server."""
 
 
 def define_tool(
@@ -67,10 +69,12 @@ def _without_null(schema: dict[str, Any]) -> dict[str, Any]:
 class ToolGroup:
     """The tools from one source."""
 
-    source: Literal["built-in", "mcp", "skills", "script"]
+    source: Literal["built-in", "mcp", "skills", "script", "history"]
     tools: Sequence[Tool] = ()
     prompt: str = ""
     """Text for the system prompt."""
+    current_tools: Callable[[RunContext], Sequence[Tool]] = lambda context: ()
+    """Further tools to list in the next request. Unlike `tools`, these can change during a turn."""
     find_unlisted: Callable[[RunContext, str], Tool | None] = lambda context, name: None
     """Finds a tool that the model may call although it was not told about it."""
     warning: str = ""
@@ -83,10 +87,12 @@ class Toolset:
         """If two tools have the same name, the later one is used."""
         self.groups = list(groups)
         self._tools = {tool.spec.name: tool for group in self.groups for tool in group.tools}
-        # Sorted, so that the provider's cache hits in whatever order a script lists them.
-        self.specs = [tool.spec for _, tool in sorted(self._tools.items())]
         self.requested = any(group.tools and not group.by_default for group in self.groups)
         self.has_skills = any(group.tools and group.source == "skills" for group in self.groups)
+
+    def specs(self, context: RunContext) -> list[ToolSpec]:
+        """The tools to list in the next request. They are sorted, so that the provider's cache can hit."""
+        return [tool.spec for _, tool in sorted(self._listed(context).items())]
 
     def order_key(self, context: RunContext, call: ToolCall) -> OrderKey:
         tool = self._find(context, call.name)
@@ -95,7 +101,7 @@ class Toolset:
     async def run(self, context: RunContext, call: ToolCall) -> Result:
         tool = self._find(context, call.name)
         if tool is None:
-            known = ", ".join(self._tools) or "none"
+            known = ", ".join(self._listed(context)) or "none"
             raise HostError("not_found", f'Tool "{call.name}" not found. Tools: {known}.')
         try:
             arguments = call.parse_arguments()
@@ -105,7 +111,11 @@ class Toolset:
 
     def _find(self, context: RunContext, name: str) -> Tool | None:
         unlisted = (group.find_unlisted(context, name) for group in self.groups)
-        return self._tools.get(name) or next(filter(None, unlisted), None)
+        return self._tools.get(name) or self._listed(context).get(name) or next(filter(None, unlisted), None)
+
+    def _listed(self, context: RunContext) -> dict[str, Tool]:
+        current = {tool.spec.name: tool for group in self.groups for tool in group.current_tools(context)}
+        return current | self._tools if current else self._tools
 
 
 def failed_call(call: ToolCall, reason: str) -> Message:

@@ -169,6 +169,7 @@ class Turn:
     async def _loop(self) -> Reply:
         for warning in (*self._media.warnings, *(group.warning for group in self._context.tools.groups)):
             self._client.warn(warning)
+        self._listed = self._context.tools.specs(self._context)
         request = self._request(self._context.app.gateway.profile(self._settings.model))
         rounds, repaired = 0, False
         while True:
@@ -176,6 +177,7 @@ class Turn:
             message = self._message(profile, request, await self._ask(profile, request))
             if message.toolCalls:
                 await self._run_tools(message, allowed=rounds < self._settings.maxIterations)
+                self._update_tools(request)
                 rounds += 1
             else:
                 try:
@@ -188,7 +190,7 @@ class Turn:
 
     def _request(self, profile: Profile) -> Request:
         toolset = self._context.tools
-        tools, tool_prompts = toolset.specs, [group.prompt for group in toolset.groups]
+        tools, tool_prompts = self._listed, [group.prompt for group in toolset.groups]
         if tools and not profile.can("tools"):
             if toolset.requested:
                 self._client.warn(f'Model "{profile.model.id}" cannot call tools, so it was offered none.')
@@ -206,6 +208,13 @@ class Turn:
             schema=self._prompt.schema,
             needs_tools=toolset.requested,
         )
+
+    def _update_tools(self, request: Request) -> None:
+        """Apply the round's changes to the list of tools. Tools that the provider refused stay left out."""
+        before, self._listed = self._listed, self._context.tools.specs(self._context)
+        if self._listed != before and request.tools:
+            refused = {spec.name for spec in before} - {spec.name for spec in request.tools}
+            request.tools = [spec for spec in self._listed if spec.name not in refused]
 
     async def _ask(self, profile: Profile, request: Request) -> Response:
         await self._compactor.compact_if_needed(profile, request)

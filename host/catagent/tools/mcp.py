@@ -4,16 +4,20 @@ import hashlib
 import re
 from collections.abc import Mapping
 from functools import lru_cache, partial
+from typing import NamedTuple
+
+import msgspec
 
 from catagent import limits
 from catagent.agent.context import RunContext
-from catagent.agent.tools import Arguments, OrderKey, Tool
+from catagent.agent.tools import Arguments, OrderKey, Tool, ToolGroup
 from catagent.app import App
 from catagent.errors import HostError, error_prefix
 from catagent.permissions import questions
 from catagent.permissions.data_flow import Outgoing
 from catagent.storage.servers import TOPIC, Server, ServerStore, ServerTool
 from catagent.tools.overflow import limit_result
+from catagent.tools.tool_search import searchable
 from catagent.types.messages import ToolSpec
 from catagent.types.results import Result
 from catagent.util import jsontext, new_id
@@ -38,24 +42,34 @@ def tool_names(servers: Mapping[str, Server]) -> dict[str, tuple[Server, ServerT
     return named
 
 
-def mcp_tools(app: App) -> list[Tool]:
+class McpTools(NamedTuple):
+    all: list[Tool]
+    size: int
+    """The bytes that their definitions would add to each request."""
+    on_demand: ToolGroup
+
+
+def mcp_tools(app: App) -> McpTools:
     tools = _tools(app.servers.store, app.changes.revision(TOPIC))
     app.servers.refresh_due()
     return tools
 
 
 @lru_cache(1)
-def _tools(store: ServerStore, revision: int) -> list[Tool]:
+def _tools(store: ServerStore, revision: int) -> McpTools:
     """Cached until a server changes."""
-    return [
-        Tool(
-            ToolSpec(name, tool.description, tool.schema),
-            partial(_run, server.id, tool.name),
-            partial(_order_key, server.id, tool.read_only),
-        )
-        for name, (server, tool) in tool_names(store.all()).items()
-        if server.enabled and not server.problem and server.modes.get(tool.name) != "off"
-    ]
+    by_server: dict[str, list[Tool]] = {}
+    for name, (server, tool) in tool_names(store.all()).items():
+        if server.enabled and not server.problem and server.modes.get(tool.name) != "off":
+            spec, order_key = (
+                ToolSpec(name, tool.description, tool.schema),
+                partial(_order_key, server.id, tool.read_only),
+            )
+            by_server.setdefault(server.name, []).append(
+                Tool(spec, partial(_run, server.id, tool.name), order_key, short_name=tool.name)
+            )
+    tools = [tool for tools in by_server.values() for tool in tools]
+    return McpTools(tools, len(msgspec.json.encode([tool.spec for tool in tools])), searchable(by_server))
 
 
 def _order_key(server_id: str, read_only: bool, arguments: Arguments) -> OrderKey:

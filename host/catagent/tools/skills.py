@@ -51,7 +51,7 @@ def _group(store: SkillStore, revision: int, names: frozenset[str] | None) -> To
         references = " Has references." if skill.references else ""
         lines.append(f"- {skill.name}: {' '.join(skill.description.split())}{scripts}{references}")
     tools = [LOAD, EXECUTE, READ] if any(skill.references for skill in skills) else [LOAD, EXECUTE]
-    return ToolGroup("skills", tools, "\n".join(lines), _script_as_tool)
+    return ToolGroup("skills", tools, "\n".join(lines), find_unlisted=_script_as_tool)
 
 
 async def _load(context: RunContext, args: Load) -> Result:

@@ -69,7 +69,7 @@ async def delegate(context: RunContext, args: Job) -> object:
 def _tools_for(agent_type: str, parents: Toolset) -> Toolset:
     """A sub-agent gets a part of its parent's tools, and never those of the script."""
     allowed = _SPECIALISTS.get(agent_type)
-    sources = ("built-in",) if allowed else ("built-in", "mcp", "skills")
+    sources = ("built-in", "history") if allowed else ("built-in", "history", "mcp", "skills")
 
     def is_allowed(name: str) -> bool:
         return name in allowed if allowed else name not in _NOT_FOR_SUBAGENTS

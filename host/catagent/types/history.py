@@ -10,6 +10,16 @@ from catagent.types.messages import NO_PRIVATE, Message, ToolCall, text_of
 
 STOPPED_NOTE = "[The answer was stopped here, before it was complete.]"
 
+# Every request repeats all earlier tool results, so old large ones are replaced by stubs. That changes
+# the start of the request and makes the provider's cache miss, so it is done rarely and for many at a time.
+LARGE_RESULT_BYTES = 1000
+STUB_ABOVE_BYTES = 170_000
+"""When the large results add up to this much, the older ones are replaced."""
+KEPT_RESULT_BYTES = 64_000
+"""How much of the newest large results is kept then. The latest round's results are always kept."""
+STUB_CHARACTERS = 120
+READ_RESULT_TOOL = "read_earlier_result"
+
 
 class Step(NamedTuple):
     """A message and the results of its tool calls. They are always sent or summarised together."""
@@ -17,6 +27,12 @@ class Step(NamedTuple):
     message: Message
     results: list[Message]
     position: int
+
+
+class _LargeResult(NamedTuple):
+    step: Step
+    position: int
+    size: int
 
 
 Encode = Callable[[Step, Step | None, bool], bytes]
@@ -32,6 +48,9 @@ class History:
         """The latest pinned tool result for each key, including results that have been summarised."""
         self.size = 0
         """The approximate size in bytes of all message text, plus the attachments in `steps`."""
+        self.stubbed_at = 0
+        """The position of the message at which results were last replaced by stubs, or 0."""
+        self._large_results: list[_LargeResult] = []
         self._encoded: list[bytes] = []
         self._encoded_for: object = None
         self.extend(messages)
@@ -80,10 +99,14 @@ class History:
             kept = [old for old in self.steps if old.position >= keeps and not is_summary(old)]
             self._subtract_media(old for old in self.steps if old.position < keeps)
             self.steps, self._encoded = [step, *kept], []
+            self._large_results = [large for large in self._large_results if large.step.position >= keeps]
         elif message.role == "tool":
             self.steps[-1].results.append(message)
             if message.private.pinned:
                 self.pinned[message.private.pinned] = message
+            elif (size := len(text_of(message.content).encode())) >= LARGE_RESULT_BYTES:
+                self._large_results.append(_LargeResult(self.steps[-1], position, size))
+                self._stub_old_results(position)
         elif message.private.withdraws:
             self._subtract_media([self.steps.pop()])
         # Skip empty messages, such as the record of a failed turn. Providers reject them.
@@ -92,8 +115,30 @@ class History:
                 step = Step(replace(message, content=f"{message.content}\n\n{STOPPED_NOTE}"), [], position)
             self.steps.append(step)
 
+    def _stub_old_results(self, position: int) -> None:
+        """This depends only on the messages, so every process and every restart sends the same requests."""
+        large, total = self._large_results, sum(result.size for result in self._large_results)
+        if total <= STUB_ABOVE_BYTES:
+            return
+        while total > KEPT_RESULT_BYTES and large[0].step is not self.steps[-1]:
+            step, result_position, size = large.pop(0)
+            index = next(
+                i for i, result in enumerate(step.results) if result is self.messages[result_position]
+            )
+            step.results[index] = _stub(step.results[index], result_position)
+            self.stubbed_at, self._encoded = position, []
+            total -= size
+
     def _subtract_media(self, steps: Iterable[Step]) -> None:
         self.size -= sum(_media_size(message) for step in steps for message in (step.message, *step.results))
+
+
+def _stub(result: Message, position: int) -> Message:
+    text = text_of(result.content)
+    note = (
+        f"[Shortened from {len(text)} characters. For the rest, call {READ_RESULT_TOOL} with id {position}.]"
+    )
+    return replace(result, content=f"{text[:STUB_CHARACTERS]}… {note}")
 
 
 def size_of(message: Message) -> int:

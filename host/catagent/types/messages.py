@@ -234,6 +234,8 @@ class Notes(Struct, omit_defaults=True):
     """The workspace files that the model created. It may change these without asking."""
     sources: set[str] = set()
     """The sites and MCP servers whose private data the model has seen."""
+    tools: list[str] = []
+    """The MCP tools that the model has loaded on demand, the most recently used last."""
     transfers: set[str] = set()
     """The transfers between two sites that the user has allowed for this conversation."""
 
