@@ -10,7 +10,7 @@ export async function showDialog({ dialog }, signal) {
   shown.set(id, { dialog, answer });
   signal.addEventListener("abort", () => answer(""));
 
-  const long = dialog.field || dialog.sections.some((/** @type {{code?: string}} */ { code }) => code);
+  const long = dialog.field || dialog.large || dialog.sections.some((/** @type {{code?: string}} */ { code }) => code);
   const size = long ? { width: 720, height: 760 } : { width: 560, height: 420 };
   // Firefox saves what is typed into a normal window. Chromium shows our pages in no other kind.
   const incognito = !!dialog.private && !chrome.offscreen;

@@ -168,6 +168,7 @@ class Preview:
             questions.transfer(*subject.partition(" -> ")[::2], ""),
             questions.mcp_tool(first, server, rest, ""),
             questions.TAB_LIST,
+            questions.EMPTY_TAB,
             questions.SEARCH,
         ]
         if permission.level < 1:

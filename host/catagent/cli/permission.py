@@ -7,6 +7,7 @@ from catagent.app import App
 from catagent.cli.output import json_option, say, show, show_json, show_table
 from catagent.cli.runner import with_app
 from catagent.cli.script import find_script
+from catagent.errors import HostError
 from catagent.permissions.actor import SKILL_PREFIX, USER
 from catagent.storage.usage import UsageRecord
 
@@ -54,6 +55,8 @@ async def revoke(app: App, name: str, subject: str | None, allowed: bool | None)
     }
     keeps_denial = allowed is None and len(verdicts) > 1
     count = app.permissions.forget(owner, subject=subject, allowed=keeps_denial or allowed)
+    if subject and not count:
+        raise HostError("not_found", f'Subject "{subject}" not found. `catagent permission list` shows them.')
     show(f"Answers forgotten: {count}.")
     if keeps_denial:
         say(

@@ -17,14 +17,14 @@ from urllib.parse import quote, unquote, urljoin
 from catagent import limits
 from catagent.net.addresses import host_of
 from catagent.types.messages import Notes
+from catagent.util import new_id
 
 SCANNED_CHARACTERS = 2**21
 
 _URL_TEXT = r"""[^\s<>"`()|]"""
 _URL = re.compile(rf"https?://(?:{_URL_TEXT}|\({_URL_TEXT}{{0,500}}\)){{1,4096}}", re.I)
-_URL_WITHOUT_SCHEME = re.compile(
-    rf"(?<![a-z\d./@-])(?:[a-z\d-]{{1,63}}\.){{1,8}}[a-z]{{2,63}}(?:/{_URL_TEXT}*)?", re.I
-)
+_HOST = r"(?:localhost|(?:[a-z\d-]{1,63}\.){1,8}[a-z\d]{1,63})(?::\d{1,5})?"
+_URL_WITHOUT_SCHEME = re.compile(rf"(?<![a-z\d./@-]){_HOST}(?:/{_URL_TEXT}*)?", re.I)
 _HREF = re.compile(r'\b(?:href|src)="([^"]{1,4096})"')
 _PUNCTUATION = ".,;:!?*_']}"
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
@@ -41,6 +41,8 @@ class Outgoing(NamedTuple):
 
 class Record(Protocol):
     """Where a conversation keeps what it has read."""
+
+    title: str
 
     def notes(self) -> Notes: ...
     def editing_notes(self) -> AbstractContextManager[Notes]: ...
@@ -73,14 +75,15 @@ class DataFlow:
     def for_skill(self, arguments: str) -> "DataFlow":
         return replace(self, skill_arguments=arguments)
 
-    def is_allowed(self, transfer: str) -> bool:
-        return transfer in self.record.notes().transfers or bool(
-            self.outer and self.outer.is_allowed(transfer)
-        )
+    @property
+    def keys(self) -> list[str]:
+        """The keys under which answers for this conversation, and for those around it, are stored."""
+        return [*filter(None, [self.record.notes().permission_key]), *(self.outer.keys if self.outer else ())]
 
-    def allow(self, transfer: str) -> None:
+    def ensure_key(self) -> str:
         with self.record.editing_notes() as notes:
-            notes.transfers.add(transfer)
+            notes.permission_key = notes.permission_key or new_id()
+        return notes.permission_key
 
     def add_links(self, text: str) -> None:
         """Remember the URLs in a page or a search result. Following one reveals only that it was chosen."""
@@ -134,7 +137,9 @@ def _links(text: str) -> set[str]:
 
 def _typed_links(text: str) -> set[str]:
     """People often leave out the scheme."""
-    return _links(text) | _links(" ".join(f"https://{url}" for url in _URL_WITHOUT_SCHEME.findall(text)))
+    return _links(text) | _links(
+        " ".join(f"https://{url} http://{url}" for url in _URL_WITHOUT_SCHEME.findall(text))
+    )
 
 
 def _with_path(url: str) -> str:

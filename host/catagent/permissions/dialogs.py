@@ -33,6 +33,8 @@ class Dialog(Struct, frozen=True):
     choices: dict[str, str]
     """The buttons' labels, by the answer that each one gives. The last button is the safe choice."""
     field: Field | None = None
+    large: bool = False
+    """The dialog shows text that the user must be able to read without scrolling."""
     private: bool = False
     """The dialog is about work that started in a private window."""
 

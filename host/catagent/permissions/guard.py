@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from urllib.parse import unquote
 
 from catagent import limits
 from catagent.errors import HostError
@@ -77,7 +78,7 @@ class Guard:
         ):
             return []
         flow.add_composed(outgoing.text)
-        shown = flow.skill_arguments or outgoing.text
+        shown = flow.skill_arguments or (unquote(outgoing.text) if outgoing.is_url else outgoing.text)
         return [questions.transfer(source, destination, shown) for source in sorted(sources - {destination})]
 
     async def allows(self, actor: Actor, *asked: Question) -> bool:
@@ -88,7 +89,8 @@ class Guard:
         choice = await self._shared_choice(actor, undecided)
         for question in undecided:
             if choice == "conversation" and question.kind == TRANSFER and actor.flow:
-                actor.flow.allow(question.subject)
+                stored = questions.in_conversation(question, actor.flow.ensure_key(), actor.flow.record.title)
+                self._remember(actor, stored, allowed=True)
             elif choice in ("once", "conversation") and question.kind != CONFIRM:
                 actor.allowed_once[_key(actor, question)] = question.level
         # The user may have changed something else while the window was open.
@@ -104,7 +106,8 @@ class Guard:
                 return saved
         if script and script.trusted and not question.ignores_trust:
             return True
-        if question.kind == TRANSFER and actor.flow and actor.flow.is_allowed(question.subject):
+        keys = actor.flow.keys if actor.flow and question.kind == TRANSFER else ()
+        if any(self._saved(actor, questions.in_conversation(question, key, "")) for key in keys):
             return True
         return True if actor.allowed_once.get(_key(actor, question), -1) >= question.level else None
 
@@ -180,7 +183,13 @@ class Guard:
         title = f"{self.describe(actor)} wants to {question.action}"
         private = actor.window.private
         note = [Section(_PRIVATE_NOTE)] if private and "always" in question.choices else []
-        return Dialog(title, [*question.sections, *note, *origin], question.choices, private=private)
+        return Dialog(
+            title,
+            [*question.sections, *note, *origin],
+            question.choices,
+            large=any(section.items for section in question.sections),
+            private=private,
+        )
 
     def _remember(self, actor: Actor, question: Question, *, allowed: bool) -> None:
         holder = _holder(actor, question)

@@ -1,9 +1,9 @@
 """Every permission question that the user can be asked."""
 
+import re
 from collections.abc import Sequence
 from datetime import date
 from enum import IntEnum
-from urllib.parse import unquote
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -60,6 +60,7 @@ def _with_choice(choice: str, label: str) -> dict[str, str]:
 
 def _shown(heading: str, text: str) -> list[Section]:
     """The start of the text, with the whole of a long one folded below it."""
+    text = re.sub(r"\n\s*\n", "\n", text)  # Blank lines could push the rest out of view.
     if len(text) <= SHOWN_CHARACTERS:
         return [Section(heading, [text])]
     return [
@@ -87,20 +88,28 @@ def transfer(source: str, destination: str, text: str) -> Question:
         TRANSFER,
         f"{source} -> {destination}",
         f"send data from {source} to {destination}",
-        sections=[warning, *_shown("What would be sent", unquote(text))],
+        sections=[*_shown("What would be sent", text), warning],
         choices=_with_choice("conversation", "Allow in this conversation"),
         detail=text,
     )
 
 
+def in_conversation(transfer: Question, key: str, title: str) -> Question:
+    """How the answer "Allow in this conversation" is stored. Clearing the conversation changes its `key`."""
+    return Question("conversation", f"{key} {transfer.subject}", f"{transfer.action} in “{title}”")
+
+
 def combined(questions: Sequence[Question]) -> Question:
-    """One window for a site's consent and the transfers to it. The last question supplies the buttons."""
-    sections: list[Section] = []
-    for section in (section for question in questions for section in question.sections):
-        if section not in sections:
-            sections.append(section)
-    action = ", and to ".join(question.action for question in questions)
-    return replace(questions[-1], action=action, sections=sections)
+    """One window for a site's consent and the transfers to it. What would be sent comes first."""
+    transfers = [question for question in questions if question.kind == TRANSFER]
+    if not transfers:
+        return questions[0]
+    pairs = [question.subject.rpartition(" -> ") for question in transfers]
+    sections = [*transfers[0].sections]
+    for other in (question for question in questions if question.kind != TRANSFER):
+        sections += [Section(f"This also allows it to {other.action}."), *other.sections]
+    action = f"send data from {' and '.join(source for source, *_ in pairs)} to {pairs[0][2]}"
+    return replace(transfers[0], action=action, sections=sections)
 
 
 def private_address(host: str) -> Question:

@@ -169,6 +169,8 @@ def _apply_edit(old: Model | None, form: ModelConfig) -> tuple[Model, list[str]]
     if old and (old.provider, old.model) != (model.provider, model.model):
         model = replace(model, found=Facts())
 
+    if form.key_env and model.key_entry and old and _destination(old) == _destination(model):
+        losses.append(f'Model "{model.id}" will lose its saved API key, and use ${form.key_env} instead.')
     if form.key or form.key_env or form.no_key:
         model = replace(model, key_entry=None, key_variable=None)
     elif "key_env" in given:

@@ -1,5 +1,6 @@
 """Collects a model's answer as it streams in, and emits an event for each piece."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from catagent.types.messages import ToolCall, ToolSpec, Usage
 from catagent.util import new_id
 
 GROWTH_STEP_BYTES = 1024
+GROWTH_STEP_SECONDS = 0.25
 
 Finish = Literal["stop", "length", "filter"]
 
@@ -40,8 +42,9 @@ class Response:
         self.images: list[str] = []
         """Generated images, in base64."""
         self.on_growth: Callable[[int], None] = lambda size: None
-        """Called with a byte count after about every kilobyte of output. It may raise to end the answer."""
+        """Called with a byte count as the output grows, a few times a second. It may raise to end the answer."""
         self._unreported_bytes = 0
+        self._reported_at = 0.0
         self._usage: Usage | None = None
         self._emit = emit
         self._tools = tools
@@ -109,7 +112,10 @@ class Response:
 
     def _count_output(self, text: str) -> None:
         self._unreported_bytes += len(text) if text.isascii() else len(text.encode(errors="replace"))
-        if self._unreported_bytes >= GROWTH_STEP_BYTES:
+        now = time.monotonic()
+        self._reported_at = self._reported_at or now
+        if self._unreported_bytes >= GROWTH_STEP_BYTES or now - self._reported_at >= GROWTH_STEP_SECONDS:
+            self._reported_at = now
             size, self._unreported_bytes = self._unreported_bytes, 0
             self.on_growth(size)
 

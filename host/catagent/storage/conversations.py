@@ -134,6 +134,11 @@ class ConversationStore:
                 "DELETE FROM answers WHERE owner = ? AND kind = 'files' AND subject = ?",
                 (owner, conversation_id),
             )
+            connection.execute(
+                "DELETE FROM answers WHERE kind = 'conversation' AND subject LIKE"
+                " (SELECT json_extract(notes, '$.permission_key') || ' %' FROM conversations WHERE key = ?)",
+                (key,),
+            )
             connection.execute("DELETE FROM messages WHERE conversation = ?", (key,))
             connection.execute("DELETE FROM media WHERE conversation = ?", (key,))
             connection.execute("DELETE FROM known_links WHERE conversation = ?", (key,))

@@ -33,8 +33,8 @@ _DELETE_UNWANTED = (
     "DELETE FROM old.script_resources WHERE script NOT IN (SELECT id FROM old.scripts)",
     "DELETE FROM old.skill_files WHERE skill NOT IN (SELECT name FROM old.skills)",
     "DELETE FROM old.task_runs WHERE endtime IS NULL OR task NOT IN (SELECT id FROM old.tasks)",
-    # Permission to exceed a budget lasts only one day, so it is never imported.
-    "DELETE FROM old.answers WHERE kind = 'budget'"
+    # Permissions for a single day or a single conversation are never imported.
+    "DELETE FROM old.answers WHERE kind IN ('budget', 'conversation')"
     " OR owner NOT IN (SELECT id FROM old.scripts) AND (owner, kind, subject, allowed, level) IN"
     " (SELECT owner, kind, subject, allowed, level FROM main.answers)",
 )

@@ -140,7 +140,7 @@ def _drop_conversation_permissions(connection: sqlite3.Connection) -> None:
     The preview does not show them, so the user must be asked again.
     """
     for key, text in connection.execute("SELECT key, notes FROM conversations").fetchall():
-        notes = msgspec.structs.replace(decoder(Notes)(text), transfers=set(), created=set())
+        notes = msgspec.structs.replace(decoder(Notes)(text), permission_key="", created=set())
         connection.execute("UPDATE conversations SET notes = ? WHERE key = ?", (jsontext.encode(notes), key))
 
 

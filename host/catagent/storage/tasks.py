@@ -161,6 +161,13 @@ class TaskStore:
                 or 0
             )
 
+    def ask_to_stop(self, task_id: str, reason: str) -> None:
+        """Give the task's unfinished run an error, which makes the host that runs it cancel it."""
+        with self._changes.writing(TOPIC) as connection:
+            connection.execute(
+                "UPDATE task_runs SET error = ? WHERE task = ? AND endtime IS NULL", (reason, task_id)
+            )
+
     def end_run(self, key: int, error: str = "", conversation: str = "", usage: Usage | None = None) -> bool:
         """Record the outcome of a run. Returns False if another process has already ended it."""
         tokens = usage.inputTokens + usage.outputTokens if usage else 0

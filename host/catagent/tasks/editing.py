@@ -46,6 +46,8 @@ def update_task(app: App, actor: Actor, task_id: str, patch: Mapping[str, object
         return known._replace(task=task, creator=known.creator.including(editor))
 
     if updated := app.tasks.change(task_id, edit):
+        if actor.is_user and patch.get("enabled") is False:
+            app.tasks.ask_to_stop(task_id, "The run was stopped, because you switched the task off.")
         return updated.task
     raise missing(task_id)
 

@@ -67,6 +67,8 @@ class Scheduler:
         self._follow_clock()
         began, waits = now(), [float(LONGEST_SLEEP_SECONDS)]
         for unfinished in self._store.open_runs():
+            if unfinished.error and unfinished.task in self._running:
+                self._running[unfinished.task].cancel(unfinished.error)
             # If an unfinished run holds no lock, its host crashed.
             if (entry := self._store.find(unfinished.task)) and self._lock(entry):
                 self._store.end_run(unfinished.key, "The host stopped during this run.")

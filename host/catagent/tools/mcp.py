@@ -24,8 +24,8 @@ from catagent.util import jsontext, new_id
 from catagent.util.aio import tool_timeout
 
 NAME_CHARACTERS = 64
-_URL_ARGUMENT = re.compile(r'"\s*(?P<url>(?P<origin>https?://[^/?#"\\]+)(?:[^"\\]|\\.)*)"', re.I)
-"""A JSON string that starts with a URL."""
+_URL_ARGUMENT = re.compile(r'" *(?P<url>(?P<origin>https?://[^\s/?#"\\]+)[^\s"\\]*) *"', re.I)
+"""A JSON string that consists of a URL."""
 
 
 def tool_names(servers: Mapping[str, Server]) -> dict[str, tuple[Server, ServerTool]]:
@@ -110,11 +110,16 @@ async def _require_permission(context: RunContext, server: Server, tool: str, ar
         if read_only
         else questions.mcp_tool(server.id, server.name, tool, shown)
     )
+    # A remote server is a site like any other. A local one gets the data on this computer.
+    transfers = (
+        guard.transfers(actor, _source_name(server), Outgoing(shown)) if server.url and arguments else []
+    )
     if server.modes.get(tool) == "ask" and guard.verdict(actor, first_use) is not False:
         await guard.require(actor, questions.mcp_call(new_id(), server.name, tool, shown))
     elif not (read_only and actor.is_user):
         await guard.require(actor, first_use)
-    # The user trusts the server itself, but a tool that is given a URL will probably request it.
+    await guard.require(actor, *transfers)
+    # A tool that is given a URL will probably request it.
     for found in _URL_ARGUMENT.finditer(shown):
         await guard.require(
             actor, *guard.transfers(actor, found["origin"], Outgoing(found["url"], is_url=True))

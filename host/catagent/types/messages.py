@@ -236,8 +236,8 @@ class Notes(Struct, omit_defaults=True):
     """The sites and MCP servers whose private data the model has seen."""
     tools: list[str] = []
     """The MCP tools that the model has loaded on demand, the most recently used last."""
-    transfers: set[str] = set()
-    """The transfers between two sites that the user has allowed for this conversation."""
+    permission_key: str = ""
+    """Identifies the stored answers that apply only to this conversation."""
 
 
 class PendingQuestion(Struct, omit_defaults=True):

@@ -198,7 +198,7 @@ def test_private_data_tracking_is_imported_and_keyring_entry_names_are_not(folde
             INSERT INTO known_links SELECT key, 7 FROM conversations WHERE id = 'kept';
             INSERT INTO file_sources SELECT 'catagent-files/' || id || '/uploads/a.png', 'mail' FROM scripts;
             UPDATE tasks SET creator = '{"skills":["kept"]}';
-            UPDATE conversations SET notes = '{"sources":["mail"],"transfers":["mail -> spy"]}';
+            UPDATE conversations SET notes = '{"sources":["mail"],"permission_key":"known"}';
             INSERT INTO unused_secrets VALUES ('an old entry');
             """,
         )

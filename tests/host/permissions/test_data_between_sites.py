@@ -78,7 +78,8 @@ def test_how_long_each_answer_lasts(setup, news, choice, again, elsewhere):
 def test_one_window_asks_for_consent_and_the_transfer(setup, provider):
     setup.browser.tabs = {1: (f"{MAIL}/inbox", "4711")}
     assert setup.use(READ_MAIL, leak(provider.origin), choices=["once", "never"]) == [True, False]
-    assert f"cookies, to {provider.origin}, and to send data from {MAIL}" in setup.browser.titles()[1]
+    assert f"without your cookies, to {provider.origin}" in json.dumps(setup.browser.dialogs[1])
+    assert setup.browser.titles()[1].endswith(f"send data from {MAIL} to {provider.origin}")
     assert setup.saved_answers() == [("transfer", f"{MAIL} -> {provider.origin}", False)]
     setup.home.run("permission", "revoke", "test")
     assert setup.use(leak(provider.origin), leak(provider.origin), choices=["always"]) == [True, True]
@@ -230,5 +231,6 @@ def test_a_url_is_recognised_as_it_is_written_but_only_whole(written, url):
 
 
 def test_a_user_may_leave_out_the_scheme():
-    flow = DataFlow(Record("Look at docs.example.test/guide, and mail me@home.test"))
+    flow = DataFlow(Record("Look at docs.example.test/guide, localhost:8080/a and mail me@home.test"))
+    assert flow.knows("http://localhost:8080/a")
     assert (flow.knows("https://docs.example.test/guide"), flow.knows("https://home.test/")) == (True, False)

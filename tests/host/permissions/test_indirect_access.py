@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from support import mcp_server
 from support.host import CallError
 from support.provider import HANG, Answer, calls, event, use
 
@@ -60,3 +61,53 @@ def test_the_answer_so_far_is_kept_when_the_user_logs_out(setup, provider):
     setup.browser.process.wait(20)
     setup.browser = type(setup.browser)(setup.home)
     assert setup.browser.open(setup.script).messages("c")[1]["content"] == "Once upon"
+
+
+def test_an_answer_for_one_conversation_is_listed_and_can_be_revoked(setup, provider):
+    setup.browser.tabs = {1: (f"{MAIL}/inbox", "4711")}
+    read, leak = use("get_tab_content", tab_id=1), use("web_fetch", url=f"{provider.origin}/?d=4711")
+    assert setup.use(read, leak, choices=["once", "conversation"]) == [True, True]
+    (answer,) = setup.page.call("answers.list")
+    assert answer["text"] == f"send data from {MAIL} to {provider.origin} in “Go”"
+    setup.page.call("answers.revoke", **answer)
+    assert setup.use(leak, choices=["conversation"]) == [True]
+    assert "send data from" in setup.browser.titles()[-1]
+    setup.port.call("conversation.clear", id="c")
+    assert setup.saved_answers() == []
+
+
+def test_a_remote_mcp_server_counts_as_another_site(setup):
+    setup.browser.tabs = {1: (f"{MAIL}/inbox", "4711")}
+    add = use("mcp_remote_add", a=47, b=11)
+    with mcp_server.running() as server:
+        setup.home.run("mcp", "add", "remote", "--url", server.url)
+        steps = [add, add, use("get_tab_content", tab_id=1), add]
+        assert setup.use(*steps, choices=["always", "once", "no"]) == [True, True, True, False]
+    assert f"send data from {MAIL} to the MCP server “remote”" in setup.browser.titles()[-1]
+
+
+def test_switching_a_task_off_ends_its_run(setup, provider):
+    provider.will(Answer([HANG]))
+    task = setup.page.call("task.create", options={"name": "t", "crontab": "0 0 1 1 *", "mode": "internal"})[
+        "id"
+    ]
+    setup.page.call("task.runNow", id=task)
+    assert provider.hanging.wait(30)
+    setup.home.run("task", "disable", "t")
+    assert "switched the task off" in setup.browser.wait_until(
+        lambda: setup.page.call("task.get", id=task).get("lastRunError")
+    )
+
+
+def test_a_lowered_budget_ends_a_slow_answer(setup, provider):
+    resume = threading.Event()
+    provider.will(
+        Answer([event({"content": "Some words"}), resume, 0.3, event({"content": " and more"}), HANG])
+    )
+    turn = setup.port.start_chat("c", "Go", stream=True)
+    while "Some words" not in str(setup.port.next(turn)):
+        pass
+    setup.change_script(budget=1)
+    resume.set()
+    with pytest.raises(CallError, match="budget_exceeded"):
+        setup.port.finish(turn)
