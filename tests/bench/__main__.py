@@ -3,7 +3,7 @@
 import argparse
 from functools import partial
 
-from bench import features, host, targets
+from bench import features, host, targets, tokens
 
 
 def main():
@@ -16,6 +16,7 @@ def main():
     )
     options = parser.parse_args()
     others = {
+        "tokens": tokens.measure,
         "wires": targets.time_wires,
         "busy": targets.time_busy_turn,
         "pages": targets.time_page_loads,

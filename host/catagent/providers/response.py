@@ -42,7 +42,7 @@ class Response:
         self.images: list[str] = []
         """Generated images, in base64."""
         self.on_growth: Callable[[int], None] = lambda size: None
-        """Called with a byte count as the output grows, a few times a second. It may raise to end the answer."""
+        """Called now and then with the bytes of new output. It may raise to end the answer."""
         self._unreported_bytes = 0
         self._reported_at = 0.0
         self._usage: Usage | None = None
