@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Install catagent for this user: a Python environment in .venv, and the host in every browser found."""
+"""Install catagent for this user: create a Python environment in .venv, and register with every browser."""
 
 from __future__ import annotations
 
@@ -25,14 +25,14 @@ OLDEST_PYTHON = (3, 11)
 
 
 def run(*command: str | Path, cwd: Path | None = None) -> None:
-    """Run a command that explains its own failure, and end with it if it fails."""
+    """Run a command that prints its own errors. If it fails, exit with its status."""
     sys.stdout.flush()
     if status := subprocess.call(command, cwd=cwd):
         sys.exit(status)
 
 
 def need_system_packages(packages: list[str]) -> None:
-    """Install Debian packages if we may; otherwise say how, and end."""
+    """Install Debian packages if we are allowed to. Otherwise, say how to install them and exit."""
     if not packages:
         return
     if not shutil.which("apt-get"):
@@ -49,21 +49,21 @@ def need_system_packages(packages: list[str]) -> None:
 
 
 def prepare_environment(extras: list[str]) -> None:
-    """Make .venv hold this checkout with `extras`. Does nothing if it already does."""
+    """Install this checkout with `extras` into .venv. Does nothing if it is already up to date."""
     if sys.version_info < OLDEST_PYTHON:
         sys.exit(f"catagent needs Python 3.11 or later; this is {sys.version.split()[0]}.")
-    # A moved checkout or a removed Python leaves an environment that cannot run.
-    stamp = ENVIRONMENT / "catagent.json"
-    known = json.loads(stamp.read_bytes()) if stamp.exists() else {}
-    extras = sorted({*extras, *known.get("extras", [])})
+    # The stamp file records the checkout's path, because the environment breaks if the checkout is moved.
+    stamp_file = ENVIRONMENT / "catagent.json"
+    previous = json.loads(stamp_file.read_bytes()) if stamp_file.exists() else {}
+    extras = sorted({*extras, *previous.get("extras", [])})
     project = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + LOCK_FILE.read_bytes()).hexdigest()
     wanted = {"root": str(ROOT), "project": project, "extras": extras}
-    if known.get("root") != str(ROOT) or not succeeds("import pip"):
-        if not importlib.util.find_spec("ensurepip"):  # Debian ships it apart.
+    if previous.get("root") != str(ROOT) or not succeeds("import pip"):
+        if not importlib.util.find_spec("ensurepip"):  # Debian packages it separately.
             need_system_packages([f"python3.{sys.version_info.minor}-venv"])
-        print(f"Making {ENVIRONMENT}")
+        print(f"Creating {ENVIRONMENT}")
         run(sys.executable, "-m", "venv", "--clear", ENVIRONMENT)
-    elif known == wanted:
+    elif previous == wanted:
         return
     print("Installing Python packages")
     target = f".[{','.join(extras)}]" if extras else "."
@@ -74,7 +74,7 @@ def prepare_environment(extras: list[str]) -> None:
         # start if the checkout's path is not ASCII. A relative path is the same in both encodings.
         for file in (ENVIRONMENT / "Lib" / "site-packages").glob("*catagent.pth"):
             file.write_text(os.path.relpath(ROOT / "host", file.parent))
-    stamp.write_text(json.dumps(wanted))
+    stamp_file.write_text(json.dumps(wanted))
 
 
 def succeeds(code: str) -> bool:
@@ -137,13 +137,17 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
     parser = argparse.ArgumentParser(description=__doc__)
     action = parser.add_mutually_exclusive_group()
-    action.add_argument("--try", dest="trial", action="store_true", help="then show an example at work")
-    action.add_argument("--uninstall", action="store_true", help="undo the installation; your data stays")
-    parser.add_argument("--local", action="store_true", help="add what running models on this machine needs")
-    parser.add_argument("--purge", action="store_true", help="with --uninstall: delete data and keys too")
+    action.add_argument(
+        "--try", dest="trial", action="store_true", help="after installing, run an example script"
+    )
+    action.add_argument("--uninstall", action="store_true", help="remove catagent, but keep your data")
+    parser.add_argument("--local", action="store_true", help="also install the engine for local models")
+    parser.add_argument(
+        "--purge", action="store_true", help="with --uninstall: also delete your data and keys"
+    )
     options = parser.parse_args()
     if options.purge and not options.uninstall:
-        parser.error("--purge goes with --uninstall")
+        parser.error("--purge can be used only with --uninstall")
     try:
         if options.uninstall:
             uninstall(purge=options.purge)

@@ -1,4 +1,4 @@
-"""catagent browser"""
+"""The `catagent browser` command."""
 
 import asyncio
 import contextlib
@@ -13,24 +13,30 @@ from catagent.storage.folder import data_folder
 
 @click.command()
 @click.argument("rest", metavar="[URL] [-- BROWSER_FLAGS...]", nargs=-1)
-@click.option("--headless", is_flag=True, help="Open no window.")
-@click.option("--profile", type=click.Path(file_okay=False, path_type=Path), help="The profile's folder.")
+@click.option("--headless", is_flag=True, help="Run without a window.")
+@click.option(
+    "--profile",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Keep the browser profile in this folder.",
+)
 @run
 async def browser(rest: tuple[str, ...], headless: bool, profile: Path | None) -> None:
-    """Start a browser that runs your scripts, on a profile of its own.
+    """Start a browser that runs your scripts, on a separate profile.
 
-    It is the first Chromium-family browser found, or the program in CATAGENT_BROWSER.
+    This uses the program in CATAGENT_BROWSER if that is set, or else the first Chromium-family browser found.
     """
-    from catagent.setup.launch import PROFILE_NAME, Launch
+    from catagent.setup.launch import PROFILE_NAME, BrowserLauncher
 
     flags = [word for word in rest if word.startswith("-")]
     pages = [word for word in rest if not word.startswith("-")]
     if len(pages) > 1:
         raise click.UsageError("Give one URL, and write browser flags as --name=value.")
     data = data_folder()
-    launch = Launch(data, (profile or data / PROFILE_NAME).resolve(), flags, say, headless=headless)
-    with contextlib.suppress(asyncio.CancelledError):  # A signal is the usual way to end it.
-        await launch.run(_url(pages[0]) if pages else None)
+    launcher = BrowserLauncher(
+        data, (profile or data / PROFILE_NAME).resolve(), flags, say, headless=headless
+    )
+    with contextlib.suppress(asyncio.CancelledError):  # A signal is the normal way to stop this command.
+        await launcher.run(_url(pages[0]) if pages else None)
 
 
 def _url(page: str) -> str:

@@ -1,4 +1,4 @@
-"""catagent chat"""
+"""The `catagent chat` command."""
 
 import sys
 from pathlib import Path
@@ -24,13 +24,21 @@ from catagent.util import filetypes
 
 @click.command()
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
-@click.option("--model", help="A model's id. Default: the conversation's, else the default model.")
-@click.option("--id", "conversation_id", help="Go on with this conversation, or start it.")
 @click.option(
-    "--file", "files", type=click.File("rb"), multiple=True, help="Attach an image, PDF, audio or text."
+    "--model", help="The id of the model to use. By default, the conversation's model or your default model."
 )
 @click.option(
-    "--skill", "skills", metavar="NAME|auto", multiple=True, help="Offer a skill's prompt and references."
+    "--id", "conversation_id", help="Continue the conversation with this id, or start it if it is new."
+)
+@click.option(
+    "--file", "files", type=click.File("rb"), multiple=True, help="Attach an image, PDF, audio or text file."
+)
+@click.option(
+    "--skill",
+    "skills",
+    metavar="NAME|auto",
+    multiple=True,
+    help="Let the model use a skill's prompt and references.",
 )
 @json_option
 @with_app
@@ -45,18 +53,18 @@ async def chat(
 ) -> None:
     """Send a message and print the answer. With - as TEXT, read it from standard input."""
     text = sys.stdin.read() if words == ("-",) else " ".join(words)
-    offered = "auto" if "auto" in skills else [app.skills.get(name).name for name in skills] or None
-    conversation = app.conversations.create(USER, conversation_id, {"model": model, "skills": offered})
+    skill_names = "auto" if "auto" in skills else [app.skills.get(name).name for name in skills] or None
+    conversation = app.conversations.create(USER, conversation_id, {"model": model, "skills": skill_names})
     content: Content = [TextBlock(text), *(_attach(app, file) for file in files)] if files else text
     mid_line = False
 
     def emit(event: Event) -> None:
         nonlocal mid_line
         if isinstance(event, Notice):
-            say("\n" * mid_line + event.warning)
+            say(f"\n{event.warning}" if mid_line else event.warning)
         elif isinstance(event, BlockReady) and isinstance(event.block, MediaBlock) and not as_json:
             image = Workspace(app.folder, USER).locate(attachment_path(event.block.attachmentId))
-            show("\n" * mid_line + f"Image: {image}")
+            show(f"\nImage: {image}" if mid_line else f"Image: {image}")
             mid_line = False
         elif isinstance(event, ContentDelta) and not as_json:
             show(event.content, nl=False)
@@ -74,7 +82,7 @@ async def chat(
         fields = msgspec.to_builtins(reply)
         show_json({"conversationId": conversation.id, "modelId": conversation.settings.model, **fields})
     elif not conversation_id and sys.stderr.isatty():
-        say(f"(To go on: catagent chat --id {conversation.id} TEXT)")
+        say(f"(To continue: catagent chat --id {conversation.id} TEXT)")
 
 
 def _attach(app: App, file: BinaryIO) -> FileBlock:

@@ -1,4 +1,4 @@
-"""Printing, and reading what must not be printed."""
+"""Prints the output of commands, and reads secrets without showing them."""
 
 import errno
 import re
@@ -14,12 +14,12 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 
 def show(text: str, *, nl: bool = True, err: bool = False) -> None:
-    """Print without control characters, with which a model or a script could drive the terminal."""
+    """Print text without control characters, which a model or a script could use to control the terminal."""
     _write(_CONTROL.sub("", text), nl=nl, err=err)
 
 
 def say(text: str) -> None:
-    """Tell the user something that is not the command's output."""
+    """Print a message for the user on standard error, apart from the command's output."""
     show(text, err=True)
 
 
@@ -43,7 +43,7 @@ def show_table(rows: list[list[str]]) -> None:
 
 
 def read_secret(name: str) -> str:
-    """From standard input, and unseen if that is a terminal."""
+    """Read a secret from standard input. On a terminal, what is typed is not shown."""
     if sys.stdin.isatty():
         return str(click.prompt(name, hide_input=True, err=True))
     return sys.stdin.read()

@@ -1,4 +1,4 @@
-"""What every command shares: the event loop and the app."""
+"""Decorators that run a command in an event loop, open the app and report errors."""
 
 import asyncio
 import functools
@@ -21,7 +21,7 @@ INTERRUPTED = 130
 
 
 def run(command: Callable[P, Awaitable[None]]) -> Callable[P, None]:
-    """Make a click callback of an async function. A signal cancels it, and a failure is one message."""
+    """Turn an async function into a click callback. A signal cancels it, and an error prints one message."""
 
     async def main(*args: P.args, **options: P.kwargs) -> None:
         task = asyncio.ensure_future(command(*args, **options))
@@ -37,7 +37,7 @@ def run(command: Callable[P, Awaitable[None]]) -> Callable[P, None]:
         except (KeyboardInterrupt, asyncio.CancelledError):
             sys.exit(INTERRUPTED)
         except BrokenPipeError:
-            raise  # As into `head`. Click ends quietly.
+            raise  # For example, when piped into `head`. Click exits quietly.
         except (HostError, OSError, UnicodeError) as cause:
             error = cause if isinstance(cause, HostError) else _system_failure(cause)
             if options.get("as_json"):
@@ -49,10 +49,10 @@ def run(command: Callable[P, Awaitable[None]]) -> Callable[P, None]:
 
 
 def with_app(command: Callable[Concatenate[App, P], Awaitable[None]]) -> Callable[P, None]:
-    """Like `run`, and the function is given the app first."""
+    """Like `run`, but also passes the app to the function as its first argument."""
 
     @functools.wraps(command)
-    async def opened(*args: P.args, **options: P.kwargs) -> None:
+    async def with_open_app(*args: P.args, **options: P.kwargs) -> None:
         folder = data_folder()
         start_logging(folder)
         app = App(folder)
@@ -62,11 +62,11 @@ def with_app(command: Callable[Concatenate[App, P], Awaitable[None]]) -> Callabl
         finally:
             await app.close()
 
-    return run(opened)
+    return run(with_open_app)
 
 
 async def for_each(work: Callable[[T], Awaitable[None]], items: Iterable[T]) -> None:
-    """One item's failure does not stop the others. They are reported together at the end."""
+    """Run `work` on each item. A failure does not stop the others; all are reported at the end."""
     failures = []
     for item in items:
         try:

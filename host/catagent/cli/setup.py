@@ -1,4 +1,4 @@
-"""catagent install, doctor, package, uninstall and try"""
+"""The `catagent install`, `uninstall`, `try`, `doctor` and `package` commands."""
 
 import re
 from pathlib import Path
@@ -13,49 +13,54 @@ from catagent.storage.folder import data_folder
 
 @click.command()
 @click.option(
-    "--extension-id", "ids", metavar="ID", multiple=True, help="Also allow a store's build of the extension."
+    "--extension-id",
+    "ids",
+    metavar="ID",
+    multiple=True,
+    help="Also allow the extension with this id, such as one installed from a store.",
 )
 @with_app
 async def install(app: App, ids: tuple[str, ...]) -> None:
     """Register the host with every browser found."""
     from catagent.setup.browsers import known_browsers
     from catagent.setup.bundled import EXTENSION
-    from catagent.setup.doctor import confinement_problem
+    from catagent.setup.doctor import sandbox_problem
     from catagent.setup.packages import build_xpi
     from catagent.setup.registration import HostRegistration
 
     if not all(re.fullmatch("[a-p]{32}", each) for each in ids):
-        raise click.UsageError("An extension's id is 32 letters from a to p.")
-    known: list[str] = [*dict.fromkeys([*app.preferences.get("extension ids", []), *ids])]
-    app.preferences.put("extension ids", known)
-    everything = known_browsers()
-    browsers = [browser for browser in everything if browser.installed]
+        raise click.UsageError("An extension id must be 32 letters from a to p.")
+    allowed_ids: list[str] = [*dict.fromkeys([*app.preferences.get("extension ids", []), *ids])]
+    app.preferences.put("extension ids", allowed_ids)
+    all_browsers = known_browsers()
+    browsers = [browser for browser in all_browsers if browser.installed]
     for path in HostRegistration(app.folder).add(
-        (place for browser in browsers for place in browser.hosts), known
+        (location for browser in browsers for location in browser.manifest_locations), allowed_ids
     ):
         show(f"Wrote {path}")
     show(f"Data is kept in {app.folder}")
-    for problem in (confinement_problem(browser) for browser in everything if browser.confined):
+    for problem in (sandbox_problem(browser) for browser in all_browsers if browser.sandbox):
         show(f"\nWarning: {problem.subject}: {problem.detail}\n  {problem.remedy}")
     if not browsers:
         show("\nNo usable browser was found. Install Chromium, Chrome or Firefox, then run this again.")
         return
     if names := [browser.name for browser in browsers if browser.family == "chromium"]:
         show(
-            f"\nLeft to do in {', '.join(names)}:\n"
+            f"\nNext steps in {', '.join(names)}:\n"
             "  1. Open chrome://extensions and switch on Developer mode.\n"
             f"  2. Choose “Load unpacked” and pick {EXTENSION}\n"
             "  3. Follow the page that opens.\n"
-            "Or skip these: `catagent browser` starts a separate profile that is ready."
+            "To skip these steps, run `catagent browser`. "
+            "It starts a separate profile that is already set up."
         )
     if names := [browser.name for browser in browsers if browser.family == "firefox"]:
         show(
-            f"\nLeft to do in {', '.join(names)}:\n"
+            f"\nNext steps in {', '.join(names)}:\n"
             "  1. Open about:debugging#/runtime/this-firefox and choose “Load Temporary Add-on”.\n"
             f"  2. Pick {build_xpi(app.folder)}\n"
-            "  3. Follow the page that opens. docs/install.md says how to keep it after a restart."
+            "  3. Follow the page that opens. docs/install.md says how to keep the add-on after a restart."
         )
-    show("\nIf anything fails, `catagent doctor` says why.")
+    show("\nIf anything fails, run `catagent doctor` to see why.")
 
 
 @click.command()
@@ -66,16 +71,16 @@ async def doctor(as_json: bool) -> None:
 
     The exit status is 0 only if a browser can reach the host.
     """
-    from catagent.setup.doctor import examine
+    from catagent.setup.doctor import run_checks
 
-    reached, findings = await examine(data_folder())
+    reached, results = await run_checks(data_folder())
     if as_json:
-        show_json({"reachable": reached, "findings": findings})
+        show_json({"reachable": reached, "findings": results})
     else:
-        for finding in findings:
-            show(f"{'ok     ' if finding.ok else 'PROBLEM'}  {finding.subject}: {finding.detail}")
-            if finding.remedy:
-                show(f"         {finding.remedy}")
+        for result in results:
+            show(f"{'ok     ' if result.ok else 'PROBLEM'}  {result.subject}: {result.detail}")
+            if result.remedy:
+                show(f"         {result.remedy}")
         show("A browser can reach the host." if reached else "No browser can reach the host.")
     if not reached:
         raise click.exceptions.Exit(1)
@@ -97,24 +102,32 @@ def package(folder: Path) -> None:
 )
 @run
 async def uninstall(with_data: bool) -> None:
-    """Take the host out of every browser. Your data stays unless you ask."""
+    """Unregister the host from every browser. Your data is kept, unless you add --purge."""
     from catagent.setup.browsers import known_browsers
     from catagent.setup.purge import purge
     from catagent.setup.registration import HostRegistration
 
     data = data_folder()
-    removed = HostRegistration(data).remove(place for browser in known_browsers() for place in browser.hosts)
-    for item in removed + (await purge(data) if with_data else []):
+    removed = HostRegistration(data).remove(
+        location for browser in known_browsers() for location in browser.manifest_locations
+    )
+    for item in removed:
         show(f"Removed {item}")
-    if not with_data:
-        show(f"Kept your data in {data}, and your keys in the keyring. --purge deletes them.")
-    show("Left to do in the browser: remove the extension.")
+    if with_data:
+        for item in await purge(data):
+            show(f"Removed {item}")
+    else:
+        show(
+            f"Kept your data in {data}, and your keys in the keyring. "
+            "To delete them too, uninstall with --purge."
+        )
+    show("To finish, remove the extension in your browser.")
 
 
 @click.command("try")
 @with_app
 async def trial(app: App) -> None:
-    """Watch an example script answer on a sample page. Your settings stay as they are."""
+    """Run an example script on a sample page. Your settings are not changed."""
     from catagent.setup.trial import choose_model, run_trial
 
     await run_trial(choose_model(app, say), say, lambda answer: show(f"The userscript received:\n{answer}"))

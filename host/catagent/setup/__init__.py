@@ -1,1 +1,1 @@
-"""Registering the host with browsers, and starting one."""
+"""Registers the host with browsers, checks the installation, and starts a browser for trying scripts."""

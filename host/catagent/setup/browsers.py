@@ -1,4 +1,4 @@
-"""Finds the browsers of manifests/browsers.toml on this machine."""
+"""Finds which of the browsers listed in manifests/browsers.toml are on this computer."""
 
 import os
 import shutil
@@ -26,9 +26,9 @@ class KnownBrowser:
     family: Family
     program: str | None
     installed: bool
-    hosts: list[ManifestLocation]
-    confined: str
-    """Says "Snap" or "Flatpak", if such a build of it is in use."""
+    manifest_locations: list[ManifestLocation]
+    sandbox: str
+    """Either "Snap" or "Flatpak" if such a build of the browser is in use, and otherwise empty."""
 
 
 def known_browsers(system: str = sys.platform) -> list[KnownBrowser]:
@@ -39,23 +39,27 @@ def known_browsers(system: str = sys.platform) -> list[KnownBrowser]:
         entry, family = row[system], row.get("family", "chromium")
         candidates = (program.format(apps=folder) for program in entry["programs"] for folder in apps)
         program = next(filter(None, map(shutil.which, candidates)), None)
-        data, hosts = (
+        data, manifest_locations = (
             [path.format(config=config, home=Path.home()) for path in paths]
             for paths in (entry["data"], entry.get("hosts", entry["data"]))
         )
-        # A folder that holds nothing but native hosts may have been made for another browser.
-        mark = "profiles.ini" if family == "firefox" else "Local State"
-        used = any(Path(folder, mark).exists() for folder in data)
-        if family == "firefox":  # Creating one of its data folders would change which profiles it opens.
-            hosts = [where for where in hosts if where not in data or Path(where).is_dir()]
-        places = [ManifestLocation(where, family) for where in hosts]
+        # Look for a profile, because a folder with only host manifests may have been created for another
+        # browser.
+        marker_file = "profiles.ini" if family == "firefox" else "Local State"
+        used = any(Path(folder, marker_file).exists() for folder in data)
+        # Creating one of Firefox's data folders would change which profiles it opens.
+        if family == "firefox":
+            manifest_locations = [
+                where for where in manifest_locations if where not in data or Path(where).is_dir()
+            ]
+        locations = [ManifestLocation(where, family) for where in manifest_locations]
         browsers.append(
-            KnownBrowser(name, family, program, bool(program) or used, places, _confinement(entry, program))
+            KnownBrowser(name, family, program, bool(program) or used, locations, _sandbox(entry, program))
         )
     return browsers
 
 
-def _confinement(entry: dict[str, str], program: str | None) -> str:
+def _sandbox(entry: dict[str, str], program: str | None) -> str:
     if "snap" in entry and (
         (Path.home() / "snap" / entry["snap"]).is_dir() or str(program).startswith("/snap/")
     ):
@@ -64,6 +68,7 @@ def _confinement(entry: dict[str, str], program: str | None) -> str:
 
 
 def _folders(system: str) -> tuple[str, list[str]]:
+    """Return the system's configuration folder, and the folders in which programs are installed."""
     home = Path.home()
     if system == "darwin":
         return str(home / "Library/Application Support"), ["/Applications", str(home / "Applications")]

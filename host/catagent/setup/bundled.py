@@ -1,4 +1,4 @@
-"""The files that ship beside the host: the extension, the manifests and the examples."""
+"""Locates the files that ship with the host: the extension, the manifests and the examples."""
 
 import hashlib
 import json
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel carries them inside the package; a checkout has them at its top.
+# In a wheel they are inside the package. In a checkout they are at the top level.
 _ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]
 
 EXTENSION = _ROOT / "extension-stub"

@@ -1,4 +1,4 @@
-"""What a check of the set-up comes to, and the checks that only a running host can make."""
+"""The result of an installation check, and the checks that must run inside the host."""
 
 from msgspec import Struct
 
@@ -26,7 +26,7 @@ async def check_keyring(app: App) -> CheckResult:
 
 
 async def check_model(app: App, model: Model) -> CheckResult:
-    """Asks only for the server's list of models, which costs nothing."""
+    """Check that a model's server is reachable. This requests only its model list, which costs nothing."""
     subject = f"Model {model.id}"
     await load("catagent.providers.configure")
     from catagent.providers.configure import check_reachable
@@ -34,5 +34,5 @@ async def check_model(app: App, model: Model) -> CheckResult:
     try:
         await check_reachable(Profile(model), await credentials_for(model, app.secrets))
     except HostError as error:
-        return CheckResult(subject, False, "It cannot be used.", error.message)
-    return CheckResult(subject, True, "It is reachable.")
+        return CheckResult(subject, False, "The model cannot be used.", error.message)
+    return CheckResult(subject, True, "The model is reachable.")

@@ -11,64 +11,68 @@ from catagent.setup.launch import PROFILE_NAME
 from catagent.setup.probe import REINSTALL, probe
 from catagent.setup.registration import HostRegistration
 
-CONFINED = {
-    "Snap": "Install the browser from its maker or as an ordinary package. If your system has the "
+SANDBOX_REMEDIES = {
+    "Snap": "Install the browser from its vendor or as an ordinary package. If your system has the "
     "WebExtensions portal, you can instead allow the host when the browser asks. If you have already "
     f"refused, run `flatpak permission-set webextensions {HOST_NAME} snap.firefox yes`.",
-    "Flatpak": "Install the browser from its maker or as an ordinary package.",
+    "Flatpak": "Install the browser from its vendor or as an ordinary package.",
 }
 
 
-def confinement_problem(browser: KnownBrowser) -> CheckResult:
-    detail = f"A {browser.confined} build cannot start the host, which is outside its sandbox."
-    return CheckResult(browser.name, False, detail, CONFINED[browser.confined])
+def sandbox_problem(browser: KnownBrowser) -> CheckResult:
+    detail = f"A {browser.sandbox} build cannot start the host, which is outside its sandbox."
+    return CheckResult(browser.name, False, detail, SANDBOX_REMEDIES[browser.sandbox])
 
 
-async def examine(data: Path) -> tuple[bool, list[CheckResult]]:
-    """Whether any browser can reach the host, and all that was found."""
+async def run_checks(data: Path) -> tuple[bool, list[CheckResult]]:
+    """Return whether any browser can reach the host, and the result of every check."""
     registration = HostRegistration(data)
-    browsers = [browser for browser in known_browsers() if browser.installed or browser.confined]
-    if registration.manifest_of(own := ManifestLocation(str(data / PROFILE_NAME))):
-        browsers.append(KnownBrowser("The profile of `catagent browser`", "chromium", None, True, [own], ""))
-    findings, launchers = [], {}
+    browsers = [browser for browser in known_browsers() if browser.installed or browser.sandbox]
+    if registration.find_manifest(own_profile := ManifestLocation(str(data / PROFILE_NAME))):
+        browsers.append(
+            KnownBrowser("The profile of `catagent browser`", "chromium", None, True, [own_profile], "")
+        )
+    results, launchers = [], {}
     for browser in browsers:
-        if browser.confined:
-            findings.append(confinement_problem(browser))
-        if browser.installed and browser.confined != "Snap":
-            files = filter(None, map(registration.manifest_of, browser.hosts))
+        if browser.sandbox:
+            results.append(sandbox_problem(browser))
+        if browser.installed and browser.sandbox != "Snap":
+            files = filter(None, map(registration.find_manifest, browser.manifest_locations))
             outcome = _launcher_in(next(files, None), browser)
             if isinstance(outcome, Path):
                 launchers[outcome] = True
-                findings.append(CheckResult(browser.name, True, f"Its manifest leads to {outcome}."))
+                results.append(CheckResult(browser.name, True, f"The host manifest points to {outcome}."))
             else:
-                findings.append(CheckResult(browser.name, False, outcome, REINSTALL))
+                results.append(CheckResult(browser.name, False, outcome, REINSTALL))
     if not browsers:
-        findings.append(
-            CheckResult("Browser", False, "None was found.", f"Install Chromium or Firefox. {REINSTALL}")
+        results.append(
+            CheckResult(
+                "Browser", False, "No browser was found.", f"Install Chromium or Firefox. {REINSTALL}"
+            )
         )
     reached = False
     for launcher in launchers:
-        findings += (found := await probe(launcher, data))
+        results += (found := await probe(launcher, data))
         reached |= found[0].ok
-    return reached, findings
+    return reached, results
 
 
 def _launcher_in(file: Path | None, browser: KnownBrowser) -> Path | str:
-    """The program that the manifest names, or what is wrong."""
+    """Return the launcher that a manifest points to, or a message that says what is wrong."""
     if file is None:
-        return "The host is not registered with it."
-    ours = HOST_MANIFESTS[browser.family]
+        return "The host is not registered with this browser."
+    expected = HOST_MANIFESTS[browser.family]
     field = "allowed_extensions" if browser.family == "firefox" else "allowed_origins"
     try:
         manifest = json.loads(file.read_bytes())
-        launcher, allowed = Path(manifest["path"]), ours[field][0] in manifest.get(field, ())
-        named = all(manifest[key] == ours[key] for key in ("name", "type")) and launcher.is_absolute()
+        launcher, allowed = Path(manifest["path"]), expected[field][0] in manifest.get(field, ())
+        is_valid = all(manifest[key] == expected[key] for key in ("name", "type")) and launcher.is_absolute()
     except (OSError, ValueError, KeyError, TypeError):
-        named = False
-    if not named:
-        return f"Its manifest {file} is damaged."
+        is_valid = False
+    if not is_valid:
+        return f"The host manifest {file} is damaged."
     if not allowed:
-        return f"Its manifest {file} does not allow the extension's id."
+        return f"The host manifest {file} does not allow the extension's id."
     if not launcher.is_file():
         return f"The launcher {launcher} is missing."
     return launcher if os.access(launcher, os.X_OK) else f"The launcher {launcher} is not executable."

@@ -1,4 +1,4 @@
-"""Starts a Chromium-family browser on a profile of its own, ready to run scripts."""
+"""Starts a Chromium-family browser on a separate profile that is ready to run scripts."""
 
 import asyncio
 import os
@@ -49,18 +49,21 @@ def find_program() -> str:
     if chosen := os.environ.get("CATAGENT_BROWSER"):
         if program := shutil.which(chosen):
             return program
-        raise HostError("setup_error", f"CATAGENT_BROWSER names {chosen}, which is not a program.")
+        raise HostError(
+            "setup_error",
+            f"CATAGENT_BROWSER is set to {chosen}, which is not a program. Correct it or unset it.",
+        )
     for browser in known_browsers():
         if browser.program and browser.family == "chromium":
             return browser.program
     raise HostError(
         "setup_error",
         "No Chromium-family browser was found. Install one (Debian: `sudo apt-get install chromium`), "
-        "or name its program in CATAGENT_BROWSER.",
+        "or set CATAGENT_BROWSER to its program.",
     )
 
 
-class Launch:
+class BrowserLauncher:
     def __init__(
         self, data: Path, profile: Path, flags: Sequence[str], say: Callable[[str], None], *, headless: bool
     ) -> None:
@@ -83,12 +86,14 @@ class Launch:
         ]
 
     async def run(self, url: str | None) -> None:
-        """Run until the browser ends. Cancelling this ends the browser."""
+        """Run until the browser exits. Cancelling this call closes the browser."""
         self._profile.mkdir(parents=True, exist_ok=True)
-        places = [ManifestLocation(str(self._profile))]
+        locations = [ManifestLocation(str(self._profile))]
         if sys.platform == "win32":  # Windows reads only the registry, whatever the profile.
-            places = [key for browser in known_browsers() if browser.installed for key in browser.hosts]
-        HostRegistration(self._data).add(places)
+            locations = [
+                key for browser in known_browsers() if browser.installed for key in browser.manifest_locations
+            ]
+        HostRegistration(self._data).add(locations)
         start_page = OPTIONS_PAGE + (f"?{urlencode({'then': url})}" if url else "")
 
         with (self._profile / LOG_NAME).open("wb") as log:
@@ -109,18 +114,19 @@ class Launch:
                 await devtools.wait_or_kill(browser)
 
     def _arguments(self, headless: bool) -> list[str]:
-        unattended = [
+        headless_flags = [
             "--headless=new",
             "--disable-component-update",
             "--disable-quic",
             "--password-store=basic",
         ]
-        return [*self._command, *(unattended if headless else [])]
+        return [*self._command, *(headless_flags if headless else [])]
 
     async def _prepare(self, log: int) -> None:
-        """Switch user scripts on, in a run of its own, so that no debugger stays attached.
+        """Switch user scripts on. This uses a separate browser run, so that no debugger stays attached.
 
-        After the extension's files change this also reloads it, or the browser would keep its old worker.
+        If the extension's files have changed, this also reloads the extension. Otherwise the browser would
+        keep using the old service worker.
         """
         ready, digest = self._profile / READY_NAME, extension_digest()
         if ready.exists() and ready.read_text() == digest:
@@ -137,25 +143,29 @@ class Launch:
                     "This browser does not load an extension from the command line. "
                     "Run `catagent browser` once without --headless, or install Chromium.",
                 )
-            self._say(f"This browser needs your help once. {LOAD_UNPACKED}. It will then restart by itself.")
+            self._say(
+                f"In this browser you must load the extension by hand, once. {LOAD_UNPACKED}. "
+                "The browser will then restart."
+            )
             await self._allow_user_scripts(log, headless=False, seconds=float("inf"))
         ready.write_text(digest)
 
     async def _allow_user_scripts(self, log: int, *, headless: bool, seconds: float) -> bool:
-        """False means that the extension was not there within `seconds`."""
+        """Allow the extension to run user scripts. Returns False if it was not loaded within `seconds`."""
         command = [part for part in self._arguments(headless) if not part.startswith("--remote-debugging-")]
         try:
-            async with devtools.controlled([*command, "about:blank"], log) as browser:
+            async with devtools.start_browser([*command, "about:blank"], log) as browser:
                 async with asyncio.timeout(START_SECONDS):
                     page = await browser.open("chrome://extensions")
-                    await browser.until(page, _PAGE_READY)
-                if not await browser.until(page, _ALLOW_USER_SCRIPTS, seconds):
+                    await browser.wait_until(page, _PAGE_READY)
+                if not await browser.wait_until(page, _ALLOW_USER_SCRIPTS, seconds):
                     return False
-                # Closed before its new service worker is active, the browser would start both next time.
+                # If the browser closed before the new service worker is active, it would start both the old
+                # and the new one next time.
                 async with asyncio.timeout(START_SECONDS):
                     if (self._profile / READY_NAME).exists():
-                        await browser.until(page, _RELOAD)
-                    await browser.until(await browser.open(OPTIONS_PAGE), _WORKER_ACTIVE)
+                        await browser.wait_until(page, _RELOAD)
+                    await browser.wait_until(await browser.open(OPTIONS_PAGE), _WORKER_ACTIVE)
                 return True
         except (EOFError, TimeoutError) as error:
             raise self._failure() from error
@@ -164,5 +174,10 @@ class Launch:
         lines = (self._profile / LOG_NAME).read_text("utf-8", errors="replace").splitlines()
         return HostError(
             "setup_error",
-            "\n".join(["The browser ended early. Is its profile already in use? It said:", *lines[-5:]]),
+            "\n".join(
+                [
+                    "The browser exited early. Its profile may already be in use. Its last output was:",
+                    *lines[-5:],
+                ]
+            ),
         )

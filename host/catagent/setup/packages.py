@@ -1,4 +1,4 @@
-"""The extension as stores and Firefox take it: the same files, with a manifest for each."""
+"""Packages the extension for Chromium's stores and for Firefox. Only the manifest differs."""
 
 import json
 import zipfile
@@ -13,13 +13,13 @@ OLDEST_FIREFOX = "153.0"
 
 
 def build_zip(folder: Path) -> Path:
-    """A store refuses a manifest with a key, and gives the extension an id of its own."""
+    """Build the ZIP for a store. Stores reject a manifest that has a key, and assign their own id."""
     return _pack(folder / ZIP_NAME, _manifest_without("key"))
 
 
 def build_xpi(folder: Path) -> Path:
     manifest = _manifest_without("key", "minimum_chrome_version", "message_serialization", "options_page")
-    collected = {"required": ["websiteContent", "browsingActivity"]}  # They go to the user's model.
+    collected = {"required": ["websiteContent", "browsingActivity"]}  # These are sent to the user's model.
     gecko = {"id": FIREFOX_ID, "strict_min_version": OLDEST_FIREFOX, "data_collection_permissions": collected}
     not_required = ("debugger", "declarativeNetRequest", "offscreen", "userScripts")
     manifest |= {
@@ -42,6 +42,7 @@ def _pack(target: Path, manifest: dict[str, Any]) -> Path:
     files["manifest.json"] = json.dumps(manifest, indent=2).encode()
     target.parent.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(target, "w") as archive:
-        for name, data in sorted(files.items()):  # Without dates, so that equal files give an equal package.
+        # Entries get no dates, so that the same files always give the same package.
+        for name, data in sorted(files.items()):
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
     return target

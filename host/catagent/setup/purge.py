@@ -1,4 +1,4 @@
-"""Deletes what catagent has stored."""
+"""Deletes everything that catagent has stored."""
 
 import contextlib
 import shutil
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from catagent import log
 from catagent.app import App
+from catagent.errors import error_prefix
 from catagent.providers.configure import remove_model
 from catagent.setup.launch import PROFILE_NAME
 from catagent.setup.packages import XPI_NAME
@@ -14,7 +15,7 @@ from catagent.storage.folder import SCRATCH_NAME
 
 
 async def purge(data: Path) -> list[str]:
-    """Delete keys and data, and say what went."""
+    """Delete all keys and data, and return a description of each thing that was deleted."""
     app = App(data)
     try:
         models = app.models.all()
@@ -25,13 +26,16 @@ async def purge(data: Path) -> list[str]:
         for server in app.servers.store.all().values():
             await app.servers.remove(server)
         await app.search.choose("duckduckgo")
+        # Only the database knows which keyring entries are ours, so it must stay until they are all deleted.
+        with error_prefix("Your keys could not be deleted, so the purge is not complete"):
+            await app.secrets.delete_unused()
     finally:
         await app.close()
     return [f'the key of "{model.id}"' for model in models if model.entries] + _delete_files(data)
 
 
 def _delete_files(data: Path) -> list[str]:
-    """Only our own: the folder may be one that the user keeps other things in."""
+    """Delete only catagent's own files, because the user may keep other things in the same folder."""
     removed = []
     names = [
         database.FILE_NAME,

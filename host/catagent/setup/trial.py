@@ -1,4 +1,4 @@
-"""The first run: an example script answers on a sample page, in a throwaway data folder and profile."""
+"""`catagent try`: runs an example script on a sample page, with a temporary data folder and profile."""
 
 import asyncio
 import importlib.util
@@ -16,12 +16,12 @@ from catagent.app import App
 from catagent.errors import HostError
 from catagent.providers.local import files
 from catagent.setup.bundled import EXAMPLES
-from catagent.setup.launch import Launch, has_display
+from catagent.setup.launch import BrowserLauncher, has_display
 from catagent.storage.models import Model
 
 ANSWER_SECONDS = 600
 SAMPLE_PATH = "/catagent-sample"
-"""On loopback, the summariser starts here without a click."""
+"""At this path on a loopback address, the summariser example starts without a click."""
 NO_ENGINE = """No model is set up, and the embedded model's engine is not installed. \
 It is not available for Intel Macs or for Windows on ARM.
 Use a model from Ollama (free, runs on this computer) or from a provider instead. For example:
@@ -37,13 +37,15 @@ def choose_model(app: App, say: Callable[[str], None]) -> Model:
         return models[0]
     if not importlib.util.find_spec("mistralrs"):
         raise HostError("setup_error", NO_ENGINE)
-    say(f"No model is set up, so this uses {files.TINY}. It is only big enough to show the path.")
+    say(
+        f"No model is set up, so this uses {files.TINY}. It is only big enough to show that everything works."
+    )
     folder = files.fetch(files.TINY)
     return Model("tiny", "local", files.TINY, folder=str(folder), max_tokens=120, found=files.facts(folder))
 
 
 async def run_trial(model: Model, say: Callable[[str], None], show: Callable[[str], None]) -> None:
-    """Give `show` the answer that the script received. With a display, wait until the browser is closed."""
+    """Run the example and pass its answer to `show`. With a display, wait until the browser is closed."""
     headless = not has_display()
     outcome: Future[dict[str, str]] = Future()
     with (
@@ -51,14 +53,14 @@ async def run_trial(model: Model, say: Callable[[str], None], show: Callable[[st
         _sample_server(outcome) as server,
     ):
         data = Path(scratch)
-        await _furnish(data, model)
+        await _install_examples(data, model)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"] if headless else []
-        launch = Launch(data, data / "profile", flags, say, headless=headless)
+        launcher = BrowserLauncher(data, data / "profile", flags, say, headless=headless)
         say("There is no display, so the browser runs headless." if headless else "Opening the sample page.")
-        browser = asyncio.create_task(launch.run(f"http://127.0.0.1:{server.server_port}{SAMPLE_PATH}"))
+        browser = asyncio.create_task(launcher.run(f"http://127.0.0.1:{server.server_port}{SAMPLE_PATH}"))
         try:
-            show(await _answer(outcome, browser))
+            show(await _wait_for_answer(outcome, browser))
             if not headless:
                 say("Try selecting some text on the page. Close the browser to finish.")
                 await browser
@@ -69,7 +71,7 @@ async def run_trial(model: Model, say: Callable[[str], None], show: Callable[[st
             server.shutdown()
 
 
-async def _furnish(data: Path, model: Model) -> None:
+async def _install_examples(data: Path, model: Model) -> None:
     app = App(data)
     app.models.put(model)
     for example in sorted(EXAMPLES.glob("*.user.js")):
@@ -77,11 +79,13 @@ async def _furnish(data: Path, model: Model) -> None:
     await app.close()
 
 
-async def _answer(outcome: Future[dict[str, str]], browser: asyncio.Task[None]) -> str:
+async def _wait_for_answer(outcome: Future[dict[str, str]], browser: asyncio.Task[None]) -> str:
     either: list[asyncio.Future[Any]] = [asyncio.wrap_future(outcome), browser]
     await asyncio.wait(either, timeout=ANSWER_SECONDS, return_when=asyncio.FIRST_COMPLETED)
     if not outcome.done():
-        raise HostError("setup_error", "The example gave no answer. `catagent browser` shows what is wrong.")
+        raise HostError(
+            "setup_error", "The example gave no answer. Run `catagent browser` to see what is wrong."
+        )
     if outcome.result()["state"] != "done":
         raise HostError("setup_error", f"The example failed: {outcome.result()['text']}")
     return outcome.result()["text"]

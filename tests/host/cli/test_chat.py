@@ -9,7 +9,7 @@ from support.provider import HANG, Answer, ending, event, failure, text
 from support.wires import PNG
 
 
-def test_chat_prints_the_answer_and_goes_on_by_id(home, provider):
+def test_chat_prints_the_answer_and_continues_by_id(home, provider):
     assert "catagent model add" in home.run("chat", "hi", ok=False).stderr
     home.add_model("a", provider.url)
     home.add_model("b", provider.url)

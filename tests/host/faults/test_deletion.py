@@ -1,4 +1,4 @@
-"""What is deleted is gone from every file."""
+"""Deleted conversations leave no trace in any file."""
 
 import asyncio
 import json
@@ -11,7 +11,7 @@ from support.skills import serve
 
 
 @pytest.mark.parametrize("method", ["conversations.delete", "conversation.clear"])
-def test_a_conversation_leaves_nothing_however_it_lay_among_others(
+def test_a_deleted_conversation_leaves_no_trace_however_its_rows_were_mixed_with_others(
     home, port, provider, chance, times, method
 ):
     page, script = port.host.open("", "page"), home.json("script", "list")[0]["id"]
@@ -33,7 +33,9 @@ def test_a_conversation_leaves_nothing_however_it_lay_among_others(
     assert page.call("conversations.search", query="mark")["found"] == []
 
 
-def test_attachments_overflowed_results_notes_and_answers_go_with_it(home, provider, start_host):
+def test_deleting_a_conversation_deletes_its_attachments_results_notes_and_permissions(
+    home, provider, start_host
+):
     home.add_model("m", provider.url)
     note = home.folder / "note.txt"
     note.write_text("private words")
@@ -43,8 +45,8 @@ def test_attachments_overflowed_results_notes_and_answers_go_with_it(home, provi
     page, background = host.open("", "page"), host.open("", "background")
     url = serve(provider, "/long", "private page " * 10_000)
     page.call("opfs.write", "kept", path="kept.txt")
-    wanted = [use("web_fetch", url=url), use("create_task", subject="private plan")]
-    provider.will(calls(*wanted), calls(use("opfs_write", path="kept.txt", content="changed")))
+    tool_calls = [use("web_fetch", url=url), use("create_task", subject="private plan")]
+    provider.will(calls(*tool_calls), calls(use("opfs_write", path="kept.txt", content="changed")))
     turn = page.start_chat("c", "Go on")
     for _ in range(2):
         while (asked := host.packet(background.number))["kind"] != "call":

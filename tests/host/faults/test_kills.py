@@ -39,7 +39,7 @@ def query(home, sql):
         return database.execute(sql).fetchall()
 
 
-def assert_sound(home):
+def assert_database_intact(home):
     assert query(home, "PRAGMA integrity_check") == [("ok",)]
     assert query(home, "PRAGMA foreign_key_check") == []
     stored = "SELECT count(*) FROM messages WHERE conversation = conversations.key"
@@ -49,8 +49,9 @@ def assert_sound(home):
 def until_killed(host, seconds, work):
     killer = threading.Timer(seconds, host.process.kill)
     killer.start()
-    with pytest.raises(BrokenPipeError):
-        any(work() and False for _ in itertools.count())
+    with pytest.raises(BrokenPipeError):  # noqa: PT012
+        while True:
+            work()
     killer.join()
     host.process.wait()
 
@@ -69,18 +70,18 @@ def slow_model(activity, chance):
 
 
 @pytest.mark.parametrize("activity", ["streaming", "tools", "compaction"])
-def test_a_turn_that_resolved_is_there_and_the_next_works_with_each_provider(
+def test_a_completed_turn_survives_a_kill_and_the_next_works_with_each_provider(
     home, provider, start_host, chance, times, activity
 ):
     for wire in ANSWERS:
         home.add_model(wire, provider.origin, "--provider", wire)
     script = home.add_script("s", userscript("s"), "--trust", "--budget", "none")
-    resolved, numbers, endings = {}, itertools.count(), Counter()
+    completed, numbers, endings = {}, itertools.count(), Counter()
 
     def turn(port, name, wire):
         port.call("conversation.create", id=name, model=wire, maxIterations=1000)
         port.chat(name, said := f"Turn {next(numbers)}", tools=TOOLS, stream=True)
-        resolved.setdefault(name, []).append(said)
+        completed.setdefault(name, []).append(said)
 
     port = start_host().open(script)
     for kill in range(times(4, 40)):
@@ -98,15 +99,15 @@ def test_a_turn_that_resolved_is_there_and_the_next_works_with_each_provider(
                 question = message["content"]
             elif "durationMs" in message and message["content"] == "Said.":
                 finished.append(question)
-        assert [said for said in finished if said in resolved[name]] == resolved[name]
+        assert [said for said in finished if said in completed[name]] == completed[name]
         provider.otherwise = lambda request: ANSWERS[wire_of(request)]("Said.")
         for wire in chance.sample([*ANSWERS], len(ANSWERS)):
             turn(port, name, wire)
             body = provider.requests[-1].body
             check_request(wire, without_reasoning_details(body) if wire == "openai" else body)
             check_history(wire, body)
-        assert_sound(home)
-    print(f"{activity}: {sum(map(len, resolved.values()))} turns kept; the last message was {dict(endings)}")
+        assert_database_intact(home)
+    print(f"{activity}: {sum(map(len, completed.values()))} turns kept; the last message was {dict(endings)}")
     assert "unexpected" not in home.log()
 
 
@@ -118,29 +119,27 @@ def test_the_check_of_a_history_catches_an_unanswered_call():
         check_history("openai", {"messages": [user, call, user]})
 
 
-def test_a_skill_is_one_whole_version_and_no_older_than_the_last_that_resolved(
-    home, start_host, chance, times
-):
+def test_a_kill_never_leaves_a_partly_installed_or_outdated_skill(home, start_host, chance, times):
     script = home.add_script("s", userscript("s", grants=ALL_GRANTS), "--trust")
-    versions, resolved = itertools.count(), []
+    versions, completed = itertools.count(), []
 
     def install(port):
         version = next(versions)
         references = [{"name": f"{i}.md", "content": f"{version} " * 5000} for i in range(20)]
         port.call("skills.install", skillMd=entry("s", f"version: {version}", version), references=references)
-        resolved.append(version)
+        completed.append(version)
 
     for _ in range(times(4, 40)):
         port = start_host().open(script)
         install(port)
         until_killed(port.host, chance.uniform(0, 0.1), lambda: install(port))  # noqa: B023
         ((version,),) = query(home, "SELECT json_extract(body, '$.version') FROM skills")
-        assert int(version) >= resolved[-1]
+        assert int(version) >= completed[-1]
         assert [text.split()[0] for (text,) in query(home, "SELECT text FROM skill_files")] == [version] * 21
-        assert_sound(home)
+        assert_database_intact(home)
 
 
-def test_a_migration_happens_whole_or_not_at_all(home, start_host, chance, times, tmp_path):
+def test_a_migration_is_applied_completely_or_not_at_all(home, start_host, chance, times, tmp_path):
     old, code = tmp_path / "old.db", userscript("s", "// Filler.\n" * 20_000)
     fields = {
         "version": "",
@@ -177,5 +176,5 @@ def test_a_migration_happens_whole_or_not_at_all(home, start_host, chance, times
         assert port.call("model.list") == []
         port.host.close()
         assert query(home, "SELECT DISTINCT code, count(*) FROM scripts") == [(code, 30)]
-        assert_sound(home)
+        assert_database_intact(home)
     print(f"migration: the version after the kill was {dict(found)}")

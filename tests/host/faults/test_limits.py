@@ -1,4 +1,4 @@
-"""docs/limits.md, with the host's memory capped."""
+"""The limits of docs/limits.md, tested with the host's memory capped."""
 
 import asyncio
 import gc
@@ -42,7 +42,7 @@ def bystander(home, port):
 
 
 def first_error(port):
-    """Without acknowledging anything."""
+    """Wait for the first error, without acknowledging any packets."""
     while (packet := port.host.packet(port.number))["kind"] != "error":
         pass
     error = json.loads(packet["body"])
@@ -100,7 +100,7 @@ def test_a_flood_of_turns_is_cut_off(port, provider, bystander):
 
 
 @pytest.mark.parametrize("depth", [100, 300, 450, 900, 980, 100_000])
-def test_nesting_is_served_or_refused_as_such(port, provider, bystander, depth):
+def test_deep_nesting_is_served_or_refused_as_invalid(port, provider, bystander, depth):
     nested = '{"type":"object","not":' * depth + "{}" + "}" * depth
     bodies = [
         f'{{"id":"c","prompt":{{"content":"x","schema":{nested}}}}}',
@@ -110,7 +110,8 @@ def test_nesting_is_served_or_refused_as_such(port, provider, bystander, depth):
     ]
     port.tool_result, codes = "Done.", []
     for call_id, body in enumerate(bodies, 100):
-        provider.will(*[calls(("t", nested))] * (call_id == 102))
+        if call_id == 102:
+            provider.will(calls(("t", nested)))
         port.send_whole(body, kind="call", id=call_id, method="conversation.chat")
         try:
             codes.append(port.finish(call_id) and "served")
@@ -129,20 +130,20 @@ def refused(work, *arguments, **options):
 
 @pytest.fixture
 def app(home, provider, monkeypatch):
-    """In this process, with every total cut to a few MiB."""
+    """An app in this process, with every quota reduced to a few MiB."""
     home.add_model("m", provider.url)
-    for name, most in {
+    for name, mebibytes in {
         "HELD_BYTES": 3,
         "STORED_BYTES": 3,
         "VALUES_BYTES": 3,
         "CONVERSATION_BYTES": 2,
     }.items():
-        monkeypatch.setattr(limits, name, most * MIB)
+        monkeypatch.setattr(limits, name, mebibytes * MIB)
     return App(home.data)
 
 
 @pytest.mark.parametrize("ephemeral", [False, True])
-def test_conversations_have_a_limit_each_and_together_and_clearing_makes_room(app, ephemeral):
+def test_conversations_have_single_and_total_limits_and_clearing_frees_space(app, ephemeral):
     def said():
         return Message("user", "x" * 900_000)
 
@@ -175,17 +176,17 @@ def test_a_full_workspace_still_takes_replacements_and_deletions(app):
 
 
 def test_full_values_still_take_replacements_and_deletions(app):
-    space, value = ValueScope("a"), json.dumps("x" * 1_000_000)
+    scope, value = ValueScope("a"), json.dumps("x" * 1_000_000)
     for key in "abc":
-        app.values.put(space, key, value)
-    refused(app.values.put, space, "d", value)
-    app.values.put(space, "a", value)
-    app.values.put(space, "b", None)
-    app.values.put(space, "d", value)
-    assert [*app.values.all(space)] == ["a", "c", "d"]
+        app.values.put(scope, key, value)
+    refused(app.values.put, scope, "d", value)
+    app.values.put(scope, "a", value)
+    app.values.put(scope, "b", None)
+    app.values.put(scope, "d", value)
+    assert [*app.values.all(scope)] == ["a", "c", "d"]
 
 
-def test_deleting_keys_that_never_were_does_not_fill_the_disk(app):
+def test_deleting_keys_that_never_existed_does_not_fill_the_disk(app):
     for i in range(100):
         app.values.put(ValueScope("a"), f"{i}" + "x" * 100_000, None)
     assert app.database.read("SELECT count(*) FROM script_values")[0][0] < 33

@@ -22,7 +22,7 @@ def script_id(home, provider):
 
 
 def writes(port, text):
-    """One of each kind."""
+    """Return one function for each kind of write."""
     return [
         lambda: port.chat("c", text),
         lambda: port.call("conversation.create", id=text[:9], system=text),
@@ -97,7 +97,7 @@ def test_a_read_only_folder_is_named_and_left_alone(home, port, script_id, start
     before = contents(home.data)
     for path in [home.data, *(home.data.rglob("*") if files_too else ())]:
         path.chmod(0o500)
-    if os.geteuid() == 0:  # Or it could write anyway.
+    if os.geteuid() == 0:  # Root could otherwise write anyway.
         home.prefix = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
     try:
         assert "writable" in refusal(lambda: start_host().open(script_id).chat("c", "new"))
@@ -122,14 +122,16 @@ def test_damage_anywhere_in_the_database_is_a_storage_error_and_never_a_new_data
         write()
     port.host.close()
     file = home.data / "catagent.db"
-    sound, codes = file.read_bytes(), []
-    used = [at for at, byte in enumerate(sound) if byte]
+    intact, codes = file.read_bytes(), []
+    used = [at for at, byte in enumerate(intact) if byte]
     for _ in range(times(10, 300)):
         for leftover in home.data.glob("catagent.db-*"):
             leftover.unlink()
         at, length = chance.choice(used), chance.choice([1, 20, 4096])
         damaged = (
-            sound[:at] + chance.choice([chance.randbytes(length), bytes(length), b""]) + sound[at + length :]
+            intact[:at]
+            + chance.choice([chance.randbytes(length), bytes(length), b""])
+            + intact[at + length :]
         )
         file.write_bytes(damaged)
         port = start_host().open(script_id)
@@ -164,7 +166,7 @@ def test_a_damaged_schema_is_a_storage_error(tmp_path):
         Database(tmp_path)
 
 
-def test_what_a_killed_process_left_half_made_goes_after_a_day(tmp_path):
+def test_temporary_folders_of_a_killed_process_are_deleted_after_a_day(tmp_path):
     old, young = (tmp_path / SCRATCH_NAME / name for name in ("old", "young"))
     for folder in (old, young):
         folder.mkdir(parents=True)

@@ -1,4 +1,4 @@
-"""`catagent doctor` names each breakage."""
+"""`catagent doctor` names each way in which an installation can be broken."""
 
 import json
 import subprocess
@@ -16,16 +16,16 @@ pytestmark = linux_only
 def installed(home):
     """Chromium and Firefox have been used here, and no other browser is on PATH."""
     home.env["PATH"] = ""
-    for folder, mark in ((".config/chromium", "Local State"), (".mozilla/firefox", "profiles.ini")):
+    for folder, marker_file in ((".config/chromium", "Local State"), (".mozilla/firefox", "profiles.ini")):
         (home.folder / folder).mkdir(parents=True)
-        (home.folder / folder / mark).touch()
+        (home.folder / folder / marker_file).touch()
     home.run("install")
     home.launcher = home.data / "catagent-host"
     home.manifests = list(home.folder.rglob("catagent.host.json"))
     return home
 
 
-def examine(home):
+def run_doctor(home):
     done = subprocess.run([*CATAGENT, "doctor", "--json"], env=home.env, capture_output=True)
     report = json.loads(done.stdout)
     assert (done.returncode == 0) == report["reachable"]
@@ -58,31 +58,31 @@ FATAL = {
     "is missing": lambda home: home.launcher.unlink(),
     "not executable": lambda home: home.launcher.chmod(0o600),
     "moved or removed": in_launcher(sys.executable, "/no/python"),
-    "lost catagent's packages": in_launcher(" -I ", " -I -S "),
+    "cannot find catagent's packages": in_launcher(" -I ", " -I -S "),
     "start version 0.0.1": running('import catagent; catagent.__version__ = "0.0.1"'),
     "writes to the host's standard output": in_launcher("exec ", "echo Welcome; exec "),
-    "ends at its start (RuntimeError: Boom)": running('raise RuntimeError("Boom")'),
+    "exits at startup (RuntimeError: Boom)": running('raise RuntimeError("Boom")'),
     "Cannot use catagent.db": lambda home: (home.data / "catagent.db").write_text("Not a database" * 20),
 }
 
 
 @pytest.mark.parametrize("cause", FATAL)
-def test_what_keeps_every_browser_from_the_host(installed, cause):
+def test_doctor_names_what_stops_every_browser_from_reaching_the_host(installed, cause):
     FATAL[cause](installed)
-    reachable, problems = examine(installed)
+    reachable, problems = run_doctor(installed)
     assert (reachable, cause in problems) == (False, True), problems
 
 
-def test_a_sound_set_up_has_no_problems(keyring, installed, provider):
+def test_a_working_installation_has_no_problems(keyring, installed, provider):
     installed.add_model("m", provider.url, "--key-stdin", stdin="doctor-secret")
     provider.pages["/v1/models"] = failure(404)
-    assert examine(installed) == (True, "")
+    assert run_doctor(installed) == (True, "")
     assert "ok       Keyring" in installed.run("doctor").stdout
     keyring.lock()
-    assert "Keyring: API keys cannot" in examine(installed)[1]
+    assert "Keyring: API keys cannot" in run_doctor(installed)[1]
 
 
-def test_lesser_problems_are_named_as_the_host_sees_them(installed, provider):
+def test_minor_problems_are_checked_in_the_environment_of_the_host(installed, provider):
     installed.env["SHELL_ONLY"] = "key"
     installed.add_model("variable", provider.url, "--key-env", "SHELL_ONLY")
     installed.add_model("down", closed_port_url())
@@ -91,7 +91,7 @@ def test_lesser_problems_are_named_as_the_host_sees_them(installed, provider):
     for folder in ("snap/firefox", ".var/app/com.google.Chrome"):
         (installed.folder / folder).mkdir(parents=True)
     installed.env["CATAGENT_HOME"] += " 2"
-    reachable, problems = examine(installed)
+    reachable, problems = run_doctor(installed)
     causes = [
         "Firefox: A Snap build",
         "Chrome: A Flatpak build",

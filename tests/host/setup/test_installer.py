@@ -1,4 +1,4 @@
-"""install.py, from a copy of the checkout, and what it starts."""
+"""install.py, run from a copy of the checkout, and the commands that it starts."""
 
 import os
 import shutil
@@ -29,7 +29,7 @@ def test_try_on_a_fresh_checkout_prints_a_real_answer_and_uninstall_undoes_it(ho
         return done.stdout + done.stderr
 
     printed = run("--try")
-    assert "only big enough to show the path" in printed
+    assert "only big enough to show that everything works" in printed
     assert "bee" in printed.partition("The userscript received:")[2].lower()
     assert home.json("model", "list") == home.json("script", "list") == []
     command = home.folder / ".local" / "bin" / "catagent"
@@ -60,7 +60,7 @@ def test_try_says_what_to_use_where_the_embedded_engine_is_not_available(home):
 
 
 @linux_only
-def test_without_root_a_missing_venv_module_is_one_named_package(tmp_path, monkeypatch):
+def test_without_root_a_missing_venv_module_names_the_package_to_install(tmp_path, monkeypatch):
     monkeypatch.setattr(install, "ENVIRONMENT", tmp_path / ".venv")
     monkeypatch.setitem(sys.modules, "ensurepip", None)
     monkeypatch.setattr(os, "geteuid", lambda: 1000)

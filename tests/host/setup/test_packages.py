@@ -24,7 +24,7 @@ def test_the_packages_hold_the_same_files_and_a_manifest_for_each(home):
 
 
 @linux_only
-def test_a_stores_id_stays_allowed(home):
+def test_an_extension_id_from_a_store_stays_allowed(home):
     (home.folder / ".config/chromium").mkdir(parents=True)
     (home.folder / ".config/chromium/Local State").touch()
     home.run("install", "--extension-id", "a" * 32)
@@ -42,7 +42,7 @@ def test_installed_from_git_it_works_outside_the_checkout_and_survives_an_upgrad
     source, environment = home.folder / "source", home.folder / "my tööls"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "tests", "__pycache__"))
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
-    # The dependencies are those of this run, which the fresh checkout's test installs for itself.
+    # Reuse this run's dependencies. The test of a fresh checkout covers installing them.
     (next(environment.glob("lib/*/site-packages")) / "others.pth").write_text(sysconfig.get_path("purelib"))
 
     def run(*command):

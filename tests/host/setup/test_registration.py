@@ -22,10 +22,10 @@ def mark_used(folder):
         (folder / name).touch()
 
 
-def hosts_of(system, name):
+def locations_of(system, name):
     (browser,) = (browser for browser in known_browsers(system) if browser.name == name)
     assert browser.installed
-    return browser.hosts
+    return browser.manifest_locations
 
 
 def test_the_host_manifest_allows_the_id_that_the_extensions_key_gives():
@@ -67,7 +67,7 @@ def test_install_creates_no_folder_that_would_hide_a_browsers_profiles(home, pro
         (programs / name).touch(0o700)
     for folder in profiles:
         mark_used(home.folder / folder)
-    assert "Left to do in Firefox, LibreWolf" in home.run("install").stdout
+    assert "Next steps in Firefox, LibreWolf" in home.run("install").stdout
     assert [file.relative_to(home.folder).as_posix() for file in home.folder.rglob("catagent.host.json")] == [
         ".mozilla/native-messaging-hosts/catagent.host.json"
     ]
@@ -106,12 +106,31 @@ def test_purge_deletes_our_data_and_keys_and_nothing_else(home, keyring, provide
     assert keyring.secrets() == []
 
 
+def test_purge_stops_if_the_keyring_is_locked(home, keyring, provider):
+    home.add_model("m", provider.url, "--key-stdin", stdin="hunter2")
+    keyring.lock()
+    assert "keys could not be deleted" in home.run("uninstall", "--purge", ok=False).stderr
+    assert (home.data / "catagent.db").exists()
+
+
+def test_a_purge_that_stopped_deletes_the_keys_when_it_is_repeated(home, keyring, provider):
+    home.add_model("m", provider.url, "--key-stdin", stdin="hunter2")
+    home.env["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
+    home.run("uninstall", "--purge", ok=False)
+    assert keyring.secrets() == ["hunter2"]
+    del home.env["PYTHON_KEYRING_BACKEND"]
+    home.run("uninstall", "--purge")
+    assert (keyring.secrets(), home.data.exists()) == ([], False)
+
+
 def test_macos_uses_application_support(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "home", lambda: tmp_path)
     support = tmp_path / "Library" / "Application Support"
     mark_used(support / "BraveSoftware" / "Brave-Browser")
     mark_used(support / "Firefox")
-    HostRegistration(tmp_path, "darwin").add(hosts_of("darwin", "Brave") + hosts_of("darwin", "Firefox"))
+    HostRegistration(tmp_path, "darwin").add(
+        locations_of("darwin", "Brave") + locations_of("darwin", "Firefox")
+    )
     assert sorted(file.relative_to(support).as_posix() for file in support.rglob("*.json")) == [
         "BraveSoftware/Brave-Browser/NativeMessagingHosts/catagent.host.json",
         "Google/Chrome/NativeMessagingHosts/catagent.host.json",
@@ -142,14 +161,14 @@ def test_windows_uses_the_users_registry_and_a_batch_file(tmp_path, monkeypatch,
     registration = HostRegistration(data, "win32")
     monkeypatch.setattr(Path, "home", lambda: tmp_path)
     mark_used(tmp_path / "AppData" / "Roaming" / "Mozilla" / "Firefox")
-    places = hosts_of("win32", "Edge") + hosts_of("win32", "Firefox")
-    registration.add(places)
-    assert "allowed_extensions" in registration.manifest_of(places[1]).read_text()
+    locations = locations_of("win32", "Edge") + locations_of("win32", "Firefox")
+    registration.add(locations)
+    assert "allowed_extensions" in registration.find_manifest(locations[1]).read_text()
     assert len(registry) == 2
     manifest = Path(registry["HKCU\\Software\\Microsoft\\Edge\\NativeMessagingHosts\\catagent.host"])
     launcher = Path(json.loads(manifest.read_bytes())["path"])
     assert launcher.suffix == ".bat"
     assert launcher.read_bytes().startswith(b"@echo off\r\n")
     assert "100%% é" in launcher.read_text("utf-8")
-    registration.remove(places)
+    registration.remove(locations)
     assert (registry, list(data.iterdir())) == ({}, [])
