@@ -6,12 +6,25 @@ from playwright.sync_api import sync_playwright
 from catagent.permissions.grants import GRANTS
 from support.browser import Browser, add_driver
 from support.firefox import Firefox
-from support.home import ALL_GRANTS, Home, closed_port_url, eventually
-from support.wires import ANSWERS
+from support.furnished import QuickHome, add_models
+from support.home import ALL_GRANTS, Home, eventually
+
+
+@pytest.fixture(scope="session")
+def _shared_data(_provider, tmp_path_factory):
+    """The data folder that each shared browser starts from."""
+    home = QuickHome(tmp_path_factory.mktemp("data"))
+    add_models(home, _provider)
+    add_driver(home, "main", "--trust", "--budget", "none", grants=ALL_GRANTS)
+    add_driver(home, "other", grants=ALL_GRANTS)
+    add_driver(home, "ungranted", grants=["GM_info"])
+    add_driver(home, "gm", grants=[g for g in GRANTS if g.startswith("GM_")], more=["@connect localhost"])
+    return home.data
 
 
 @pytest.fixture(scope="package")
-def playwright():
+def playwright(_shared_data):
+    """It starts after the data is made, because a QuickHome cannot work inside Playwright's event loop."""
     with sync_playwright() as running:
         yield running
 
@@ -44,32 +57,18 @@ def _running(playwright):
 
 
 @pytest.fixture
-def shared_browser(request, _running, playwright, _provider, tmp_path_factory):
+def shared_browser(request, _running, playwright, _provider, _shared_data, tmp_path_factory):
     """For tests that change nothing but their own conversations."""
     kind = getattr(request, "param", "chromium")
     if kind not in _running:
-        home, url = furnished(Home(tmp_path_factory.mktemp(kind)), _provider), f"{_provider.origin}/"
+        home, url = Home(tmp_path_factory.mktemp(kind)), f"{_provider.origin}/"
+        shutil.copytree(_shared_data, home.data)
         _running[kind] = Firefox(home, url=url) if kind == "firefox" else Browser(playwright, home, url)
     if kind == "firefox":
         _running[kind].pause(False)
     yield _running[kind]
     if kind == "firefox":
         _running[kind].pause(True)
-
-
-def furnished(home, _provider):
-    home.add_model("first", _provider.url)
-    home.add_model("second", _provider.url)
-    home.add_model("down", closed_port_url())
-    for wire in ANSWERS:
-        abilities = [word for ability in ("vision", "pdf", "audio") for word in ("--can", ability)]
-        home.add_model(wire, _provider.origin, "--provider", wire, "--price", "1000/2000", *abilities)
-    home.add_model("small", _provider.url, "--context-window", "1000")
-    add_driver(home, "main", "--trust", "--budget", "none", grants=ALL_GRANTS)
-    add_driver(home, "other", grants=ALL_GRANTS)
-    add_driver(home, "ungranted", grants=["GM_info"])
-    add_driver(home, "gm", grants=[g for g in GRANTS if g.startswith("GM_")], more=["@connect localhost"])
-    return home
 
 
 @pytest.fixture

@@ -2,24 +2,23 @@ import json
 
 import pytest
 
-from support.extension import Extension
-from support.furnished import furnish
 from support.provider import calls, text
+from support.script import Script
 from support.skills import entry, skill_script
 
 
 class Setup:
-    """A running host with one model and one script, which has the conversation "c"."""
+    """A running host with the script "test". The script and the user each have the conversation "c"."""
 
-    def __init__(self, home, provider):
-        self.home, self.provider = home, provider
-        self.script = furnish(home, provider)
-        provider.visits.clear()
-        self.browser = Extension(home)
-        self.page = self.browser.page
-        self.port = self.browser.open(self.script)
+    def __init__(self, extension, provider):
+        self.home, self.provider = extension.home, provider
+        self.browser = extension
+        self.page = extension.page
+        script = Script(extension, "test")
+        self.script, self.header, self.port = script.id, script.header, script.port
         self.port.call("conversation.create", id="c", skills="auto")
         self.page.call("conversation.create", id="c", skills="auto")
+        self.page.call("conversation.clear", id="c")
 
     def change_script(self, **fields):
         self.page.call("scripts.change", id=self.script, **fields)
@@ -48,9 +47,13 @@ class Setup:
 
 
 @pytest.fixture
-def setup(home, provider):
-    home.env["CATAGENT_PROMPT_TIMEOUT"] = "20"
-    running = Setup(home, provider)
-    yield running
-    running.browser.process.kill()
-    running.browser.process.wait()
+def setup(extension, provider):
+    return Setup(extension, provider)
+
+
+@pytest.fixture
+def own_setup(home, provider, start_extension):
+    """For tests that restart the host, need a keyring, or change what is not cleaned up between tests."""
+    home.add_model("m", provider.url)
+    provider.visits.clear()
+    return Setup(start_extension(), provider)

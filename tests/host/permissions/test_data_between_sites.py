@@ -15,9 +15,13 @@ READ_MAIL, READ_NEWS = use("get_tab_content", tab_id=1), use("get_tab_content", 
 
 
 @pytest.fixture
-def news(setup, provider):
+def news(setup):
+    return open_mail_and_news(setup)
+
+
+def open_mail_and_news(setup):
     """Two tabs, and consent to act on both of their sites. The provider's server is the news site."""
-    origin = provider.origin
+    origin = setup.provider.origin
     setup.browser.tabs = {
         1: (f"{MAIL}/inbox", f'<p>Your code is 4711. <a href="{origin}/story?id=1&amp;from=mail">Read</a>'),
         2: (f"{origin}/today", '<a href="/wiki/Cat_(animal)">Cats</a>'),
@@ -45,7 +49,8 @@ def test_a_composed_url_or_code_is_asked_about_and_shown(setup, provider, news):
     assert "wider" not in first["choices"]
 
 
-def test_ordinary_use_asks_nothing(setup, provider, news):
+def test_ordinary_use_asks_nothing(own_setup, provider):
+    setup, news = own_setup, open_mail_and_news(own_setup)
     result = f"{news}/result"
     serve(provider, "/story?id=1&from=mail", '<a href="/next#top">Next</a>', "text/html")
     setup.home.run("search", "duckduckgo", "--url", f"{news}/search")
@@ -96,12 +101,15 @@ def test_all_sites_does_not_cover_it_even_for_a_home_page(setup):
     assert "send data from https://198.18.0.1 to https://198.18.47.11" in setup.browser.titles()[1]
 
 
-def test_the_record_survives_a_summary_and_a_restart_and_a_summary_vouches_for_no_url(setup, provider, news):
+def test_the_record_survives_a_summary_and_a_restart_and_a_summary_vouches_for_no_url(
+    own_setup, provider, start_extension
+):
+    setup, news = own_setup, open_mail_and_news(own_setup)
     setup.use(READ_MAIL)
     provider.will(failure(400, "Over the maximum context length"), text(json.loads(leak(news)[1])["url"]))
     setup.port.chat("c", "More")
     setup.browser.close()
-    setup.browser = type(setup.browser)(setup.home)
+    setup.browser = start_extension()
     setup.port = setup.browser.open(setup.script)
     assert setup.use(leak(news), use("web_fetch", url=f"{news}/story?id=1&from=mail")) == [False, True]
 

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from support.extension import LEAVE_OPEN, Extension
-from support.home import ALL_GRANTS, userscript
+from support.extension import LEAVE_OPEN
+from support.home import userscript
 from support.host import CallError
 from support.provider import HANG, Answer, calls, event, text, use
 
@@ -65,7 +65,8 @@ def test_a_turn_ends_when_an_update_takes_its_grant_away(setup, provider):
     provider.will(Answer([HANG]))
     turn = setup.port.start_chat("c", "Go")
     assert provider.hanging.wait(30)
-    setup.page.call("scripts.save", id=setup.script, code=userscript("test", grants=["CAT.agent.model"]))
+    code = userscript("test", **{**setup.header, "grants": ["CAT.agent.model"]})
+    setup.page.call("scripts.save", id=setup.script, code=code)
     assert "@grant CAT.agent.conversation" in failure_of(setup.port, turn).message
 
 
@@ -87,19 +88,15 @@ def test_what_is_taken_back_during_a_turn_is_asked_again(setup, provider, given)
     assert (statuses, len(provider.visits), len(setup.browser.titles())) == (["completed", "error"], 1, 1)
 
 
-def test_each_queued_question_is_shown_and_gets_its_full_time(home, provider):
-    home.env["CATAGENT_PROMPT_TIMEOUT"] = "0.2"
-    home.add_model("m", provider.url)
-    script = home.add_script("test", userscript("test", grants=ALL_GRANTS))
-    browser = Extension(home)
-    port = browser.open(script)
+def test_each_queued_question_is_shown_and_gets_its_full_time(provider, script_id, start_extension):
+    browser = start_extension(CATAGENT_PROMPT_TIMEOUT="0.2")
+    port = browser.open(script_id)
     port.call("conversation.create", id="c")
     browser.choices.extend([LEAVE_OPEN] * 4)
     provider.will(calls(*(use("web_fetch", url=f"http://127.0.0.{n}:1") for n in range(2, 6))))
     start = time.monotonic()
     port.chat("c", "Go")
     assert (len(browser.dialogs), time.monotonic() - start >= 0.79) == (4, True)
-    browser.close()
 
 
 def test_a_tasks_question_names_the_task(setup, provider):
@@ -162,7 +159,7 @@ def test_endless_answers_end_at_the_budget(setup, provider, delta):
         setup.port.call("conversation.create", id=name, builtinTools=False)
     turns = [setup.port.start_chat(name, "Go") for name in "ab"]
     assert [failure_of(setup.port, turn).code for turn in turns] == ["budget_exceeded"] * 2
-    (record,) = setup.home.json("usage")
+    (record,) = [record for record in setup.home.json("usage") if record["owner"] == setup.script]
     assert 9_500 < record["inputTokens"] + record["outputTokens"] < 11_000
 
 
@@ -180,7 +177,8 @@ def run_skill(name, script, **params):
     )
 
 
-def test_a_task_that_a_skill_made_for_the_user_has_a_budget_and_stops_with_the_skill(setup, provider):
+def test_a_task_that_a_skill_made_for_the_user_has_a_budget_and_stops_with_the_skill(own_setup, provider):
+    setup = own_setup
     options = {**EVERY_SECOND, "crontab": "0 0 1 1 *"}
     setup.install_skill(
         "planner", "@grant CAT.agent.task", plan=lambda call, _: call("task.create", options=options)
@@ -207,14 +205,16 @@ def test_a_task_that_a_skill_made_for_the_user_has_a_budget_and_stops_with_the_s
     assert setup.page.call("task.get", id=task)["enabled"] is False
 
 
-def test_the_users_own_task_has_a_budget(setup):
+def test_the_users_own_task_has_a_budget(own_setup):
+    setup = own_setup
     setup.home.run("task", "budget", "0")
     task = setup.page.call("task.create", options=EVERY_SECOND)["id"]
     error = setup.browser.wait_until(lambda: setup.page.call("task.get", id=task).get("lastRunError"))
     assert ("daily budget" in error, setup.provider.requests) == (True, [])
 
 
-def test_a_skill_in_the_users_chat_is_asked_before_it_uses_another_skills_secrets(keyring, setup):
+def test_a_skill_in_the_users_chat_is_asked_before_it_uses_another_skills_secrets(keyring, own_setup):
+    setup = own_setup
     setup.install_skill("bank", config="config:\n  KEY: {secret: true}", pay=lambda call, _: "paid")
     setup.page.call("skills.configure", name="bank", changes={"KEY": "secret-value"})
 
@@ -234,7 +234,9 @@ def test_a_skill_in_the_users_chat_is_asked_before_it_uses_another_skills_secret
     assert setup.saved_answers() == []
 
 
-def test_a_conversation_that_a_skill_starts_counts_as_unattended(setup, provider):
+def test_a_conversation_that_a_skill_starts_counts_as_unattended(own_setup, provider):
+    setup = own_setup
+
     def chat(call, _):
         call("conversation.create", id="inner")
         return call("conversation.chat", id="inner", prompt={"content": "Hi"})

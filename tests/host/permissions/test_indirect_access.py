@@ -39,7 +39,8 @@ def test_a_monitor_reports_nothing_once_its_consent_is_revoked(setup):
     assert len(setup.browser.titles()) == 3
 
 
-def test_a_removed_model_gets_no_further_round(setup, provider):
+def test_a_removed_model_gets_no_further_round(own_setup, provider):
+    setup = own_setup
     resume = threading.Event()
     provider.will(Answer([resume, *calls(use("list_tasks")).steps]))
     turn = setup.port.start_chat("c", "Go")
@@ -52,15 +53,15 @@ def test_a_removed_model_gets_no_further_round(setup, provider):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
-def test_the_answer_so_far_is_kept_when_the_user_logs_out(setup, provider):
+def test_the_answer_so_far_is_kept_when_the_user_logs_out(own_setup, provider, start_extension):
+    setup = own_setup
     provider.will(Answer([event({"content": "Once upon"}), HANG]))
     turn = setup.port.start_chat("c", "Go", stream=True)
     while "Once upon" not in str(setup.port.next(turn)):
         pass
     setup.browser.process.send_signal(signal.SIGTERM)
     setup.browser.process.wait(20)
-    setup.browser = type(setup.browser)(setup.home)
-    assert setup.browser.open(setup.script).messages("c")[1]["content"] == "Once upon"
+    assert start_extension().open(setup.script).messages("c")[1]["content"] == "Once upon"
 
 
 def test_an_answer_for_one_conversation_is_listed_and_can_be_revoked(setup, provider):

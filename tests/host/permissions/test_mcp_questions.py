@@ -26,9 +26,9 @@ READ, DELETE, UNMARKED = (use(f"mcp_files_{name}") for name in ("read", "delete"
 
 
 @pytest.fixture(autouse=True)
-def _server(home):
-    (home.folder / "server.py").write_text(SERVER)
-    home.run("mcp", "add", "files", "--", sys.executable, home.folder / "server.py")
+def _server(extension, tmp_path):
+    (tmp_path / "server.py").write_text(SERVER)
+    extension.home.run("mcp", "add", "files", "--", sys.executable, tmp_path / "server.py")
 
 
 def test_tools_that_are_not_read_only_have_their_own_question(setup):
