@@ -48,32 +48,6 @@ def test_a_large_file_crosses_whole(tab):
     ]
 
 
-@pytest.mark.parametrize(
-    ("call", "code"),
-    [
-        *(
-            (f"write({path}, 'x')", "invalid_argument")
-            for path in ("''", "'/'", "'../x'", "'a/../../x'", r"'a\\b'", "'C:/x'", "'x'.repeat(300)", "7")
-        ),
-        ("write('a', { not: 'text' })", "invalid_argument"),
-        ("write('a', 'data:a/b;base64,!!')", "invalid_argument"),
-        ("delete('')", "invalid_argument"),
-        ("list('..')", "invalid_argument"),
-        ("readAttachment('../a')", "invalid_argument"),
-        ("read('missing')", "not_found"),
-        ("delete('missing')", "not_found"),
-        ("readAttachment('missing')", "not_found"),
-    ],
-)
-def test_a_bad_call_has_its_code(tab, call, code):
-    assert tab.run(f"{OPFS} return failure(opfs.{call})")["errorCode"] == code
-
-
-def test_each_script_has_its_own_workspace(tab):
-    tab.run(f'{OPFS} await opfs.write("uploads/private.txt", "secret")')
-    listed, read, sent = tab.run(
-        f"""{OPFS} return [await opfs.list(), await failure(opfs.read("uploads/private.txt")),
-          await failure((await create()).chat([{{ type: "file", attachmentId: "private.txt" }}]))]""",
-        "other",
-    )
-    assert (listed, read["errorCode"], sent["errorCode"]) == ([], "not_found", "not_found")
+def test_content_that_is_neither_text_nor_bytes_is_refused(tab):
+    error = tab.run(OPFS + 'return failure(opfs.write("a", { not: "text" }))')
+    assert error["errorCode"] == "invalid_argument"

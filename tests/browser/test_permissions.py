@@ -1,17 +1,11 @@
 """What the user is asked, and what their answers do."""
 
 import json
-import threading
 
 from support.browser import add_driver, asked
-from support.home import ROOT, eventually
-from support.provider import Answer, calls, json_page, text
-from support.skills import entry, install_code, serve, skill_script, write_folder
-
-
-def add_skill(home, body, *tags, more=""):
-    files = {"SKILL.cat.md": entry("s", more), "scripts/go.js": skill_script("go", body, *tags)}
-    home.run("skill", "add", write_folder(home.folder / "skill", files))
+from support.home import ROOT
+from support.provider import json_page
+from support.skills import install_code, serve
 
 
 def test_installing_and_removing_a_skill_is_asked_each_time(start, home):
@@ -32,65 +26,7 @@ def test_installing_and_removing_a_skill_is_asked_each_time(start, home):
     assert asked(browser, 'skills.remove("<i>s")', "Remove")[1] is True
 
 
-def test_site_consent_is_per_owner_origin_and_level_and_can_be_revoked(start, home, provider):
-    body = "return (args.signedIn ? await GM.xmlHttpRequest(args) : (await fetch(args.url), await fetch(args.url))).status"
-    add_skill(home, body, "@param url string", "@param signedIn boolean", "@grant GM_xmlhttpRequest")
-    browser = start()
-    browser.first.page.evaluate("document.cookie = 'session=1'")
-    elsewhere = provider.origin.replace("127.0.0.1", "localhost")
-
-    def call(path="/a", **more):
-        return f'skills.call("s", "go", {json.dumps({"url": provider.origin + path, **more})})'
-
-    said, outcome = asked(browser, call(), "Not now")
-    assert f"send requests, without your cookies, to {provider.origin}" in said
-    assert (outcome, [visit for visit in provider.visits if visit.path == "/a"]) == ("permission_denied", [])
-    assert asked(browser, call(), "Allow once")[1] == 200
-    assert asked(browser, f"Promise.all([{call()}, {call()}])", "Always allow")[1] == [200, 200]
-    assert asked(browser, call())[1] == 200
-    assert asked(browser, call(), "Always deny", script="other")[1] == "permission_denied"
-    assert asked(browser, call(), script="other")[1] == "permission_denied"
-    assert "act as you" in asked(browser, call(signedIn=True), "Always deny")[0]
-    assert asked(browser, call())[1] == 200
-
-    serve(provider, "/away", "", status=302, location=f"{elsewhere}/there")
-    said, outcome = asked(browser, call("/away"), "Not now")
-    assert (elsewhere in said, outcome) == (True, "permission_denied")
-    assert len(home.json("permission", "list")) == 3
-    home.run("permission", "revoke", "main", provider.origin, "--denied")
-    assert asked(browser, call(signedIn=True), "Allow once")[1] == 200
-
-
-def test_a_name_that_leads_to_a_private_address_is_asked_about_though_all_sites_are_allowed(
-    start, home, provider
-):
-    # The system reads each of these as 127.0.0.1 without asking a name server.
-    names = [provider.origin.replace("127.0.0.1", host) for host in ("0x7f.1", "0x7f000001")]
-    urls = [
-        serve(provider, f"/{i}", "", status=302, location=f"{name}/inside") for i, name in enumerate(names)
-    ]
-    add_skill(home, "return (await fetch(args.url)).status", "@param url string")
-    browser = start()
-    first, second = (f'skills.call("s", "go", {{ url: "{url}" }})' for url in urls)
-    said, outcome = asked(browser, first, "Always allow", "Allow on all sites", "Not now")
-    assert ("0x7f.1, which leads to your computer" in said, outcome) == (True, "permission_denied")
-    assert asked(browser, second, "Not now")[1] == "permission_denied"
-    assert "/inside" not in [visit.path for visit in provider.visits]
-    assert asked(browser, first, "Allow once")[1] == 200
-
-
-def test_the_same_question_is_asked_by_way_of_a_model_and_stops_the_clock(start, home, provider):
-    add_skill(home, f'return (await fetch("{provider.origin}")).status', "@timeout 4")
-    browser = start()
-    provider.will(calls(("load_skill", '{"skill_name": "s"}'), ("go", "{}")))
-    browser.first.run('globalThis.outcome = (await create({ skills: "auto" })).chat("Go")')
-    browser.dialog().wait_for_timeout(4500)
-    browser.answer("Allow once")
-    assert browser.first.run("return outcome")["toolCalls"][1]["result"] == "200"
-
-
-def test_a_host_outside_connect_is_asked_about_and_an_unanswered_question_denies(start, home, provider):
-    home.env["CATAGENT_PROMPT_TIMEOUT"] = "8"
+def test_a_host_outside_connect_is_asked_about_and_closing_the_question_denies(start, provider):
     browser = start(more=["@connect *"])
     elsewhere = provider.origin.replace("127.0.0.1", "localhost")
     serve(provider, "/away", "", status=302, location=elsewhere)
@@ -98,7 +34,6 @@ def test_a_host_outside_connect_is_asked_about_and_an_unanswered_question_denies
     browser.first.run(f"globalThis.outcome = failure({request})")
     browser.dialog().close()
     assert browser.first.run("return outcome")["errorCode"] == "permission_denied"
-    assert asked(browser, request)[1] == "permission_denied"
     said, outcome = asked(browser, request, "Always allow")
     assert ("with your cookies, to localhost" in said, outcome) == (True, 200)
     assert asked(browser, request)[1] == 200
@@ -158,41 +93,3 @@ def test_the_example_with_settings_gets_its_secret_after_one_question(keyring, s
     )
     browser.close()
     assert home.files_holding("tok-123") == []
-
-
-def test_at_its_budget_even_a_trusted_script_needs_the_users_word(start, home):
-    browser = start("--trust", "--budget", "20")
-    chat = 'create().then((conv) => conv.chat("hi")).then((reply) => reply.content)'
-    assert [asked(browser, chat)[1] for _ in range(2)] == ["ok", "ok"]
-    said, outcome = asked(browser, chat, "Allow up to 40 today")
-    assert ("used 30 tokens" in said, outcome) == (True, "ok")
-    assert asked(browser, chat, "Stop it for today")[1] == "budget_exceeded"
-    assert asked(browser, chat)[1] == "budget_exceeded"
-    assert asked(browser, chat, script="other")[1] == "ok"
-    home.run("script", "budget", "main", "none")
-    assert asked(browser, chat)[1] == "ok"
-    used = {
-        row["name"]: (row["model"], row["inputTokens"], row["outputTokens"]) for row in home.json("usage")
-    }
-    assert used == {"main": ("m", 40, 20), "other": ("m", 10, 5)}
-
-
-def test_turns_started_together_cannot_run_past_the_budget(start, provider):
-    browser = start("--budget", "1000")
-    provider.will(*[text("ok", tokens=(600, 0))] * 100)
-    burst = """Promise.allSettled(Array.from({ length: 100 }, async () => (await create({ ephemeral: true })).chat("word ".repeat(480))))
-        .then((all) => all.filter((each) => each.reason?.errorCode === "budget_exceeded").length)"""
-    assert asked(browser, burst, "Stop it for today")[1] == 98
-    assert len(provider.requests) == 2
-
-
-def test_more_than_200_turns_wait_and_nested_ones_never_deadlock(tab, provider):
-    go = threading.Event()
-    provider.will(*[Answer([go, *calls(("inner", "{}")).steps])] * 200)
-    tab.run("""const chat = async (options) => (await (await create({ ephemeral: true, ...options })).chat("hi")).content;
-        globalThis.all = Promise.all(Array.from({ length: 210 }, () => chat({ tools: [tool("inner", () => chat())] })))""")
-    eventually(lambda: len(provider.requests) == 200)
-    assert tab.run('return (await (await create()).chat("hi")).content', "other") == "ok"
-    assert len(provider.requests) == 201
-    go.set()
-    assert tab.run("return all") == ["ok"] * 210

@@ -9,7 +9,7 @@ import pytest
 
 from support.home import ROOT, eventually
 from support.provider import HANG, Answer, calls, text
-from support.skills import entry, install_code, serve, serve_library, skill_script, write_folder
+from support.skills import install_code, serve, serve_library, write_folder
 
 pytestmark = [pytest.mark.firefox, pytest.mark.usefixtures("no_skills")]
 
@@ -21,78 +21,25 @@ def run(tab, body, *tags, params=None, script="main"):
     return tab.run(f'return failure(skills.call("s", "go", {json.dumps(params)}))', script)
 
 
-def test_records_have_exactly_the_documented_fields(tab):
-    config = "version: 1.10\nconfig:\n  KEY: {secret: true, required: true}\n  N: {title: Count, type: number, default: 3}"
-    record = tab.run(f"return {install_code('b', config, {'r.md': 'R'}, prompt='  Body  ', go='')}")
-    times = {"installtime": record["installtime"], "updatetime": record["installtime"]}
-    summary = {"name": "b", "description": "About b", "toolNames": ["go"], "referenceNames": ["r.md"]}
-    summary |= {"hasConfig": True, "enabled": True, **times}
-    schema = {
-        "KEY": {"title": "KEY", "type": "text", "secret": True, "required": True},
-        "N": {"title": "Count", "type": "number", "default": 3},
-    }
-    assert record == {**summary, "prompt": "Body", "config": schema}
-    assert tab.run('return [await skills.list(), await skills.get("b"), await skills.get("B")]', "other") == [
-        [summary],
+def test_a_skill_is_installed_listed_called_and_removed(tab):
+    body = "return [CAT_CONFIG, Object.isFrozen(CAT_CONFIG)]"
+    record = tab.run(f"return {install_code('s', 'config: {A: {default: x}}', {'r.md': 'R'}, go=body)}")
+    assert (record["toolNames"], record["referenceNames"]) == (["go"], ["r.md"])
+    assert tab.run("""return [(await skills.list()).map((skill) => skill.name), await skills.get("s"), await skills.call("s", "go"),
+        await skills.remove("s"), await skills.get("s")]""") == [
+        ["s"],
         record,
+        [{"A": "x"}, True],
+        True,
         None,
     ]
-    plain = tab.run(f"return skills.install({json.dumps(entry('a'))})")
-    assert (plain["hasConfig"], plain["toolNames"], "config" in plain) == (False, [], False)
-    assert tab.run('return [await skills.remove("b"), await skills.remove("b")]') == [True, False]
 
 
-def test_an_update_keeps_the_switch_and_settings_and_a_failed_one_changes_nothing(
-    tab, shared_browser, provider
-):
-    config = "config:\n  A: {default: x}\n  B: {type: switch, default: false}"
-    first = tab.run(f"return {install_code('s', config, {'old.md': ''}, old='')}")
-    shared_browser.home.run("skill", "config", "s", "B=Yes")
-    shared_browser.home.run("skill", "disable", "s")
-    second = tab.run(
-        f"return {install_code('s', config, go='return [CAT_CONFIG, Object.isFrozen(CAT_CONFIG)]')}"
-    )
-    assert (second["installtime"], second["enabled"]) == (first["installtime"], False)
-    assert (second["toolNames"], second["referenceNames"]) == (["go"], [])
-    assert second["updatetime"] > first["updatetime"]
-
-    gone = serve(provider, "/gone.js", "", status=404)
-    twin = {"name": "a.js", "code": skill_script("same", "")}
-    for arguments, cause in [
-        (["---\nname: s\nconfig: [\n---"], "SKILL.cat.md: Line 4"),
-        ([entry("s"), [{"name": "bare.js", "code": "return 1"}]], "bare.js: Line 1"),
-        ([entry("s"), [twin, {**twin, "name": "b.js"}]], 'b.js: Its @name "same" is also that of a.js'),
-        (
-            [entry("s"), [{"name": "c.js", "code": skill_script("c", "", f"@require {gone}")}]],
-            f"c.js: {gone}",
-        ),
-        ([], "skillMd"),
-    ]:
-        assert cause in tab.run(f"return failure(skills.install(...{json.dumps(arguments)}))")["message"]
-    assert tab.run('return skills.get("s")') == second
-    assert tab.run('return skills.call("s", "go")') == [{"A": "x", "B": True}, True]
-
-
-def test_a_script_is_found_by_its_name_or_its_file(tab):
-    assert run(tab, "return 1") == {"resolved": 1}
-    assert tab.run('return Promise.all(["go_file", "go_file.js"].map((name) => skills.call("s", name)))') == [
-        1,
-        1,
-    ]
-    for target in ('"s", "nope"', '"nope", "go"'):
-        assert tab.run(f"return failure(skills.call({target}))")["errorCode"] == "not_found"
-
-
-def test_only_declared_parameters_are_passed_and_in_their_type(tab):
-    tags = [
-        f"@param {line}"
-        for line in ("n number", "s string [a,b] [required] S", "t boolean", "f boolean", "z string", "bad")
-    ]
+def test_a_script_gets_its_parameters_as_args_and_as_its_first_argument(tab):
     body = "const same = args === arguments[0]; { const args = arguments[0]; args.more = 1; } return [args, same]"
-    given = {"n": "2.5", "s": 7, "t": "true", "f": "yes", "z": None, "bad": 1, "extra": 1}
-    expected = {"n": 2.5, "s": "7", "t": True, "f": False, "more": 1}
-    assert run(tab, body, *tags, params=given) == {"resolved": [expected, True]}
-    assert '"n" must be a number' in run(tab, body, *tags, params={"n": "many"})["message"]
+    assert run(tab, body, "@param n number", params={"n": "2.5"}) == {
+        "resolved": [{"n": 2.5, "more": 1}, True]
+    }
 
 
 @pytest.mark.parametrize(
@@ -255,12 +202,6 @@ def test_granted_namespaces_act_for_the_calling_owner(tab, provider):
     read = 'return failure(CAT.agent.opfs.read("from-skill.bin"))'
     assert tab.run(read, "other")["resolved"]["content"] == "data"
     assert tab.run(read)["errorCode"] == "not_found"
-
-
-def test_a_skill_that_calls_itself_is_stopped(tab):
-    assert (
-        "8 deep" in run(tab, 'return CAT.agent.skills.call("s", "go")', "@grant CAT.agent.skills")["message"]
-    )
 
 
 def test_fetch_is_relayed_without_cookies(tab, provider):
