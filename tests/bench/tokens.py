@@ -25,6 +25,7 @@ def _conversation(window, *mcp_command):
         if mcp_command:
             home.run("mcp", "add", "work", "--", *mcp_command)
         with closing(Host(home)) as host:
+            host.open("", "background")  # Without a browser, the tools for tabs would be left out.
             port = host.open(script)
             port.call("conversation.create", id="c", maxIterations=ROUNDS)
             yield port, provider
