@@ -115,8 +115,7 @@ class Turn:
                 task.exception()  # A failure is stored with the conversation. Nobody need retrieve it.
 
         task = asyncio.create_task(self._run(), context=contextvars.Context())
-        self.active.in_background = True
-        self._context.app.turns.add(self.active, task)
+        self._context.app.turns.add(self.active, task, in_background=True)
         task.add_done_callback(on_end)
         return task
 
@@ -132,8 +131,8 @@ class Turn:
                         raise self._fail(error) from cause
                     finally:
                         # A copy without the traceback, whose frames would keep the requests in memory.
-                        self.active.outcome.set_result(HostError(error.code, error.message))
-                self.active.outcome.set_result(reply)
+                        self._context.app.turns.end(self.active, HostError(error.code, error.message))
+                self._context.app.turns.end(self.active, reply)
                 return reply
 
     def _read_prompt(self) -> Private:
@@ -163,7 +162,7 @@ class Turn:
             *(failed_call(call, "The host stopped before this call finished.") for call in interrupted),
             self._question,
         )
-        self.active.started = True
+        self._context.app.turns.start(self.active)
         self._emit(Started(self._conversation.title, self._settings.model))
 
     async def _loop(self) -> Reply:

@@ -32,9 +32,6 @@ class ActiveTurn:
         self.conversation = conversation
         self.label = label
         """What a sub-agent is doing, for the popup."""
-        self.started = False
-        """False while it is queued behind another turn."""
-        self.in_background = False
         self.awaits_handler = False
         self.question: PendingQuestion | None = None
         self.pages: list[Handlers] = []
@@ -91,47 +88,60 @@ class ActiveTurn:
 
 class ActiveTurns:
     def __init__(self) -> None:
-        self._turns: dict[Conversation, list[ActiveTurn]] = {}
+        self._turns: dict[ActiveTurn, None] = {}
+        """Oldest first. Thousands can be queued on one conversation, so a new turn must not scan these."""
+        self._running: dict[Conversation, ActiveTurn] = {}
+        self._in_background: dict[Conversation, ActiveTurn] = {}
         self._ended: WeakKeyDictionary[Conversation, tuple[str, float]] = WeakKeyDictionary()
 
     def all(self) -> list[ActiveTurn]:
-        return [turn for turns in self._turns.values() for turn in turns]
+        return [*self._turns]
 
     def of(self, conversation: Conversation) -> list[ActiveTurn]:
-        return [*self._turns.get(conversation, ())]
+        return [turn for turn in self._turns if turn.conversation is conversation]
 
     def running(self, conversation: Conversation) -> ActiveTurn | None:
-        return next(
-            (turn for turn in self.of(conversation) if turn.started and not turn.outcome.done()), None
-        )
+        return self._running.get(conversation)
 
     def recent_status(self, conversation: Conversation) -> str | None:
         """Either "done" or "error", if a turn of the conversation has just ended."""
         status, ended_at = self._ended.get(conversation, (None, 0))
         return status if time.monotonic() - ended_at < REMEMBERED_SECONDS else None
 
-    def add(self, turn: ActiveTurn, task: asyncio.Task[Any]) -> None:
+    def add(self, turn: ActiveTurn, task: asyncio.Task[Any], *, in_background: bool = False) -> None:
         turn.task = task
-        self._turns.setdefault(turn.conversation, []).append(turn)
+        self._turns[turn] = None
+        if in_background:
+            self._in_background[turn.conversation] = turn
+
+    def start(self, turn: ActiveTurn) -> None:
+        """The turn is no longer queued."""
+        self._running[turn.conversation] = turn
+
+    def end(self, turn: ActiveTurn, outcome: object) -> None:
+        """Give a started turn's reply, or its HostError, to those who follow it."""
+        del self._running[turn.conversation]
+        self._ended[turn.conversation] = (
+            "error" if isinstance(outcome, HostError) else "done",
+            time.monotonic(),
+        )
+        turn.outcome.set_result(outcome)
 
     def remove(self, turn: ActiveTurn) -> None:
-        if turn.outcome.done():
-            status = "error" if isinstance(turn.outcome.result(), HostError) else "done"
-            self._ended[turn.conversation] = (status, time.monotonic())
-        self._turns[turn.conversation].remove(turn)
-        if not self._turns[turn.conversation]:
-            del self._turns[turn.conversation]
+        del self._turns[turn]
+        if self._in_background.get(turn.conversation) is turn:
+            del self._in_background[turn.conversation]
 
     def refuse_if_busy(self, conversation: Conversation) -> None:
-        for turn in self._turns.get(conversation, ()):
-            if turn.in_background and not turn.task.done():
-                raise HostError(
-                    "conversation_busy",
-                    "This conversation is still running a background turn. Wait for it to end, or stop it.",
-                )
-            if turn.awaits_handler:  # Queueing would deadlock if the caller is that same handler.
-                raise HostError(
-                    "conversation_busy",
-                    "This conversation is waiting for a tool handler. "
-                    "Wait until its turn ends, or use another conversation inside the handler.",
-                )
+        if (turn := self._in_background.get(conversation)) and not turn.task.done():
+            raise HostError(
+                "conversation_busy",
+                "This conversation is still running a background turn. Wait for it to end, or stop it.",
+            )
+        # Queueing would deadlock if the caller is that same handler.
+        if (turn := self.running(conversation)) and turn.awaits_handler:
+            raise HostError(
+                "conversation_busy",
+                "This conversation is waiting for a tool handler. "
+                "Wait until its turn ends, or use another conversation inside the handler.",
+            )
