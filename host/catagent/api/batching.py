@@ -1,4 +1,4 @@
-"""Sends a turn's events in batches, so that a fast model costs few frames."""
+"""Sends a turn's events in batches, so that a fast model does not cause a flood of frames."""
 
 import asyncio
 from collections.abc import Callable
@@ -13,12 +13,12 @@ Delta = ContentDelta | ThinkingDelta | ToolDelta
 
 
 class Batcher:
-    """A delta after a quiet spell leaves at once. Those close behind it wait briefly, and are joined."""
+    """Sends the first delta after a pause at once. Deltas that follow closely are merged and sent later."""
 
     def __init__(self, send: Callable[[list[Event]], None]) -> None:
         self._send = send
         self._loop = asyncio.get_running_loop()
-        self._held: list[tuple[Delta, list[str]]] = []
+        self._pending: list[tuple[Delta, list[str]]] = []
         self._timer: asyncio.TimerHandle | None = None
 
     def add(self, event: Event) -> None:
@@ -27,28 +27,28 @@ class Batcher:
         elif self._timer is None:
             self._send([event])
             self._timer = self._loop.call_later(INTERVAL_SECONDS, self._tick)
-        elif self._held and _continues(self._held[-1][0], event):
-            self._held[-1][1].append(event.content)
+        elif self._pending and _continues(self._pending[-1][0], event):
+            self._pending[-1][1].append(event.content)
         else:
-            self._held.append((event, [event.content]))
+            self._pending.append((event, [event.content]))
 
     def flush(self, *then: Event) -> None:
         if self._timer:
             self._timer.cancel()
             self._timer = None
-        events = [*(replace(delta, content="".join(pieces)) for delta, pieces in self._held), *then]
-        self._held = []
+        events = [*(replace(delta, content="".join(pieces)) for delta, pieces in self._pending), *then]
+        self._pending = []
         if events:
             self._send(events)
 
     def _tick(self) -> None:
-        flowing = bool(self._held)
+        had_deltas = bool(self._pending)
         self.flush()
-        if flowing:
+        if had_deltas:
             self._timer = self._loop.call_later(INTERVAL_SECONDS, self._tick)
 
 
-def _continues(held: Delta, delta: Delta) -> bool:
-    if isinstance(held, ToolDelta) and isinstance(delta, ToolDelta):
-        return (held.index, held.id) == (delta.index, delta.id)
-    return type(held) is type(delta)
+def _continues(pending: Delta, delta: Delta) -> bool:
+    if isinstance(pending, ToolDelta) and isinstance(delta, ToolDelta):
+        return (pending.index, pending.id) == (delta.index, delta.id)
+    return type(pending) is type(delta)

@@ -1,6 +1,6 @@
-"""CAT.agent.conversation. Commands and tool handlers stay on the script's side."""
+"""CAT.agent.conversation. Commands and tool handlers are functions, so they stay in the script."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Generic, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
@@ -13,13 +13,14 @@ from catagent.types.messages import Message, Settings, ToolSpec
 from catagent.util import new_id
 
 Id = Annotated[str, Meta(max_length=limits.ID_CHARACTERS)]
+T = TypeVar("T")
 
 
-class Create(Struct):
+class CreateConversationParams(Struct):
     id: Id | None = None
     ephemeral: bool | None = None
     tools: list[ToolSpec] = []
-    """Only checked here: each turn brings the tools it offers."""
+    """These are only validated here. Each turn sends its own list of tools."""
     model: Id | None = None
     system: str | None = None
     maxIterations: Annotated[int, Meta(ge=0)] | None = None
@@ -29,15 +30,15 @@ class Create(Struct):
     background: bool | None = None
 
 
-class Target(Struct):
+class ConversationRef(Struct):
     id: Id
     handle: str | None = None
     owner: str | None = None
-    """Counts only from the extension's own pages."""
+    """Ignored unless the call comes from the extension's own pages."""
 
 
-class Info(Struct):
-    """The properties of the script's instance."""
+class ConversationInfo(Struct):
+    """The properties of the conversation object that a script holds."""
 
     id: str
     title: str
@@ -46,15 +47,15 @@ class Info(Struct):
     handle: str | None = None
 
 
-class ConversationResult(Struct):
-    info: Info
-    value: Reply | list[Message] | None = None
+class ConversationResult(Struct, Generic[T]):
+    info: ConversationInfo
+    value: T
 
 
-async def create(context: Context, params: Create) -> Info:
-    given = {name: getattr(params, name) for name in Settings.__struct_fields__}
+async def create(context: Context, params: CreateConversationParams) -> ConversationInfo:
+    settings = {name: getattr(params, name) for name in Settings.__struct_fields__}
     conversation = context.conversations.create(
-        context.owner, params.id, given, ephemeral=bool(params.ephemeral)
+        context.owner, params.id, settings, ephemeral=bool(params.ephemeral)
     )
     info = info_of(conversation)
     if conversation.ephemeral:
@@ -63,43 +64,43 @@ async def create(context: Context, params: Create) -> Info:
     return info
 
 
-async def get(context: Context, params: Target) -> Info | None:
+async def get(context: Context, params: ConversationRef) -> ConversationInfo | None:
     conversation = context.conversations.get(context.owner, params.id)
     return info_of(conversation) if conversation else None
 
 
-async def get_messages(context: Context, params: Target) -> ConversationResult:
+async def get_messages(context: Context, params: ConversationRef) -> ConversationResult[list[Message]]:
     conversation = find(context, params)
     if context.actor.flow:
         context.actor.flow.add_sources(conversation.notes().sources)
     return ConversationResult(info_of(conversation), conversation.messages())
 
 
-async def clear(context: Context, params: Target) -> ConversationResult:
+async def clear(context: Context, params: ConversationRef) -> ConversationResult[None]:
     conversation = find(context, params)
     context.app.turns.refuse_if_busy(conversation)
     await conversation.clear()
-    return ConversationResult(info_of(conversation))
+    return ConversationResult(info_of(conversation), None)
 
 
-async def save(context: Context, params: Target) -> ConversationResult:
+async def save(context: Context, params: ConversationRef) -> ConversationResult[None]:
     conversation = find(context, params)
     context.conversations.save(conversation)
-    return ConversationResult(info_of(conversation))
+    return ConversationResult(info_of(conversation), None)
 
 
-async def release(context: Context, params: Target) -> None:
-    """The script has no further use for this handle."""
+async def release(context: Context, params: ConversationRef) -> None:
+    """Forget an ephemeral conversation that the script no longer refers to."""
     context.session.ephemeral.pop(params.handle or "", None)
 
 
-def find(context: Context, target: Target) -> Conversation:
+def find(context: Context, target: ConversationRef) -> Conversation:
     if target.handle is None:
-        owner = target.owner if target.owner and context.sees_all else context.owner
+        owner = target.owner if target.owner and context.is_extension else context.owner
         if conversation := context.conversations.get(owner, target.id):
             return conversation
-        # The options page shows the stored conversations in a private window too.
-        if context.sees_all and (conversation := context.app.conversations.get(owner, target.id)):
+        # In a private window, the options page also shows the conversations that are saved on disk.
+        if context.is_extension and (conversation := context.app.conversations.get(owner, target.id)):
             return conversation
         raise missing(target.id)
     if conversation := context.session.ephemeral.get(target.handle):
@@ -111,5 +112,5 @@ def find(context: Context, target: Target) -> Conversation:
     )
 
 
-def info_of(conversation: Conversation) -> Info:
-    return Info(conversation.id, conversation.title, conversation.settings.model, conversation.in_background)
+def info_of(conversation: Conversation) -> ConversationInfo:
+    return ConversationInfo(conversation.id, conversation.title, conversation.settings.model, conversation.in_background)

@@ -1,12 +1,12 @@
 """Checks who is calling and what they may do, then runs the method. Every call passes through here."""
 
-import re
 from functools import partial
 
 from catagent.api.methods import METHODS, Method, Only
+from catagent.api.validation import invalid_params
 from catagent.api.session import Context, Session
 from catagent.app import App
-from catagent.errors import HostError, invalid
+from catagent.errors import HostError
 from catagent.messaging.port import Call, Port, Serve
 from catagent.messaging.router import Caller
 from catagent.permissions.actor import Actor
@@ -34,8 +34,7 @@ async def _dispatch(session: Session, call: Call) -> object:
         try:
             params = jsontext.decode(method.params, call.body)
         except ValueError as error:
-            cause = re.sub(r"`\$\.(prompt\.)?", "`", str(error))
-            raise invalid(f"Invalid argument to {call.method}: {cause}.") from error
+            raise invalid_params(call.method, error, typed_by_user=context.is_extension) from error
         return await method.run(context, params)
 
 
@@ -48,7 +47,9 @@ def _options_page_method(name: str) -> Method | None:
 def _authorise(
     session: Session, call: Call, needs: tuple[str, ...] | Only
 ) -> tuple[Context, tuple[str, ...]]:
-    """The call's context, and the grants of which a userscript must keep one for as long as the call runs."""
+    """Return the call's context and the grants that allow it. A userscript must keep at least one of these
+    grants for as long as the call runs.
+    """
     caller = session.caller
     if caller.kind in ("background", "page"):
         return Context(session, call, Actor(window=caller.window)), ()
@@ -56,7 +57,7 @@ def _authorise(
         if not isinstance(needs, Only):
             return Context(session, call, Actor(caller.id, caller.tab, caller.window)), needs
     elif not isinstance(run := call.scope, SkillRun):
-        raise HostError("permission_denied", "Code in a sandbox may call only while its SkillScript runs.")
+        raise HostError("permission_denied", "Code in a sandbox can only make calls while its SkillScript is running.")
     elif needs is not Only.EXTENSION:
         require_grant(run.grants, () if isinstance(needs, Only) else needs)
         return Context(session, call, run.actor), ()

@@ -1,9 +1,14 @@
-"""Every method but those of the options page, and who may call it."""
+"""The table of methods and who may call them. The options page has its own table in `options/methods.py`.
+
+A function's annotations give the method's parameters and result. `Annotated[Raw, X]` is JSON of shape X that
+the host only forwards, and `Annotated[WithPayload, X]` is an X with a payload. tests/protocol_types.py turns
+all of this into the extension's types.
+"""
 
 from collections.abc import Awaitable, Callable
 from enum import Enum, auto
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import msgspec
 
@@ -23,33 +28,35 @@ from catagent.api import (
 )
 from catagent.api.session import Context
 from catagent.permissions.grants import CONVERSATION, DOM, MODEL, OPFS, READ_VALUES, REQUEST, SKILLS, TASK
+from catagent.userscripts.registration import Registration
 
-Run = Callable[[Context, Any], Awaitable[object]]
+Handler = Callable[[Context, Any], Awaitable[object]]
 
 
 class Only(Enum):
     EXTENSION = auto()
-    """Its background and its pages, which act as the user."""
+    """The extension's background and pages, which act as the user."""
     SKILL_SCRIPTS = auto()
 
 
 class Method:
-    def __init__(self, needs: str | tuple[str, ...] | Only, run: Run) -> None:
-        """`needs` is a grant, or several of which one is enough."""
+    def __init__(self, needs: str | tuple[str, ...] | Only, run: Handler, events: object = NoReturn) -> None:
+        """`needs` is a grant, or several of which one is enough. `events` is the type of what it emits."""
         self.needs = (needs,) if isinstance(needs, str) else needs
         self.run = run
+        self.events = events
 
     @cached_property
     def params(self) -> msgspec.json.Decoder[Any]:
-        """A call's parameters must have the type that the function gives its own."""
+        """A decoder for the type of the function's `params` argument."""
         return msgspec.json.Decoder(self.run.__annotations__["params"])
 
 
 METHODS = {
     "conversation.create": Method(CONVERSATION, conversation.create),
     "conversation.get": Method(CONVERSATION, conversation.get),
-    "conversation.chat": Method(CONVERSATION, turns.chat),
-    "conversation.attach": Method(CONVERSATION, turns.attach),
+    "conversation.chat": Method(CONVERSATION, turns.chat, events=turns.Events),
+    "conversation.attach": Method(CONVERSATION, turns.attach, events=turns.Events),
     "conversation.getMessages": Method(CONVERSATION, conversation.get_messages),
     "conversation.clear": Method(CONVERSATION, conversation.clear),
     "conversation.save": Method(CONVERSATION, conversation.save),
@@ -87,25 +94,25 @@ METHODS = {
     "task.update": Method(TASK, task.update),
     "task.remove": Method(TASK, task.remove),
     "task.runNow": Method(TASK, task.run_now),
-    "task.listen": Method(TASK, task.listen),
-    "values.watch": Method(READ_VALUES, values.watch),
+    "task.listen": Method(TASK, task.listen, events=task.TaskTrigger),
+    "values.watch": Method(READ_VALUES, values.watch, events=values.Changes),
     "values.set": Method("GM_setValue", values.set_value),
     "values.delete": Method("GM_deleteValue", values.delete),
-    "web.request": Method(REQUEST, request.send),
-    "web.fetch": Method(Only.SKILL_SCRIPTS, request.fetch),
+    "web.request": Method(REQUEST, request.send, events=request.ResponseEvent),
+    "web.fetch": Method(Only.SKILL_SCRIPTS, request.fetch, events=request.ResponseEvent),
     "clipboard.write": Method("GM_setClipboard", desktop.write_clipboard),
     "notification.show": Method("GM_notification", desktop.notify),
-    "download.save": Method("GM_download", desktop.download),
+    "download.save": Method("GM_download", desktop.download, events=desktop.DownloadProgress),
     "tabs.admit": Method(Only.EXTENSION, dom.admit_redirect),
     "tabs.open": Method("GM_openInTab", desktop.open_tab),
     "tabs.waitClosed": Method("GM_openInTab", desktop.wait_for_tab),
     "tabs.close": Method("GM_openInTab", desktop.close_tab),
-    "menu.register": Method("GM_registerMenuCommand", popup.register_command),
+    "menu.register": Method("GM_registerMenuCommand", popup.register_command, events=None),
     "menu.run": Method(Only.EXTENSION, popup.run_command),
     "popup.describe": Method(Only.EXTENSION, popup.describe),
     "turns.stop": Method(Only.EXTENSION, popup.stop_turn),
     "windows.endPrivate": Method(Only.EXTENSION, popup.end_private_session),
-    "scripts.watch": Method(Only.EXTENSION, scripts.watch),
+    "scripts.watch": Method(Only.EXTENSION, scripts.watch, events=list[Registration]),
     "scripts.openLink": Method(Only.EXTENSION, scripts.open_link),
     "scripts.covers": Method(Only.EXTENSION, scripts.covers),
 }

@@ -2,16 +2,14 @@
 
 from msgspec import Struct
 
-from catagent.api.session import Context
+from catagent.api.session import Context, IdParams
 from catagent.providers.profile import Profile
 from catagent.storage.models import Model
 
 
-class Named(Struct):
-    id: str
 
 
-class Summary(Struct, omit_defaults=True):
+class ModelSummary(Struct, omit_defaults=True):
     id: str
     name: str
     provider: str
@@ -23,11 +21,11 @@ class Summary(Struct, omit_defaults=True):
     maxTokens: int | None = None
 
 
-async def list_models(context: Context, params: Struct) -> list[Summary]:
+async def list_models(context: Context, params: Struct) -> list[ModelSummary]:
     return [_summary(model) for model in context.app.models.all()]
 
 
-async def get(context: Context, params: Named) -> Summary | None:
+async def get(context: Context, params: IdParams) -> ModelSummary | None:
     models = context.app.models
     model = models.find(params.id) if params.id else next(iter(models.all()), None)
     return _summary(model) if model else None
@@ -41,13 +39,13 @@ async def get_summary(context: Context, params: Struct) -> str:
     return context.app.models.chosen("summary")
 
 
-def _summary(model: Model) -> Summary:
+def _summary(model: Model) -> ModelSummary:
     profile = Profile(model)
-    return Summary(
+    return ModelSummary(
         id=model.id,
         name=model.name or model.id,
         provider="zhipu" if model.provider == "zhipu" else profile.vendor.wire,
-        apiBaseUrl=model.url.partition("?")[0],  # A query may hold a credential.
+        apiBaseUrl=model.url.partition("?")[0],  # The query string may contain a credential.
         model=model.model,
         contextWindow=profile.window,
         supportsVision=profile.takes("image", "image/png"),

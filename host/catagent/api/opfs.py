@@ -1,51 +1,66 @@
-"""CAT.agent.opfs: the owner's workspace. A file's content crosses as the payload."""
+"""CAT.agent.opfs: the files in the caller's workspace. A file's content is sent as the call's payload."""
+
+from typing import Annotated, Literal
 
 from msgspec import Struct
 
-from catagent.api.session import Context
+from catagent.api.session import Context, IdParams
 from catagent.messaging.packets import WithPayload
 from catagent.storage.workspace import DirectoryEntry, Workspace, clean_path
 from catagent.util import filetypes
 
 
-class At(Struct):
+class PathParams(Struct):
     path: str
 
 
-class Write(At):
+class WriteParams(PathParams):
     binary: bool = False
 
 
-class Named(Struct):
+class WriteResult(Struct):
+    path: str
+    size: int
+
+
+class FileInfo(WriteResult):
+    mimeType: str
+
+
+class AttachmentInfo(Struct):
     id: str
+    size: int
+    mimeType: str
 
 
-async def write(context: Context, params: Write) -> object:
+class DeleteResult(Struct):
+    success: Literal[True] = True
+
+
+async def write(context: Context, params: WriteParams) -> WriteResult:
     data = context.call.payload if params.binary else filetypes.text_or_data(context.call.payload)
     _workspace(context).write(params.path, data)
-    return {"path": clean_path(params.path), "size": len(data)}
+    return WriteResult(clean_path(params.path), len(data))
 
 
-async def read(context: Context, params: At) -> WithPayload:
-    return _file("path", clean_path(params.path), _workspace(context).read(params.path))
+async def read(context: Context, params: PathParams) -> Annotated[WithPayload, FileInfo]:
+    path, data = clean_path(params.path), _workspace(context).read(params.path)
+    return WithPayload(FileInfo(path, len(data), filetypes.type_by_name(path)), data)
 
 
-async def list_entries(context: Context, params: At) -> list[DirectoryEntry]:
+async def list_entries(context: Context, params: PathParams) -> list[DirectoryEntry]:
     return _workspace(context).list(params.path)
 
 
-async def delete(context: Context, params: At) -> object:
+async def delete(context: Context, params: PathParams) -> DeleteResult:
     _workspace(context).delete(params.path)
-    return {"success": True}
+    return DeleteResult()
 
 
-async def read_attachment(context: Context, params: Named) -> WithPayload:
-    return _file("id", params.id, context.app.attachments_for(context.actor).read(context.owner, params.id))
+async def read_attachment(context: Context, params: IdParams) -> Annotated[WithPayload, AttachmentInfo]:
+    data = context.app.attachments_for(context.actor).read(context.owner, params.id)
+    return WithPayload(AttachmentInfo(params.id, len(data), filetypes.type_by_name(params.id)), data)
 
 
 def _workspace(context: Context) -> Workspace:
     return context.app.workspace(context.actor)
-
-
-def _file(field: str, name: str, data: bytes) -> WithPayload:
-    return WithPayload({field: name, "size": len(data), "mimeType": filetypes.type_by_name(name)}, data)

@@ -23,7 +23,7 @@ Token = Annotated[str, Meta(pattern=r"^[A-Za-z0-9!#$%&'*+.^_`|~-]+\Z")]
 Headers = dict[Token, Annotated[str, Meta(pattern=r"^[^\r\n\x00]*\Z")]]
 
 
-class Request(Struct):
+class RequestParams(Struct):
     url: str
     method: Token = "GET"
     headers: Headers = {}
@@ -32,8 +32,20 @@ class Request(Struct):
     timeout: Annotated[float, Meta(ge=0)] = 0
 
 
-async def send(context: Context, params: Request) -> None:
-    """The payload is the body. The first event is the response's head, and the others carry its body."""
+class ResponseHead(Struct):
+    status: int
+    statusText: str
+    headers: list[tuple[str, str]]
+    url: str
+
+
+ResponseEvent = ResponseHead | WithPayload
+
+
+async def send(context: Context, params: RequestParams) -> None:
+    """The call's payload is the request body. The first event has the response's status and headers, and
+    later events carry its body.
+    """
     client = await context.app.web.client()
     from catagent.web.client import iter_body
 
@@ -48,13 +60,8 @@ async def send(context: Context, params: Request) -> None:
     )
     try:
         async with deadline(params.timeout / 1000 or limits.RESPONSE_SECONDS), opening as response:
-            head = {
-                "status": response.status_code,
-                "statusText": response.reason_phrase,
-                "headers": response.headers.multi_items(),
-                "url": str(response.url),
-            }
-            context.call.emit(head)
+            headers = response.headers.multi_items()
+            context.call.emit(ResponseHead(response.status_code, response.reason_phrase, headers, str(response.url)))
             await _relay(iter_body(response, limits.FILE_BYTES), context.call)
     except TimeoutError:
         error = HostError("network_error", "The request hit its timeout.")
@@ -62,30 +69,30 @@ async def send(context: Context, params: Request) -> None:
         raise error from None
 
 
-async def _relay(pieces: AsyncIterator[bytes], call: Call) -> None:
-    """Pieces that came together leave as one, which can then be compressed."""
-    held = bytearray()
+async def _relay(chunks: AsyncIterator[bytes], call: Call) -> None:
+    """Chunks that arrive together are sent as one event, which may then be large enough to compress."""
+    buffer = bytearray()
 
     def flush() -> None:
-        if held:
-            call.emit(WithPayload({}, bytes(held)))
-            held.clear()
+        if buffer:
+            call.emit(WithPayload({}, bytes(buffer)))
+            buffer.clear()
 
     try:
-        async for piece in pieces:
-            if not held:
+        async for chunk in chunks:
+            if not buffer:
                 asyncio.get_running_loop().call_soon(flush)
-            held += piece
+            buffer += chunk
     finally:
         flush()
 
 
-async def fetch(context: Context, params: Request) -> None:
+async def fetch(context: Context, params: RequestParams) -> None:
     if params.url.startswith(file_links.SCHEME):
         path = context.app.links.path(context.owner, params.url)
         data = context.app.workspace(context.actor).read(path)
         headers = [("content-type", filetypes.type_by_name(path))]
-        context.call.emit({"status": 200, "statusText": "OK", "headers": headers, "url": params.url})
+        context.call.emit(ResponseHead(200, "OK", headers, params.url))
         context.call.emit(WithPayload({}, data))
     else:
         params.anonymous = True

@@ -1,4 +1,4 @@
-"""Tells the extension which userscripts to run, and takes those that the user finds."""
+"""Tells the extension which userscripts to run, and installs scripts from links that the user opens."""
 
 from contextlib import suppress
 
@@ -15,14 +15,14 @@ from catagent.userscripts.registration import registration
 from catagent.web.download import downloads_requested
 
 
-class Link(Struct):
+class LinkParams(Struct):
     url: str
     language: str = ""
     byUser: bool = False
-    """The user followed a link to it or typed it. Otherwise a page went there by itself."""
+    """True if the user clicked or typed the URL, and False if a page navigated there by itself."""
 
 
-class At(Struct):
+class ScriptUrlParams(Struct):
     id: str
     url: str
 
@@ -34,8 +34,8 @@ async def watch(context: Context, params: Struct) -> None:
         context.call.emit([registration(scripts, script) for script in scripts.all() if script.enabled])
 
 
-async def open_link(context: Context, params: Link) -> None:
-    """A tab has gone to a URL that ends in .user.js."""
+async def open_link(context: Context, params: LinkParams) -> None:
+    """Show the install screen for a .user.js URL that a tab has opened."""
     app, source = context.app, install.locate(params.url)
     if (data := await fetch_link(app, params)) is None:
         return
@@ -47,13 +47,15 @@ async def open_link(context: Context, params: Link) -> None:
         await report(app.browser, "The script was not installed", error)
 
 
-async def fetch_link(app: App, link: Link) -> bytes | None:
-    """None for what is the browser's to show: a failure, or a page such as a code host's view of the file."""
+async def fetch_link(app: App, link: LinkParams) -> bytes | None:
+    """Return None if the download fails or is a web page, such as GitHub's view of the file. The tab already
+    shows those to the user.
+    """
     with suppress(HostError), downloads_requested(by_user=link.byUser):
         data = (await app.web.download(link.url)).data
         return None if data.lstrip().startswith(b"<") else data
     return None
 
 
-async def covers(context: Context, params: At) -> bool:
+async def covers(context: Context, params: ScriptUrlParams) -> bool:
     return stored_header(context.app.scripts.get(params.id).header).url_rules.matches_url(params.url)

@@ -1,7 +1,9 @@
-"""What the host remembers about one port."""
+"""The state of one port, and the context that each method is called with."""
 
 import asyncio
 from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from catagent.app import App
 from catagent.browser.tabs import Tab
@@ -15,15 +17,23 @@ from catagent.tasks.scheduler import Scheduler
 from catagent.util import new_id
 
 
+class IdParams(Struct):
+    id: str
+
+
+class NameParams(Struct):
+    name: str
+
+
 @dataclass(slots=True)
 class Session:
     app: App
     scheduler: Scheduler
     caller: Caller
     ephemeral: dict[str, Conversation] = field(default_factory=dict)
-    """By handle. They end with the port, and no other port can name them."""
+    """Ephemeral conversations by handle. Only this port can use them, and they end when it closes."""
     id: str = field(default_factory=new_id)
-    holding: asyncio.Task[str] | None = None
+    monitor_call: asyncio.Task[str] | None = None
     """The call that keeps this session's monitors alive."""
     monitored: dict[int, tuple[Tab, dict[tuple[str, ...], int]]] = field(default_factory=dict)
     """Each monitored tab as it was at the start, with what "Allow once" had granted that call."""
@@ -32,7 +42,7 @@ class Session:
 
 @dataclass(slots=True)
 class Context:
-    """What a method is given once its caller has been let in."""
+    """The first argument of every method. The caller's permission has been checked by then."""
 
     session: Session
     call: Call
@@ -40,12 +50,12 @@ class Context:
 
     @property
     def skill(self) -> str:
-        """The skill whose script is calling, if it is one."""
+        """The name of the calling skill, or "" if the caller is not a SkillScript."""
         return self.actor.skills[-1] if self.actor.skills else ""
 
     @property
     def script(self) -> Script | None:
-        """The userscript that is calling, as it is now. None if a SkillScript or the user is calling."""
+        """The current record of the calling userscript. None if a SkillScript or the user is calling."""
         return None if self.actor.skills else self.app.supervisor.check(self.actor)
 
     @property
@@ -61,10 +71,12 @@ class Context:
         return self.app.conversations_for(self.actor)
 
     @property
-    def sees_all(self) -> bool:
-        """The extension's own pages do. A skill that runs for the user has the user's own data only."""
+    def is_extension(self) -> bool:
+        """Whether the extension itself is calling, which may access the data of every owner. A skill that
+        runs for the user can only access the user's own data.
+        """
         return self.session.caller.kind in ("page", "background")
 
     def actor_for(self, owner: str) -> Actor:
-        """The user may go on with a script's conversation, which then still has only what that script has."""
+        """When the user continues a script's conversation, the turn has only that script's permissions."""
         return self.actor if owner == self.owner else Actor(owner, window=self.actor.window)

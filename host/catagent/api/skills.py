@@ -1,11 +1,12 @@
 """CAT.agent.skills."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Raw, Struct
+from msgspec.structs import asdict
 
-from catagent.api.scripts import Link, fetch_link
-from catagent.api.session import Context
+from catagent.api.scripts import LinkParams, fetch_link
+from catagent.api.session import Context, NameParams
 from catagent.errors import HostError
 from catagent.permissions import questions
 from catagent.permissions.dialogs import Section, report
@@ -16,31 +17,29 @@ if TYPE_CHECKING:
     from catagent.skills.package import Package
 
 
-class Named(Struct):
-    name: str
 
 
-class Code(Named):
+class ScriptFile(NameParams):
     code: str
 
 
-class Reference(Named):
+class ReferenceFile(NameParams):
     content: str
 
 
-class Install(Struct):
+class InstallSkillParams(Struct):
     skillMd: str
-    scripts: list[Code] | None = None
-    references: list[Reference] | None = None
+    scripts: list[ScriptFile] | None = None
+    references: list[ReferenceFile] | None = None
 
 
-class Call(Struct):
+class CallSkillParams(Struct):
     skillName: str
     scriptName: str
     params: dict[str, Any] | None = None
 
 
-class Summary(Struct, omit_defaults=True):
+class SkillSummary(Struct, omit_defaults=True):
     name: str
     description: str
     toolNames: list[str]
@@ -49,44 +48,51 @@ class Summary(Struct, omit_defaults=True):
     enabled: bool
     installtime: int
     updatetime: int
-    prompt: str | None = None
+
+
+class SkillRecord(SkillSummary):
+    prompt: str
     config: dict[str, ConfigField] | None = None
 
 
-async def list_skills(context: Context, params: Struct) -> list[Summary]:
+class SkillResult(Struct, omit_defaults=True):
+    """What the sandbox returns; see `pack` in extension-stub/script/blobs.js."""
+
+    value: Any = None
+    enclosed: bool = False
+    blobs: list[int] = []
+
+
+async def list_skills(context: Context, params: Struct) -> list[SkillSummary]:
     return [_summary(skill) for skill in context.app.skills.all().values()]
 
 
-async def get(context: Context, params: Named) -> Summary | None:
+async def get(context: Context, params: NameParams) -> SkillRecord | None:
     skill = context.app.skills.all().get(params.name)
-    if skill is None:
-        return None
-    record = _summary(skill)
-    record.prompt, record.config = context.app.skills.text(skill.name, "prompt"), skill.config or None
-    return record
+    return _record(context, skill) if skill else None
 
 
-async def install(context: Context, params: Install) -> Summary | None:
+async def install(context: Context, params: InstallSkillParams) -> SkillRecord:
     package = await context.app.library.assemble(
         params.skillMd,
         [(script.name, script.code) for script in params.scripts or ()],
         [(reference.name, reference.content) for reference in params.references or ()],
     )
     await _confirm_and_install(context, package)
-    return await get(context, Named(package.skill.name))
+    return _record(context, context.app.skills.get(package.skill.name))
 
 
-async def remove(context: Context, params: Named) -> bool:
+async def remove(context: Context, params: NameParams) -> bool:
     if params.name not in context.app.skills.all():
         return False
-    note = Section("Its settings, secrets and stored values go with it.", warning=True)
+    note = Section("Its settings, secrets and stored values will also be deleted.", warning=True)
     question = questions.confirmation(params.name, f"remove the skill “{params.name}”", "Remove", [note])
     await context.app.guard.require(context.actor, question)
     return await context.app.library.remove(params.name)
 
 
-async def open_link(context: Context, params: Link) -> None:
-    """A tab has gone to a URL that ends in .cat.md."""
+async def open_link(context: Context, params: LinkParams) -> None:
+    """Show the install screen for a .cat.md URL that a tab has opened."""
     app = context.app
     if await fetch_link(app, params) is None:
         return
@@ -98,7 +104,7 @@ async def open_link(context: Context, params: Link) -> None:
         await report(app.browser, "The skill was not installed", error)
 
 
-async def call(context: Context, params: Call) -> Raw:
+async def call(context: Context, params: CallSkillParams) -> Annotated[Raw, SkillResult]:
     answer = await context.app.runner.run(
         context.actor, params.skillName, params.scriptName, params.params or {}
     )
@@ -111,15 +117,20 @@ async def _confirm_and_install(context: Context, package: "Package") -> None:
     if known and known.digest == skill.digest:
         return
     verb = "Replace" if known else "Install"
-    wish = f"{verb.lower()} the skill “{skill.name}”"
+    action = f"{verb.lower()} the skill “{skill.name}”"
     await app.guard.require(
-        context.actor, questions.confirmation(skill.digest, wish, verb, package.describe(known))
+        context.actor, questions.confirmation(skill.digest, action, verb, package.describe(known))
     )
     await app.library.install(package, known)
 
 
-def _summary(skill: Skill) -> Summary:
-    return Summary(
+def _record(context: Context, skill: Skill) -> SkillRecord:
+    prompt = context.app.skills.text(skill.name, "prompt")
+    return SkillRecord(**asdict(_summary(skill)), prompt=prompt or "", config=skill.config or None)
+
+
+def _summary(skill: Skill) -> SkillSummary:
+    return SkillSummary(
         skill.name,
         skill.description,
         [script.name for script in skill.scripts],

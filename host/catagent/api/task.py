@@ -4,28 +4,33 @@ import asyncio
 from contextlib import suppress
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
-from catagent.api.session import Context
+from catagent.api.session import Context, IdParams
 from catagent.errors import HostError
 from catagent.permissions import questions
 from catagent.storage.tasks import StoredTask, Task
 from catagent.tasks.editing import create_task, missing, update_task
 
 
-class Named(Struct):
-    id: str
 
 
-class Create(Struct):
+class CreateTaskParams(Struct):
     options: dict[str, Any]
 
 
-class Update(Named):
+class UpdateTaskParams(IdParams):
     patch: dict[str, Any]
 
 
-async def create(context: Context, params: Create) -> Task:
+class TaskTrigger(Struct):
+    taskId: str
+    name: str
+    crontab: str
+    triggeredAt: int
+
+
+async def create(context: Context, params: CreateTaskParams) -> Task:
     _refuse_if_private(context)
     return create_task(context.app, context.actor, params.options)
 
@@ -34,28 +39,28 @@ async def list_tasks(context: Context, params: Struct) -> list[Task]:
     return [entry.task for entry in context.app.tasks.all(context.owner)]
 
 
-async def get(context: Context, params: Named) -> Task | None:
+async def get(context: Context, params: IdParams) -> Task | None:
     return entry.task if (entry := _find(context, params.id)) else None
 
 
-async def update(context: Context, params: Update) -> Task:
+async def update(context: Context, params: UpdateTaskParams) -> Task:
     _refuse_if_private(context)
-    return update_task(context.app, context.actor, _need(context, params.id).task.id, params.patch)
+    return update_task(context.app, context.actor, _require(context, params.id).task.id, params.patch)
 
 
-async def remove(context: Context, params: Named) -> bool:
+async def remove(context: Context, params: IdParams) -> bool:
     if entry := _find(context, params.id):
         context.app.tasks.remove(params.id)
     return entry is not None
 
 
-async def run_now(context: Context, params: Named) -> None:
+async def run_now(context: Context, params: IdParams) -> None:
     _refuse_if_private(context)
-    context.session.scheduler.run_now(_need(context, params.id))
+    context.session.scheduler.run_now(_require(context, params.id))
 
 
-async def listen(context: Context, params: Named) -> None:
-    """Each event is one firing of the task. The call runs until it is cancelled."""
+async def listen(context: Context, params: IdParams) -> None:
+    """Send an event each time the task fires, until the call is cancelled."""
     guard, entry = context.app.guard, context.app.tasks.find(params.id)
     if entry is None:
         raise missing(params.id)
@@ -64,9 +69,9 @@ async def listen(context: Context, params: Named) -> None:
         await guard.require(context.actor, question)
 
     def on_trigger(trigger: object) -> None:
-        with suppress(HostError):  # The script has just been switched off, which is about to end this call.
+        with suppress(HostError):  # The script was just disabled, so this call is about to be cancelled.
             if question is None or guard.verdict(context.actor, question):
-                context.call.emit(trigger)
+                context.call.emit(convert(trigger, TaskTrigger))
 
     with context.session.scheduler.listeners.listening(params.id, on_trigger):
         await asyncio.Future()
@@ -76,17 +81,17 @@ def _refuse_if_private(context: Context) -> None:
     if context.actor.window.private:
         raise HostError(
             "permission_denied",
-            "Tasks are saved, and run with the cookies of normal windows. "
-            "Use a normal window to create, change or run one.",
+            "Tasks cannot be created, changed or run from a private window, because they are saved on disk "
+            "and use the cookies of normal windows. Use a normal window.",
         )
 
 
 def _find(context: Context, task_id: str) -> StoredTask | None:
     entry = context.app.tasks.find(task_id)
-    return entry if entry and (entry.owner == context.owner or context.sees_all) else None
+    return entry if entry and (entry.owner == context.owner or context.is_extension) else None
 
 
-def _need(context: Context, task_id: str) -> StoredTask:
+def _require(context: Context, task_id: str) -> StoredTask:
     if entry := _find(context, task_id):
         return entry
     raise missing(task_id)

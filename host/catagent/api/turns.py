@@ -1,34 +1,58 @@
-"""Starting a turn, following a running one, and calling the script's tool handlers for it."""
+"""Starting a turn, attaching to a running one, and calling the script's tool handlers during it."""
 
 import asyncio
 from functools import partial
+from typing import Literal, cast
+
+from msgspec import Struct
 
 from catagent import limits
 from catagent.agent.context import RunContext
 from catagent.agent.tools import Arguments, Tool
 from catagent.agent.turn import Prompt, Reply, Turn
 from catagent.api.batching import Batcher
-from catagent.api.conversation import ConversationResult, Target, find, info_of
+from catagent.api.conversation import ConversationResult, ConversationRef, find, info_of
 from catagent.api.session import Context
 from catagent.conversations.active_turns import Handlers
 from catagent.errors import HostError, ToolTimeoutError
 from catagent.tools.toolset import build_toolset
-from catagent.types.events import ignore
-from catagent.types.messages import ToolSpec
+from catagent.types.events import Event, ignore
+from catagent.types.messages import PendingQuestion, Todo, ToolCall, ToolSpec
 from catagent.types.results import Result, read_result
 from catagent.util.aio import deadline
 
 
-class Attach(Target, kw_only=True):
+class AttachParams(ConversationRef, kw_only=True):
     tools: tuple[ToolSpec, ...] = ()
 
 
-class Chat(Attach, kw_only=True):
+class ChatParams(AttachParams, kw_only=True):
     prompt: Prompt
     stream: bool = False
 
 
-async def chat(context: Context, params: Chat) -> ConversationResult:
+class StreamingMessage(Struct, omit_defaults=True):
+    content: str
+    toolCalls: list[ToolCall]
+    thinking: str | None = None
+
+
+Status = Literal["running", "done", "error"]
+
+
+class Sync(Event, tag="sync"):
+    """The state of the conversation at the moment a script attaches to it."""
+
+    status: Status
+    tasks: list[Todo]
+    streamingMessage: StreamingMessage | None = None
+    pendingAskUser: PendingQuestion | None = None
+
+
+Events = list[Event]
+
+
+async def chat(context: Context, params: ChatParams) -> ConversationResult[Reply]:
     conversation = find(context, params)
     if context.actor.window.private and not conversation.private:
         raise HostError(
@@ -38,7 +62,7 @@ async def chat(context: Context, params: Chat) -> ConversationResult:
         )
     run = RunContext(context.app, context.actor_for(conversation.owner), conversation)
     tools = build_toolset(run, [Tool(spec, partial(_run_handler, spec.name)) for spec in params.tools])
-    await context.app.budgets.check(run.actor)  # Before anything is stored.
+    await context.app.budgets.check(run.actor)  # Fail before the message is stored.
     turn, batcher = Turn(run, params.prompt, tools), Batcher(context.call.emit)
     if params.stream:
         context.call.emit([])  # The turn is accepted. From here on, a failure is reported in the stream.
@@ -53,20 +77,19 @@ async def chat(context: Context, params: Chat) -> ConversationResult:
     return ConversationResult(info_of(conversation), _without_streamed(reply) if params.stream else reply)
 
 
-async def attach(context: Context, params: Attach) -> ConversationResult:
+async def attach(context: Context, params: AttachParams) -> ConversationResult[Reply | None]:
     """The first event is the `sync` chunk. If a turn is running, its events follow as in `chat`."""
     conversation = find(context, params)
     turn = context.app.turns.running(conversation)
     status = "running" if turn else context.app.turns.recent_status(conversation)
-    sync = {"type": "sync", "status": status or "done", "tasks": conversation.notes().todos if status else []}
+    sync = Sync(cast(Status, status or "done"), conversation.notes().todos if status else [])
     if turn is None:
         context.call.emit([sync])
-        return ConversationResult(info_of(conversation))
+        return ConversationResult(info_of(conversation), None)
 
-    thinking = {"thinking": turn.thinking} if turn.thinking else {}
-    question = {"pendingAskUser": turn.question} if turn.question else {}
-    so_far = {"content": turn.text, "toolCalls": turn.tool_calls, **thinking}
-    context.call.emit([{**sync, "streamingMessage": so_far, **question}])
+    sync.streamingMessage = StreamingMessage(turn.text, turn.tool_calls, turn.thinking or None)
+    sync.pendingAskUser = turn.question
+    context.call.emit([sync])
     batcher = Batcher(context.call.emit)
     with turn.following(batcher.add, _handlers(context, params)):
         outcome = await asyncio.shield(turn.outcome)
@@ -80,7 +103,7 @@ async def attach(context: Context, params: Attach) -> ConversationResult:
 
 
 async def _run_in_background(context: Context, turn: Turn) -> Reply:
-    """The turn goes on if the page goes away, but not if the caller cancels the call."""
+    """The turn continues if the page is closed. It stops only if the caller cancels the call."""
     task = turn.run_in_background()
     try:
         return await asyncio.shield(task)
@@ -95,7 +118,7 @@ def _without_streamed(reply: Reply) -> Reply:
     return Reply("", reply.usage, reply.durationMs, warning=reply.warning, data=reply.data)
 
 
-def _handlers(context: Context, params: Attach) -> Handlers:
+def _handlers(context: Context, params: AttachParams) -> Handlers:
     async def call_page(name: str, arguments: Arguments) -> str:
         return await context.call.ask("tool.run", {"name": name, "arguments": arguments})
 

@@ -1,4 +1,4 @@
-"""GM_getValue and its kin. A script keeps a copy of its values, which `watch` keeps current."""
+"""GM_getValue and related functions. A script keeps a copy of its values, which `watch` keeps up to date."""
 
 import asyncio
 from typing import Annotated
@@ -8,41 +8,44 @@ from msgspec import Meta, Struct
 from catagent.api.session import Context
 from catagent.storage.values import ValueChange, ValueScope
 
+Changes = list[tuple[str] | tuple[str, str | None]]
+"""`[key, value]` for a changed value, or just `[key]` to confirm one of the caller's own writes."""
 
-class Watch(Struct):
+
+class WatchValuesParams(Struct):
     writer: Annotated[str, Meta(max_length=64)]
-    """Tells a copy's own writes from those of others."""
+    """Identifies the script instance, so that it can tell its own writes from those of other tabs."""
 
 
-class Delete(Watch):
+class DeleteValueParams(WatchValuesParams):
     key: str
 
 
-class Set(Delete):
+class SetValueParams(DeleteValueParams):
     value: str | None = None
-    """JSON text. Setting `undefined` deletes."""
+    """JSON text. None deletes the key, which is what setting `undefined` does."""
 
 
-async def watch(context: Context, params: Watch) -> None:
-    """Each event is a list of `[key, value]`, or of `[key]` for a write of the caller's own."""
+async def watch(context: Context, params: WatchValuesParams) -> None:
+    """Send all values as the first event, and then each change."""
     started = False
 
     def report(changes: list[ValueChange]) -> None:
         mine = params.writer if started else None
         context.call.emit([[key] if writer == mine else [key, value] for key, value, writer in changes])
 
-    with context.app.values.watching(_space(context), report):
+    with context.app.values.watching(_scope(context), report):
         started = True
         await asyncio.Future()
 
 
-async def set_value(context: Context, params: Set) -> None:
-    context.app.values.put(_space(context), params.key, params.value, params.writer)
+async def set_value(context: Context, params: SetValueParams) -> None:
+    context.app.values.put(_scope(context), params.key, params.value, params.writer)
 
 
-async def delete(context: Context, params: Delete) -> None:
-    context.app.values.put(_space(context), params.key, None, params.writer)
+async def delete(context: Context, params: DeleteValueParams) -> None:
+    context.app.values.put(_scope(context), params.key, None, params.writer)
 
 
-def _space(context: Context) -> ValueScope:
+def _scope(context: Context) -> ValueScope:
     return ValueScope(context.owner, context.skill)

@@ -1,4 +1,4 @@
-"""Every owner's conversations. Chatting in one goes through the methods that scripts use."""
+"""Browsing the conversations of all owners. To chat in one, the page calls the same methods as scripts."""
 
 import asyncio
 from contextlib import suppress
@@ -7,74 +7,94 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from catagent import limits
-from catagent.api.conversation import Target, find
+from catagent.api.conversation import ConversationRef, find
 from catagent.api.session import Context
 from catagent.conversations import transcript
 from catagent.errors import HostError, invalid
-from catagent.storage.search import find_conversations
+from catagent.storage.search import Listed, find_conversations
 from catagent.storage.vacuum import vacuum
-from catagent.types.messages import text_of
+from catagent.types.messages import Message, text_of
 from catagent.util.worker_pool import WorkerEndedError
 
 MARKDOWN_SECONDS = 5
 SHOWN_CHARACTERS = 100_000
 
+Tree = list[object]
+"""Parsed Markdown; see `catagent.util.markdown`."""
 
-class Query(Struct):
+
+class SearchParams(Struct):
     query: str = ""
     owner: str | None = None
     skip: Annotated[int, Meta(ge=0)] = 0
 
 
-class Read(Target):
+class ReadMessagesParams(ConversationRef):
     count: Annotated[int, Meta(ge=1)] = 100
 
 
-class Rename(Target):
+class RenameParams(ConversationRef):
     title: Annotated[str, Meta(max_length=limits.ID_CHARACTERS)] = ""
 
 
-class Export(Target):
+class ExportParams(ConversationRef):
     format: Literal["md", "json"] = "md"
 
 
-class Texts(Struct):
+class RenderParams(Struct):
     texts: list[str]
 
 
-async def search(context: Context, params: Query) -> object:
+class SearchResult(Struct):
+    found: list[Listed]
+    names: dict[str, str]
+    """The display name of each owner."""
+
+
+class ConversationState(Struct):
+    title: str
+    revision: object
+    """Changes whenever the messages do."""
+    running: bool
+
+
+class ConversationPage(Struct):
+    owner: str
+    model: str
+    messages: list[Message]
+    trees: list[Tree]
+    """The parsed Markdown of each message."""
+    earlier: int
+    """How many older messages were left out."""
+
+
+async def search(context: Context, params: SearchParams) -> SearchResult:
     found = await find_conversations(context.app.folder, params.query, params.owner, params.skip)
-    return {
-        "found": found,
-        "names": {owner: context.app.owner_name(owner) for owner in {c.owner for c in found}},
-    }
+    return SearchResult(found, {owner: context.app.owner_name(owner) for owner in {c.owner for c in found}})
 
 
-async def state(context: Context, params: Target) -> object:
-    """Cheap enough to ask again and again."""
+async def state(context: Context, params: ConversationRef) -> ConversationState:
+    """The page polls this to find out when it must read the messages again."""
     conversation = find(context, params)
     running = bool(context.app.turns.running(conversation))
-    return {
-        "title": conversation.title,
-        "revision": (context if conversation.private else context.app).conversations.revision(conversation),
-        "running": running,
-    }
+    revision = (context if conversation.private else context.app).conversations.revision(conversation)
+    return ConversationState(conversation.title, revision, running)
 
 
-async def read(context: Context, params: Read) -> object:
-    """The last `count` messages."""
+async def read(context: Context, params: ReadMessagesParams) -> ConversationPage:
+    """Return the last `count` messages."""
     conversation = find(context, params)
     everything = [message for message in conversation.messages() if message.role != "tool"]
     messages = everything[-params.count :]
     trees = await render(
-        context, Texts([text_of(m.content) if m.role == "assistant" else "" for m in messages])
+        context, RenderParams([text_of(m.content) if m.role == "assistant" else "" for m in messages])
     )
-    about = {"owner": context.app.owner_name(conversation.owner), "model": conversation.settings.model}
-    return {**about, "messages": messages, "trees": trees, "earlier": len(everything) - len(messages)}
+    owner = context.app.owner_name(conversation.owner)
+    return ConversationPage(owner, conversation.settings.model, messages, trees, len(everything) - len(messages))
 
 
-async def render(context: Context, params: Texts) -> list[object]:
-    """A tree for each text. What is too long or too tangled stays plain."""
+async def render(context: Context, params: RenderParams) -> list[Tree]:
+    """Parse each text as Markdown. Text that is too long, or too slow to parse, is shown as plain text."""
     try:
         short = [text if len(text) <= SHOWN_CHARACTERS else "" for text in params.texts]
         trees = await context.app.workers.run("catagent.util.markdown:trees", short, seconds=MARKDOWN_SECONDS)
@@ -86,7 +106,7 @@ async def render(context: Context, params: Texts) -> list[object]:
     ]
 
 
-async def stop(context: Context, params: Target) -> None:
+async def stop(context: Context, params: ConversationRef) -> None:
     conversation = find(context, params)
     if tasks := [turn.task for turn in context.app.turns.of(conversation)]:
         for task in tasks:
@@ -94,19 +114,21 @@ async def stop(context: Context, params: Target) -> None:
         await asyncio.wait(tasks)
 
 
-async def rename(context: Context, params: Rename) -> None:
+async def rename(context: Context, params: RenameParams) -> None:
     if not params.title.strip():
         raise invalid("A title cannot be empty.", field="title")
     find(context, params).rename(params.title.strip())
 
 
-async def delete(context: Context, params: Target) -> None:
+async def delete(context: Context, params: ConversationRef) -> None:
     await stop(context, params)
     await find(context, params).clear(delete=True)
     context.app.file_sources.sweep()
-    with suppress(HostError):  # As on a full disk. It is deleted all the same, and housekeeping tries again.
+    # Vacuuming can fail, for example on a full disk. The conversation is still deleted, and the host vacuums
+    # again later.
+    with suppress(HostError):
         await vacuum(context.app.folder)
 
 
-async def export(context: Context, params: Export) -> str:
+async def export(context: Context, params: ExportParams) -> str:
     return (transcript.as_json if params.format == "json" else transcript.as_markdown)(find(context, params))

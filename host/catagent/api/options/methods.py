@@ -1,9 +1,9 @@
-"""The options page's methods. They are loaded when it first calls one."""
+"""The options page's methods. This module is imported at the first call, to keep the host's start fast."""
 
-from catagent.api.methods import Method, Only, Run
+from catagent.api.methods import Method, Only, Handler
 from catagent.api.options import conversations, models, scripts, servers, setup, skills, tasks
 
-_FUNCTIONS: dict[str, Run] = {
+_FUNCTIONS: dict[str, Handler] = {
     "setup.keyring": setup.keyring,
     "setup.report": setup.report,
     "setup.usage": setup.usage,
@@ -36,7 +36,7 @@ _FUNCTIONS: dict[str, Run] = {
     "scripts.putValue": scripts.put_value,
     "files.read": scripts.read_file,
     "files.delete": scripts.delete_file,
-    "answers.list": scripts.answers,
+    "answers.list": scripts.list_permissions,
     "answers.revoke": scripts.revoke,
     "skills.describe": skills.describe,
     "skills.add": skills.add,

@@ -1,84 +1,126 @@
-"""Setting models up."""
+"""Adding, editing and testing models."""
 
 import os
 import re
 import time
 from typing import TYPE_CHECKING, Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from catagent.agent.context import RunContext
 from catagent.agent.model_client import ModelClient
-from catagent.api.session import Context
+from catagent.api.session import Context, IdParams
 from catagent.errors import HostError, invalid
 from catagent.providers.local.files import RECOMMENDED, TINY
 from catagent.providers.summary import price, summarise
 from catagent.providers.vendors import VENDORS
 from catagent.storage.edits import changed_meanwhile
-from catagent.storage.models import ABILITIES, Model, Role
+from catagent.storage.models import ABILITIES, Ability, Facts, Model, Rates, Role
 from catagent.util.aio import load
 
 if TYPE_CHECKING:
     from catagent.providers.config import ModelConfig
 
 
-class Named(Struct):
-    id: str
 
 
-class Fields(Struct):
+class ModelFormParams(Struct):
     fields: dict[str, Any]
     """The id, and the fields that the user edited."""
     new: bool = False
     shown: tuple[str, str] | None = None
     """The provider and address that the form showed when it was opened."""
     accepted: list[str] = []
+    """The warnings about deleted data that the user has confirmed."""
 
 
-class Choose(Named):
+class ChooseModelParams(IdParams):
     role: Role
 
 
-class Nearby(Struct):
+class LocalServerParams(Struct):
     provider: Literal["ollama", "lmstudio", "llamacpp"]
 
 
-async def describe(context: Context, params: Struct) -> object:
-    app = context.app
-    return {
-        "models": summarise(app.models),
-        "presets": {name: vendor.url for name, vendor in VENDORS.items()},
-        "abilities": ABILITIES,
-        "embedded": {"recommended": RECOMMENDED, "tiny": TINY},
-    }
+class ModelDetails(Struct, forbid_unknown_fields=True):
+    """The fields of `summarise`, which `catagent model list --json` also prints."""
+
+    id: str
+    name: str
+    provider: str
+    model: str
+    url: str
+    contextWindow: int
+    maxTokens: int | None
+    abilities: list[str]
+    prices: list[Rates]
+    key: str
+    headers: list[str] | None
+    answered: bool
+    default: bool
+    summary: bool
+    chosen: Facts
+    body: dict[str, Any]
 
 
-async def save(context: Context, params: Fields) -> list[str]:
-    """Returns the warnings."""
-    form = await _form(params.fields)
+class EmbeddedModels(Struct):
+    recommended: str
+    tiny: str
+
+
+class ModelsOverview(Struct):
+    models: list[ModelDetails]
+    presets: dict[str, str]
+    """The default URL of each provider."""
+    abilities: tuple[Ability, ...]
+    embedded: EmbeddedModels
+
+
+class AvailableModel(Struct):
+    model: str
+    price: str
+
+
+class ModelTestResult(Struct):
+    text: str
+    seconds: float
+
+
+async def describe(context: Context, params: Struct) -> ModelsOverview:
+    return ModelsOverview(
+        convert(summarise(context.app.models), list[ModelDetails]),
+        {name: vendor.url for name, vendor in VENDORS.items()},
+        ABILITIES,
+        EmbeddedModels(RECOMMENDED, TINY),
+    )
+
+
+async def save(context: Context, params: ModelFormParams) -> list[str]:
+    """Add or change a model, and return any warnings."""
+    form = await _read_form(params.fields)
     from catagent.providers.configure import put_model
 
     app = context.app
     if not _model_to_edit(context, params, form) and app.models.find(form.id):
-        raise invalid("You have a model with this id already.", field="id")
+        raise invalid("A model with this id already exists. Choose another id.", field="id")
     warnings: list[str] = []
     await put_model(app.models, app.secrets, form, warnings.append, params.accepted)
     return warnings
 
 
-async def available(context: Context, params: Fields) -> object:
-    form = await _form({**params.fields, "id": params.fields.get("id") or "any", "model": "any"})
+async def available(context: Context, params: ModelFormParams) -> list[AvailableModel]:
+    form = await _read_form({**params.fields, "id": params.fields.get("id") or "any", "model": "any"})
     from catagent.providers.configure import available_models
 
     found = await available_models(form, context.app.secrets, _model_to_edit(context, params, form))
-    return [{"model": name, "price": price(facts)} for name, facts in sorted(found.items())]
+    return [AvailableModel(name, price(facts)) for name, facts in sorted(found.items())]
 
 
-async def add_nearby(context: Context, params: Nearby) -> str:
+async def add_nearby(context: Context, params: LocalServerParams) -> str:
     """Add the first chat model of a server on this machine, and return its id."""
     address = os.environ.get("OLLAMA_HOST", "") if params.provider == "ollama" else ""
     fields = {"provider": params.provider, "url": address if "://" in address else None}
-    form = await _form({**fields, "id": "any", "model": "any"})
+    form = await _read_form({**fields, "id": "any", "model": "any"})
     from catagent.providers.configure import available_models
 
     listed = await available_models(form, context.app.secrets)
@@ -89,11 +131,11 @@ async def add_nearby(context: Context, params: Nearby) -> str:
         )
     model_id = re.sub(r"[^\w.:/@+-]", "-", f"{params.provider}/{name}")[:100]
     if not context.app.models.find(model_id):
-        await save(context, Fields({**fields, "id": model_id, "model": name}, new=True))
+        await save(context, ModelFormParams({**fields, "id": model_id, "model": name}, new=True))
     return model_id
 
 
-async def test(context: Context, params: Named) -> object:
+async def test(context: Context, params: IdParams) -> ModelTestResult:
     app, start = context.app, time.monotonic()
     profile = app.gateway.profile(params.id)
     conversation = app.conversations.create(context.owner, None, {"model": params.id}, ephemeral=True)
@@ -103,29 +145,32 @@ async def test(context: Context, params: Named) -> object:
     except HostError:
         app.gateway.record_outcome(profile, answered=False)
         raise
-    return {"text": answer.text[:200], "seconds": time.monotonic() - start}
+    return ModelTestResult(answer.text[:200], time.monotonic() - start)
 
 
-async def choose(context: Context, params: Choose) -> None:
+async def choose(context: Context, params: ChooseModelParams) -> None:
     context.app.models.choose(params.role, params.id)
 
 
-async def remove(context: Context, params: Named) -> None:
+async def remove(context: Context, params: IdParams) -> None:
     await load("catagent.providers.configure")
     from catagent.providers.configure import remove_model
 
     await remove_model(context.app.models, context.app.secrets, context.app.models.get(params.id))
 
 
-async def _form(fields: dict[str, Any]) -> "ModelConfig":
+async def _read_form(fields: dict[str, Any]) -> "ModelConfig":
     await load("catagent.providers.configure")
     from catagent.providers.config import read_config
 
     return read_config({**fields, "key": fields.get("key") or None})
 
 
-def _model_to_edit(context: Context, params: Fields, form: "ModelConfig") -> Model | None:
-    """A stale form must not bring back a removed model, or send a key to an address that it never showed."""
+def _model_to_edit(context: Context, params: ModelFormParams, form: "ModelConfig") -> Model | None:
+    """Return the model that the form edits, or None for a new one.
+
+    A stale form must not recreate a removed model, or send a key to a URL that the form never showed.
+    """
     if params.new:
         return None
     model = context.app.models.get(form.id)

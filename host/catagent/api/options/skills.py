@@ -2,75 +2,74 @@
 
 from msgspec import Struct
 
-from catagent.api.session import Context
+from catagent.api.session import Context, NameParams
 from catagent.errors import invalid
 from catagent.net.addresses import is_url
 from catagent.skills.settings import is_secret
-from catagent.storage.skills import SettingValue
+from catagent.storage.skills import ConfigField, Skill, SettingValue
 
 
-class Named(Struct):
-    name: str
 
 
-class Source(Struct):
+class AddSkillParams(Struct):
     url: str = ""
     data: bytes = b""
-    """A ZIP, or an entry file by itself."""
+    """The content of a ZIP file or of a SKILL.cat.md file."""
 
 
-class Switch(Named):
+class EnableSkillParams(NameParams):
     enabled: bool
 
 
-class Configure(Named):
+class ConfigureSkillParams(NameParams):
     changes: dict[str, SettingValue | None]
 
 
-class Update(Named):
+class UpdateSkillParams(NameParams):
     install: bool
 
 
-async def describe(context: Context, params: Struct) -> object:
-    return [
-        {
-            **{
-                field: getattr(skill, field) for field in ("name", "description", "version", "url", "enabled")
-            },
-            "scripts": [script.name for script in skill.scripts],
-            "references": len(skill.references),
-            "settings": [
-                {
-                    "key": key,
-                    "field": field,
-                    "secret": is_secret(skill, key),
-                    "saved": skill.settings.get(key),
-                    "hidden": key in skill.secrets,
-                }
-                for key, field in skill.config.items()
-            ],
-        }
-        for skill in context.app.skills.all().values()
-    ]
+class SkillSetting(Struct):
+    key: str
+    field: ConfigField
+    secret: bool
+    saved: SettingValue | None
+    hidden: bool
+    """A value is saved in the keyring, so it cannot be shown."""
 
 
-async def add(context: Context, params: Source) -> bool:
+class SkillDetails(Struct):
+    name: str
+    description: str
+    version: str
+    url: str
+    enabled: bool
+    scripts: list[str]
+    references: int
+    settings: list[SkillSetting]
+
+
+async def describe(context: Context, params: Struct) -> list[SkillDetails]:
+    return [_details(skill) for skill in context.app.skills.all().values()]
+
+
+async def add(context: Context, params: AddSkillParams) -> bool:
     library = context.app.library
     if not params.data and not is_url(params.url.strip()):
         raise invalid("The address must start with http:// or https://.", field="url")
     return await library.install_if_confirmed(await library.load(params.data or params.url.strip()))
 
 
-async def switch(context: Context, params: Switch) -> None:
+async def switch(context: Context, params: EnableSkillParams) -> None:
     context.app.library.switch(params.name, enabled=params.enabled)
 
 
-async def configure(context: Context, params: Configure) -> None:
+async def configure(context: Context, params: ConfigureSkillParams) -> None:
     await context.app.skill_settings.save(params.name, params.changes)
 
 
-async def update(context: Context, params: Update) -> str | None:
-    """The newer version, if there is one."""
+async def update(context: Context, params: UpdateSkillParams) -> str | None:
+    """Return the newer version if there is one, and install it if asked to."""
     library, skill = context.app.library, context.app.skills.get(params.name)
     package = await library.newer(skill)
     if package and params.install:
@@ -78,5 +77,14 @@ async def update(context: Context, params: Update) -> str | None:
     return package.skill.version if package else None
 
 
-async def remove(context: Context, params: Named) -> None:
+async def remove(context: Context, params: NameParams) -> None:
     await context.app.library.remove(params.name)
+
+
+def _details(skill: Skill) -> SkillDetails:
+    settings = [
+        SkillSetting(key, field, is_secret(skill, key), skill.settings.get(key), key in skill.secrets)
+        for key, field in skill.config.items()
+    ]
+    scripts = [script.name for script in skill.scripts]
+    return SkillDetails(skill.name, skill.description, skill.version, skill.url, skill.enabled, scripts, len(skill.references), settings)
