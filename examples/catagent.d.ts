@@ -1,5 +1,6 @@
-// What catagent gives a userscript or SkillScript. Each name exists only with its `@grant`.
-// `catagent script types > catagent.d.ts` puts this beside your script, where editors find it.
+// The API that catagent gives a userscript or SkillScript. Each name exists only if the script has its
+// `@grant`.
+// Run `catagent script types > catagent.d.ts` in your script's folder, and your editor will find these types.
 
 declare namespace CAT.agent {
   type ErrorCode =
@@ -27,7 +28,7 @@ declare namespace CAT.agent {
     | "unsupported_browser"
     | "unsupported_content";
 
-  /** What every call rejects with. */
+  /** The error that a failed call rejects with. */
   interface AgentError extends Error {
     errorCode: ErrorCode;
     usage?: Usage;
@@ -47,7 +48,7 @@ declare namespace CAT.agent {
     cacheReadInputTokens?: number;
     /** In US dollars, if the model's price is known. */
     cost?: number;
-    /** The provider did not report all of these figures, so catagent counted them. */
+    /** The provider did not report all of these numbers, so catagent estimated them. */
     estimated?: boolean;
   }
 
@@ -98,7 +99,7 @@ declare namespace CAT.agent {
   interface ChatOptions {
     tools?: ToolDefinition[];
     signal?: AbortSignal;
-    /** A JSON Schema for the answer, which then comes parsed in `data`. */
+    /** A JSON Schema for the answer. The parsed answer is then in the reply's `data`. */
     schema?: object;
     temperature?: number;
     maxTokens?: number;
@@ -161,7 +162,7 @@ declare namespace CAT.agent {
     chat(content: Content, options?: ChatOptions): Promise<ChatReply>;
     chatStream(content: Content, options?: ChatOptions): Promise<AsyncIterable<StreamChunk>>;
     getMessages(): Promise<ChatMessage[]>;
-    /** Joins the turn that is running, if there is one. */
+    /** Streams the turn that is currently running, if there is one. */
     attach(): Promise<AsyncIterable<SyncChunk | StreamChunk>>;
     clear(): Promise<void>;
     save(): Promise<void>;

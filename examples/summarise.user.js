@@ -53,11 +53,11 @@ async function summarise() {
   button.disabled = false;
 }
 
-// Only a real click counts: a page could fake one to spend your tokens.
+// Ignore clicks that the page fakes, because they would spend your tokens.
 button.addEventListener("click", (event) => event.isTrusted && summarise());
 panel.addEventListener("dblclick", () => {
   panel.hidden = true;
 });
 
-// The sample page of `python3 install.py --try` needs no click.
+// On the sample page of `python3 install.py --try`, start without a click.
 if (location.hostname === "127.0.0.1" && location.pathname === "/catagent-sample") await summarise();

@@ -2,7 +2,7 @@
 // @name        Translate the selection
 // @namespace   catagent.examples
 // @version     1.0.0
-// @description Select text and press the button: the translation streams in; a tool gives the model its context
+// @description Translates the text that you select. The model can call a tool to read the paragraph around it
 // @match       *://*/*
 // @grant       CAT.agent.conversation
 // @noframes
@@ -11,11 +11,11 @@
 const language = new Intl.DisplayNames("en", { type: "language" }).of(navigator.language.split("-")[0]);
 
 const widget = Object.assign(document.createElement("catagent-translation"), { hidden: true });
-const offer = Object.assign(document.createElement("button"), { textContent: `Translate into ${language}` });
+const button = Object.assign(document.createElement("button"), { textContent: `Translate into ${language}` });
 const output = Object.assign(document.createElement("div"), { role: "status" });
-widget.attachShadow({ mode: "open" }).append(offer, output);
+widget.attachShadow({ mode: "open" }).append(button, output);
 widget.style.cssText = "position: absolute; z-index: 2147483647; font: 15px/1.5 system-ui, sans-serif";
-offer.style.cssText = "padding: 4px 10px; font: inherit; cursor: pointer";
+button.style.cssText = "padding: 4px 10px; font: inherit; cursor: pointer";
 output.style.cssText = `max-width: 28em; padding: 10px 14px; border-radius: 8px; background: #1f2933;
   color: #fff; white-space: pre-wrap`;
 document.documentElement.append(widget);
@@ -52,13 +52,13 @@ document.addEventListener("mouseup", (event) => {
   selection = { text: selected.toString().trim(), paragraph };
   Object.assign(widget.style, { left: `${Math.max(0, event.pageX - 80)}px`, top: `${event.pageY + 16}px` });
   widget.hidden = !selection.text;
-  offer.hidden = false;
+  button.hidden = false;
   output.hidden = true;
 });
 
-offer.addEventListener("click", (event) => {
+button.addEventListener("click", (event) => {
   if (!event.isTrusted) return; // A page could fake a click to spend your tokens.
-  offer.hidden = true;
+  button.hidden = true;
   output.hidden = false;
   output.textContent = "…";
   translate(selection).catch((error) => {

@@ -74,6 +74,7 @@ def lint():
     run(PYTHON, "-m", "ruff", "format", "--check", cwd=ROOT)
     run(PYTHON, "-m", "mypy", cwd=ROOT)
     run(PYTHON.with_name("lint-imports"), "--no-cache", cwd=ROOT)
+    run(PYTHON, "tests/protocol_types.py", "--check", cwd=ROOT)
     npm("run", "check", cwd=LINT)
 
 

@@ -1,23 +1,26 @@
-// What can be done in a tab.
+// The actions that the host can run in a tab.
 
 import { withDebugger } from "./debugger.js";
 import { withOtherSitesHidden } from "./frames.js";
 import { Hold } from "./holds.js";
-import { amongPageGlobals, inPage, withSecretsConcealed } from "./injection.js";
+import { callInPage, runInMainWorld, withSecretsConcealed } from "./injection.js";
 import { startMonitor } from "./monitors.js";
-import { getTab, loadedTab, pause, sendTab, shownIn } from "./tabs.js";
+import { currentDocument, getTab, loadedTab, navigateTab, pause } from "./tabs.js";
 
 /** @typedef {import("./injection.js").Target} Target */
 
 const WATCH_MS = 500;
 const LONGEST_SIDE = 16_000;
 
-/** @type {Record<string, (target: Target, params: any) => Promise<unknown>>} These can be tried again. */
+/**
+ * These only read, so they can be retried.
+ * @type {Record<string, (target: Target, params: any) => Promise<unknown>>}
+ */
 const READING = {
-  read: (target, { given }) => inPage(target, "read", given),
-  outline: (target, { selector }) => inPage(target, "outline", selector),
-  describe: (target, { given }) => inPage(target, "describe", given.selector),
-  // A capture changes its tab for a moment, so two must not overlap.
+  read: (target, { given }) => callInPage(target, "read", given),
+  outline: (target, { selector }) => callInPage(target, "outline", selector),
+  describe: (target, { given }) => callInPage(target, "describe", given.selector),
+  // Taking a screenshot briefly changes the page, so two of the same tab must not overlap.
   screenshot: (target, { given, sites }) =>
     navigator.locks.request(`screenshot ${target.tabId}`, () =>
       withSecretsConcealed(target, () =>
@@ -28,12 +31,12 @@ const READING = {
 
 /** @type {typeof READING} */
 const CHANGING = {
-  click: (target, { given }) => watched(target, WATCH_MS, () => click(target, given)),
-  fill: (target, { given }) => watched(target, 0, () => fill(target, given)),
-  scroll: (target, { given }) => inPage(target, "scroll", given),
-  execute: (target, { code }) => amongPageGlobals(target, code),
+  click: (target, { given }) => detectNavigation(target, WATCH_MS, () => click(target, given)),
+  fill: (target, { given }) => detectNavigation(target, 0, () => fill(target, given)),
+  scroll: (target, { given }) => callInPage(target, "scroll", given),
+  execute: (target, { code }) => runInMainWorld(target, code),
   monitor: (target, { holder }) => startMonitor(target, holder),
-  go: ({ tabId, url: from, signal }, { url, hold }) => sendTab(tabId, from, { url, hold }, signal),
+  go: ({ tabId, url: from, signal }, { url, hold }) => navigateTab(tabId, from, { url, hold }, signal),
   close: ({ tabId }) => chrome.tabs.remove(tabId),
   async activate({ tabId }) {
     await chrome.tabs.update(tabId, { active: true });
@@ -47,7 +50,7 @@ export async function act({ tab, site, action, params }, signal) {
     await chrome.tabs.reload(tab);
     await loadedTab({ tab }, signal);
   }
-  const target = { ...(await shownIn(tab)), signal };
+  const target = { ...(await currentDocument(tab)), signal };
   if (target.site !== site) return { moved: true };
   if (!READING[action]) {
     if (["click", "fill", "execute"].includes(action)) await Hold.on(tab)?.releaseIfLoaded();
@@ -56,16 +59,18 @@ export async function act({ tab, site, action, params }, signal) {
 
   const reading = READING[action](target, params);
   await reading.catch(() => {});
-  return (await shownIn(tab)).documentId === target.documentId ? { value: await reading } : { moved: true };
+  return (await currentDocument(tab)).documentId === target.documentId
+    ? { value: await reading }
+    : { moved: true };
 }
 
 /**
- * Does `work`, and reports whether the tab then went elsewhere or opened another.
+ * Runs `work`, and reports whether the tab then navigated or opened a new tab.
  * @param {Target} target
  * @param {number} milliseconds
  * @param {() => Promise<unknown>} work
  */
-async function watched({ tabId, url: before, documentId }, milliseconds, work) {
+async function detectNavigation({ tabId, url: before, documentId }, milliseconds, work) {
   /** @type {{tabId: number, url: string} | undefined} */
   let newTab;
   /** @param {{sourceTabId: number, tabId: number, url: string}} opened */
@@ -89,18 +94,19 @@ async function watched({ tabId, url: before, documentId }, milliseconds, work) {
 }
 
 /**
- * Real input, if the debugger can be had and the input would reach the element itself and not, say, a frame.
+ * Sends trusted input through the debugger. It does nothing if the debugger is unavailable, or if the input
+ * would reach something other than the element, such as a frame on top of it.
  * @param {Target} target
- * @param {string} aim The function of injected/actions.js that makes sure of that.
+ * @param {string} aim The function in injected/actions.js that checks where the input would go.
  * @param {object} given
  * @param {(send: import("./debugger.js").Send, aimed: any) => Promise<unknown>} input
- * @returns {Promise<boolean>} Whether it was tried.
+ * @returns {Promise<boolean>} Whether the input was sent.
  */
 async function tryTrusted(target, aim, given, input) {
   let tried = false;
   await withDebugger(target.tabId, target.signal, async (send) => {
     await send("Emulation.setFocusEmulationEnabled", { enabled: true });
-    const aimed = await inPage(target, aim, given);
+    const aimed = await callInPage(target, aim, given);
     tried = !!aimed;
     if (aimed) await input(send, aimed);
   }).catch(() => target.signal.throwIfAborted());
@@ -116,7 +122,7 @@ async function click(target, given) {
     }
   };
   if (!(given.trusted && (await tryTrusted(target, "aimPointer", given, press))))
-    await inPage(target, "click", given);
+    await callInPage(target, "click", given);
 }
 
 /** @type {(target: Target, given: {trusted: boolean, value: unknown}) => Promise<void>} */
@@ -128,19 +134,19 @@ async function fill(target, given) {
     for (const type of text ? [] : ["rawKeyDown", "keyUp"]) {
       await send("Input.dispatchKeyEvent", { type, key: "Delete", windowsVirtualKeyCode: 46 });
     }
-    await inPage(target, "changed");
+    await callInPage(target, "changed");
   };
   if (!(given.trusted && (await tryTrusted(target, "aimKeys", given, type))))
-    await inPage(target, "fill", given);
+    await callInPage(target, "fill", given);
 }
 
 /** @type {(target: Target, given: {quality: number, fullPage: boolean, selector: string}) => Promise<string>} */
 async function screenshot(target, given) {
   const measure = async () => {
-    const { beyond, pixelRatio, ...area } = await inPage(target, "area", given);
+    const { beyond, pixelRatio, ...area } = await callInPage(target, "area", given);
     if (!area.width || !area.height)
       throw CatagentChannel.error("tool_error", `The element ${given.selector} is not visible.`);
-    // JPEG and graphics cards have their limits, so a very long page is made smaller.
+    // JPEG and graphics cards limit an image's size, so a very long page is scaled down.
     const scale = Math.min(1, LONGEST_SIDE / pixelRatio / Math.max(area.width, area.height));
     return { area, scale, beyond, pixelRatio };
   };
@@ -156,7 +162,7 @@ async function screenshot(target, given) {
   }
   /** @param {import("./debugger.js").Send} send */
   const capture = async (send) => {
-    // Unless something watches it, a background tab draws nothing, and a capture waits for ever.
+    // A background tab draws nothing unless a screencast is running, so the capture would never finish.
     await send("Page.startScreencast", { format: "jpeg", maxWidth: 1, maxHeight: 1 });
     try {
       const { area, scale, beyond } = await measure();

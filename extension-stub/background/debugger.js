@@ -1,22 +1,25 @@
-// The browser's debugger. It shows a bar while it is attached, so it is attached only while something needs it.
+// The browser shows a warning bar while its debugger is attached, so we attach it only while it is needed.
 
 /** @typedef {(method: string, params?: Record<string, unknown>) => Promise<any>} Send */
 
-/** @type {Map<number, number>} How many need it, by tab. */
+/** @type {Map<number, number>} How many operations are using the debugger in each tab. */
 const users = new Map();
-/** @type {Promise<unknown>} Attaching and detaching take turns. */
+/** @type {Promise<unknown>} The queue that keeps attaching and detaching from overlapping. */
 let changing = Promise.resolve();
 
 /**
  * @template T
  * @param {number} tabId
- * @param {AbortSignal} signal Detaches even if the page never answers.
+ * @param {AbortSignal} signal Aborting it detaches the debugger, even if the page never answers.
  * @param {(send: Send) => Promise<T>} work
  * @returns {Promise<T>}
  */
 export async function withDebugger(tabId, signal, work) {
   if (!chrome.debugger)
-    throw CatagentChannel.error("unsupported_browser", "Firefox cannot do that in this tab.");
+    throw CatagentChannel.error(
+      "unsupported_browser",
+      "This needs the debugger API, which Firefox does not have.",
+    );
   const target = { tabId };
   /** @type {(step: number) => Promise<void>} */
   const count = (step) => {

@@ -1,14 +1,14 @@
 // Notifications, downloads and the tabs that scripts open.
 
 import { newTab } from "./tabs.js";
-import { placeFor } from "./windows.js";
+import { tabPropertiesFor } from "./windows.js";
 
 /** @typedef {import("./services.js").Service} Service */
 
 const ICON = "/pages/icon.png";
 
 /**
- * Resolves when one of the events is about `id`, with that event's place in the list.
+ * Resolves when one of the events fires for `id`, with that event's index in the list, or -1 if aborted.
  * @param {chrome.events.Event<any>[]} events
  * @param {unknown} id
  * @param {AbortSignal} signal
@@ -33,7 +33,10 @@ export function postNotification({ title, text, source, image, id = crypto.rando
   return create(image || ICON).catch(() => create(ICON));
 }
 
-/** @type {Service} Gives whether it was clicked. It outlasts its caller. */
+/**
+ * Returns whether the notification was clicked. It stays on screen if the call is cancelled.
+ * @type {Service}
+ */
 export async function showNotification({ timeout, ...notice }, signal) {
   const { notifications } = chrome;
   const id = crypto.randomUUID();
@@ -47,7 +50,7 @@ export async function showNotification({ timeout, ...notice }, signal) {
 
 /** @type {Service} */
 export async function startDownload({ download: { url: given, name, headers, saveAs }, window }) {
-  // Firefox downloads no data URL. Only its background can make an object URL.
+  // Firefox cannot download a data URL, so it gets an object URL. Chromium's service worker cannot make one.
   const url =
     given.startsWith("data:") && !chrome.offscreen
       ? URL.createObjectURL(await (await fetch(given)).blob())
@@ -75,7 +78,7 @@ export async function openTab({ wanted: { url, active, insert, setParent }, open
     index: insert ? from.index + 1 : undefined,
     openerTabId: setParent ? from.id : undefined,
   };
-  const kind = await placeFor(window, from?.windowId);
+  const kind = await tabPropertiesFor(window, from?.windowId);
   return (await newTab({ url, hold }, { active, ...kind, ...place }, signal)).id;
 }
 

@@ -1,18 +1,23 @@
-// Shows the host's questions in windows of the extension's own, which no page can draw or click.
+// Shows the host's questions in the extension's own windows, which a web page cannot imitate or click.
 
-/** @type {Map<string, {dialog: object, answer(choice: string): void}>} */
+/** @type {Map<string, {dialog: FromHost.Dialog, answer(choice: string): void}>} */
 const shown = new Map();
 
-/** @type {import("./services.js").Service} Gives the choice, or "" if the window was closed. */
+/**
+ * Returns the user's choice, or "" if the window was closed.
+ * @param {{dialog: FromHost.Dialog}} params
+ * @param {AbortSignal} signal
+ */
 export async function showDialog({ dialog }, signal) {
   const id = crypto.randomUUID();
   const { promise, resolve: answer } = Promise.withResolvers();
   shown.set(id, { dialog, answer });
   signal.addEventListener("abort", () => answer(""));
 
-  const long = dialog.field || dialog.large || dialog.sections.some((/** @type {{code?: string}} */ { code }) => code);
+  const long = dialog.field || dialog.large || dialog.sections.some(({ code }) => code);
   const size = long ? { width: 720, height: 760 } : { width: 560, height: 420 };
-  // Firefox saves what is typed into a normal window. Chromium shows our pages in no other kind.
+  // Firefox saves text that is typed in a normal window, so a private question gets a private window.
+  // Chromium can only show our pages in a normal window.
   const incognito = !!dialog.private && !chrome.offscreen;
   const opened = await chrome.windows.create({
     url: `/pages/dialog.html#${id}`,
@@ -32,7 +37,7 @@ export async function showDialog({ dialog }, signal) {
 }
 
 /**
- * Serves pages/dialog.js, which first asks what to show and then gives the answer.
+ * Handles the two messages from pages/dialog.js. The first asks what to show, and the second has the choice.
  * @param {{id: string, choice?: string}} message
  */
 export function serveDialog({ id, choice }) {

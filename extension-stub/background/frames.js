@@ -1,13 +1,13 @@
-// Keeps the frames of sites without consent out of a screenshot.
+// Hides frames from a screenshot if the user has not allowed their site to be read.
 
 const ATTEMPTS = 3;
-// A style of the user's, inside the frame itself, cannot be overridden by the frame or by the page around it.
+// This is a user style sheet inside the frame, so neither the frame nor the outer page can override it.
 const HIDING = /** @type {const} */ ({
   css: "*, ::before, ::after, ::backdrop { visibility: hidden !important; transition: none !important }",
   origin: "USER",
 });
 
-/** @param {string} url Empty for a frame that belongs to its parent, such as about:blank. */
+/** @param {string} url The result is empty for a frame that has its parent's origin, such as about:blank. */
 const siteOf = (url) =>
   /^(blob:)?https?:/.test(url) ? new URL(url).origin : url.startsWith("file:") ? url : "";
 
@@ -23,7 +23,7 @@ export async function frameSites({ tab }) {
 }
 
 /**
- * Runs `capture` while every frame is blank whose site is not in `allowed`.
+ * Runs `capture` while all frames from sites that are not in `allowed` are hidden.
  * @template T
  * @param {number} tabId
  * @param {string[]} allowed

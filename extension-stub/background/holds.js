@@ -1,7 +1,9 @@
-// While a page that the host opened is loading, its tab goes to another site only once the host has agreed.
+// Checks the redirects of a page that the host opened. While that page is loading, its tab is "held": the tab
+// can only go to another site after the host has allowed it.
 //
-// Firefox lets a listener delay a request. Chromium does not, so there a rule blocks the request, and the
-// error page is reloaded after a yes. A reload repeats the request as it was, with its method and initiator.
+// In Firefox a listener delays the request until the host answers. Chromium cannot delay a request, so a rule
+// blocks it, and we reload the error page if the host allows it. The reload repeats the original request,
+// with the same method and initiator.
 
 import { withDebugger } from "./debugger.js";
 
@@ -9,25 +11,25 @@ import { withDebugger } from "./debugger.js";
 
 const RULES = chrome.declarativeNetRequest;
 const POLL_MS = 20;
-/** A page that redirects at once does so within this time after it has loaded. */
+/** How long to wait after a page has loaded, in case it redirects immediately. */
 const SETTLED_MS = 100;
-/** A navigation that has shown no page by then was a download, or was given up. */
+/** A navigation that has shown no page after this time was a download, or was abandoned. */
 const NO_PAGE_MS = 1000;
 const AFTER_LOAD_MS = 1200;
-/** For a page that is shown, but never finishes loading. */
+/** The timeout for a page that is shown but never finishes loading. */
 const LONGEST_LOAD_MS = 30_000;
-/** For a navigation that never starts. Questions to the user may come first. */
+/** The timeout for a navigation that never starts. It is long because the user may be asked first. */
 const LONGEST_START_MS = 15 * 60_000;
-/** For each step of repeating a blocked request. */
+/** The timeout for each step of repeating a blocked request. */
 const REPEAT_MS = 10_000;
 
-/** @type {Map<string, Hold>} By the id that the host gave. */
+/** @type {Map<string, Hold>} The keys are ids that the host chooses. */
 const holds = new Map();
 let lastRule = 0;
 
 /**
- * The tabs in which a rule may have blocked the user's own request, which is then repeated.
- * Rules outlive the service worker, so at first these are the tabs that an earlier one held.
+ * The tabs in which a rule may have blocked a request that the user made. Such a request is repeated. Rules
+ * outlive the service worker, so the set starts with the tabs that the previous worker held.
  */
 const leftOver = (async () => {
   const rules = (await RULES?.getSessionRules()) ?? [];
@@ -43,18 +45,21 @@ export class Hold {
   #ask;
   #ending = new AbortController();
   #isNewTab = false;
-  /** @type {Set<string>} The starts of the URLs that may be requested. */
+  /** @type {Set<string>} The URL prefixes (scheme and host) that the tab may request. */
   #allowed = new Set();
   /** @type {number[]} */
   #rules = [];
-  /** A request is under way or is waiting for an answer, and its page is not shown yet. */
+  /** True while a request is in progress or waiting for permission, and its page is not shown yet. */
   #pending = true;
   #asking = 0;
   #shownAt = Date.now();
-  /** For how long the tab has been seen to be idle. It counts polls, which a busy computer delays. */
+  /** How long the tab has been idle. It counts polls, not clock time, so a busy computer waits longer. */
   #idleMs = 0;
   #requests = 0;
-  /** @type {string | undefined} The id of the request that is under way. Firefox may call its tab complete. */
+  /**
+   * The id of the request in progress. Firefox may report the tab as complete during it.
+   * @type {string | undefined}
+   */
   #inFlight;
 
   /** @param {(url: string, signal: AbortSignal) => Promise<unknown>} ask Rejects if the URL is refused. */
@@ -78,7 +83,7 @@ export class Hold {
     return this.#ending.signal.aborted;
   }
 
-  /** Whether the page has loaded, and has not redirected at once. */
+  /** Whether the page has loaded and did not redirect immediately. */
   get settled() {
     return this.ended || (!this.#asking && this.#idleMs >= (this.#pending ? NO_PAGE_MS : SETTLED_MS));
   }
@@ -113,7 +118,7 @@ export class Hold {
       const endless = !this.#asking && !this.#inFlight && Date.now() - this.#shownAt > LONGEST_LOAD_MS;
       if (endless || this.#idleMs > AFTER_LOAD_MS) return;
     }
-    // Nobody is left to ask, and the request under way could still be redirected.
+    // The host can no longer be asked, and the request in progress could still be redirected.
     if (this.#pending && !this.settled) await this.#stop();
   }
 
@@ -122,7 +127,7 @@ export class Hold {
     await RULES?.updateSessionRules({ removeRuleIds: this.#rules });
   }
 
-  /** Where the page goes after a click or a script is no longer part of the navigation. */
+  /** Ends the hold before a click or a script, because where those lead is not part of the navigation. */
   async releaseIfLoaded() {
     if (this.settled) await this.release();
   }
@@ -141,8 +146,8 @@ export class Hold {
     this.leaving();
     this.#inFlight = request.requestId;
     this.#requests++;
-    if (!isUsersOwn(request) || this.ended) return;
-    // The user has taken the tab over. The rules may already have blocked this request.
+    if (!isUserNavigation(request) || this.ended) return;
+    // The user has navigated the tab themselves. Our rules may already have blocked this request.
     leftOver.then((tabs) => tabs.add(request.tabId));
     this.release();
   }
@@ -152,7 +157,7 @@ export class Hold {
   }
 
   /**
-   * Whether the request may go on. If it may, `resume` is run first.
+   * Returns whether the request is allowed. If it is, and it was blocked, `resume` repeats it first.
    * @param {Request} request
    * @param {() => Promise<unknown>} [resume]
    */
@@ -179,9 +184,7 @@ export class Hold {
     }
   }
 
-  /**
-   * Leaves the page, so that neither it nor a restored session can try again once the hold is over.
-   */
+  /** Leaves the page, so that neither the page nor a restored session can retry after the hold has ended. */
   async #stop() {
     const tabId = this.tabId;
     if (this.ended || this.#stopping || tabId === undefined) return;
@@ -196,10 +199,10 @@ export class Hold {
   /** @param {string} url */
   async #allow(url) {
     const start = startOf(url);
-    // In a rule, a star would stand for any site.
+    // In a rule, "*" is a wildcard that would match other sites.
     if (start.includes("*"))
-      throw CatagentChannel.error("invalid_argument", `"${start}" is not a usable address.`);
-    // Browsers try https first by themselves.
+      throw CatagentChannel.error("invalid_argument", `"${start}" is not a valid address.`);
+    // Browsers may upgrade an http URL to https, so allow both.
     for (const each of new Set([start, start.replace(/^http:(?=[^:]*$)/, "https:")])) {
       this.#allowed.add(each);
       await this.#addRule("allow", `|${each}`);
@@ -227,7 +230,10 @@ export class Hold {
   }
 }
 
-/** @type {import("./services.js").Service} Lasts as long as the hold, which `sendTab` puts on a tab. */
+/**
+ * Creates a hold and runs until it ends. `navigateTab` attaches the hold to a tab.
+ * @type {import("./services.js").Service}
+ */
 export async function keepHold({ id }, signal, _host, callBack) {
   const hold = new Hold((url, ending) => callBack("tabs.admit", { url }, ending));
   holds.set(id, hold);
@@ -244,7 +250,7 @@ export async function keepHold({ id }, signal, _host, callBack) {
  * Whether the request came from the browser's own controls, such as the address bar or a bookmark.
  * @param {{initiator?: string, originUrl?: string}} request
  */
-export function isUsersOwn({ initiator, originUrl }) {
+export function isUserNavigation({ initiator, originUrl }) {
   return !(initiator ?? originUrl);
 }
 
@@ -291,9 +297,9 @@ async function repeat({ tabId, url, method }) {
     const { status } = await chrome.tabs.get(tabId);
     return status === "complete" && frame?.errorOccurred && frame.url.split("#")[0] === url.split("#")[0];
   };
-  if (!(await waitUntil(isShown))) return; // The tab has gone elsewhere meanwhile.
+  if (!(await waitUntil(isShown))) return; // The tab has navigated elsewhere in the meantime.
   if (method === "GET") await chrome.tabs.reload(tabId);
-  // Any other reload of a form's result would ask the user whether to send the form again.
+  // `tabs.reload` would ask the user whether to submit the form again. The debugger's reload does not.
   else await withDebugger(tabId, AbortSignal.timeout(REPEAT_MS), (send) => send("Page.reload"));
 }
 

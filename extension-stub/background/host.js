@@ -1,31 +1,30 @@
-// One run of the native host, shared by all ports.
+// The connection to one host process. All ports share it.
 
 const HOST_NAME = "catagent.host";
-const PROTOCOL = 2;
-const GREETING_TIMEOUT_MS = 30_000;
+const PROTOCOL = 3;
+const START_TIMEOUT_MS = 30_000;
 const INSTALL = "Run `python3 install.py` in catagent's folder, or `catagent install`, then try again.";
 
 /**
- * @typedef {{kind: "script" | "sandbox" | "page" | "background", id?: string, tab?: number, origin?: string, firefox?: boolean, window?: import("./windows.js").WindowKind}} Caller
  * @typedef {{receive(packets: Packet[]): void, close(failure: Failure): void}} Endpoint
  */
 
 export class Host {
   /** @type {string | undefined} */
   version;
-  /** @type {Failure | undefined} Set once this run has ended. */
+  /** @type {Failure | undefined} Why the connection ended, once it has. */
   failure;
 
   #native = chrome.runtime.connectNative(HOST_NAME);
-  #silence = setTimeout(
+  #startTimer = setTimeout(
     () => this.end(unavailable(`The catagent host did not start. ${INSTALL}`)),
-    GREETING_TIMEOUT_MS,
+    START_TIMEOUT_MS,
   );
   /** @type {Map<number, Endpoint>} */
   #endpoints = new Map();
   #lastPort = 0;
-  /** @type {object[]} Nothing is sent until the host is known to speak our protocol. */
-  #held = [];
+  /** @type {object[]} Frames wait here until the host has confirmed that it uses our protocol version. */
+  #queued = [];
 
   constructor() {
     this.#native.onMessage.addListener((frame) => this.#receive(frame));
@@ -37,8 +36,8 @@ export class Host {
   }
 
   /**
-   * Opens a port. The host takes `caller` as the sender of everything on it.
-   * @param {Caller} caller
+   * Opens a port. The host treats everything on this port as coming from `caller`.
+   * @param {ToHost.Caller} caller
    * @param {Endpoint} endpoint
    */
   open(caller, endpoint) {
@@ -60,9 +59,9 @@ export class Host {
     if (this.failure) return;
     try {
       if (this.version) this.#native.postMessage(frame);
-      else this.#held.push(frame);
+      else this.#queued.push(frame);
     } catch (error) {
-      console.error(error); // A script has gone around its channel, and sent what is not JSON.
+      console.error(error); // A script bypassed its channel and sent a value that is not JSON.
     }
   }
 
@@ -71,9 +70,9 @@ export class Host {
     if (failure) this.end(failure);
     else if (!hello) this.#endpoints.get(port)?.receive(packets);
     else if (hello.protocol === PROTOCOL) {
-      clearTimeout(this.#silence);
+      clearTimeout(this.#startTimer);
       this.version = hello.version;
-      for (const frame of this.#held.splice(0)) this.#send(frame);
+      for (const frame of this.#queued.splice(0)) this.#send(frame);
     } else {
       const ours = chrome.runtime.getManifest().version;
       const fix =
@@ -84,9 +83,10 @@ export class Host {
     }
   }
 
-  /** @param {string} reason The browser's words. */
+  /** @param {string} reason The browser's error message. */
   #explain(reason) {
-    if (this.version) return unavailable("The catagent host stopped. It restarts by itself; try again.");
+    if (this.version)
+      return unavailable("The catagent host stopped. It restarts automatically, so try again.");
     if (reason.includes("administrator")) return unavailable(`${reason} Ask them to allow ${HOST_NAME}.`);
     const state = /not found|No such native/.test(reason)
       ? "is not installed for this browser"
@@ -101,7 +101,7 @@ export class Host {
   end(failure) {
     if (this.failure) return;
     this.failure = failure;
-    clearTimeout(this.#silence);
+    clearTimeout(this.#startTimer);
     this.#native.disconnect();
     for (const endpoint of this.#endpoints.values()) endpoint.close(failure);
   }

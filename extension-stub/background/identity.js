@@ -1,5 +1,6 @@
-// Chromium does not say which script opened a port. So each script's registered code holds a random token,
-// which neither the page nor another script can read, and gives it as the port's name.
+// Identifies the script behind a port, which Chromium does not tell us. Each script's registered code
+// contains a random token that neither the page nor another script can read. The script sends it as the
+// port's name.
 
 import { windowOf } from "./windows.js";
 
@@ -9,7 +10,7 @@ let tokens = chrome.storage.local
   .then((stored) => ({ .../** @type {object} */ (stored.tokens) }));
 
 /**
- * Gives each of these scripts a token, and forgets all others.
+ * Makes sure that each of these scripts has a token, and deletes the tokens of all other scripts.
  * @param {string[]} ids
  */
 export function issueTokens(ids) {
@@ -22,9 +23,9 @@ export function issueTokens(ids) {
 }
 
 /**
- * The script that opened this port.
+ * Returns the script that opened this port, or undefined if its token is not known.
  * @param {chrome.runtime.Port} port
- * @returns {Promise<import("./host.js").Caller | undefined>}
+ * @returns {Promise<ToHost.Caller | undefined>}
  */
 export async function identify({ name, sender }) {
   const id = Object.entries(await tokens).find(([, token]) => token === name)?.[0];

@@ -1,8 +1,8 @@
-// Running code in one particular document, and in no other that its tab may have gone to.
+// Runs code in one specific document. If the tab has navigated since, the code does not run in the new one.
 
 import { withDebugger } from "./debugger.js";
 
-/** @typedef {import("./tabs.js").Shown & {signal: AbortSignal}} Target */
+/** @typedef {import("./tabs.js").TabDocument & {signal: AbortSignal}} Target */
 
 const SECRETS = "/injected/secrets.js";
 const FILES = [SECRETS, "/injected/elements.js", "/injected/outline.js", "/injected/actions.js"];
@@ -12,17 +12,17 @@ const call = (name, args) =>
   Object.hasOwn(globalThis, "catagentAct") ? Reflect.get(globalThis, "catagentAct")(name, args) : null;
 
 /**
- * Calls a function of injected/actions.js, in a world that the page cannot see.
+ * Calls a function in injected/actions.js. It runs in the isolated world, which the page cannot see.
  * @param {Target} target
  * @param {string} name
  * @param {unknown[]} args
  */
-export async function inPage(target, name, ...args) {
+export async function callInPage(target, name, ...args) {
   if (!target.site) {
     const texts = await Promise.all(FILES.map(async (file) => (await fetch(file)).text()));
     const calling = `(${call})(...${JSON.stringify([name, args])})`;
     return unwrap(
-      await inEmptyPage(target, `${calling} ?? (() => { ${texts.join("\n")}\nreturn ${calling}; })()`),
+      await runInBlankPage(target, `${calling} ?? (() => { ${texts.join("\n")}\nreturn ${calling}; })()`),
     );
   }
   const where = { target: pinned(target), injectImmediately: true };
@@ -34,17 +34,17 @@ export async function inPage(target, name, ...args) {
 }
 
 /**
- * Runs a function body among the page's own globals. No content security policy applies to it.
+ * Runs a function body in the page's main world. The page's content security policy does not block it.
  * @param {Target} target
  * @param {string} body
  */
-export async function amongPageGlobals(target, body) {
+export async function runInMainWorld(target, body) {
   const settle = `.then((value) => JSON.stringify({ value })).catch((error) => JSON.stringify({ message: String(error?.message ?? error) }))`;
   const code = `(async function () {${body}\n})()${settle}`;
   const where = { target: pinned(target), injectImmediately: true };
   const answer = target.site
     ? (await chrome.userScripts.execute({ ...where, world: "MAIN", js: [{ code }] }))[0]?.result
-    : await inEmptyPage(target, code);
+    : await runInBlankPage(target, code);
   if (typeof answer !== "string") {
     throw CatagentChannel.error(
       "tool_error",
@@ -55,7 +55,7 @@ export async function amongPageGlobals(target, body) {
 }
 
 /**
- * Does `work` while the secret fields in all of a tab's frames are covered.
+ * Runs `work` while the secret fields in all frames of the tab are covered.
  * @template T
  * @param {Target} page
  * @param {() => Promise<T>} work
@@ -80,11 +80,11 @@ function pinned({ tabId, documentId }) {
 }
 
 /**
- * Extensions have no access to an empty page, but the debugger has.
+ * Runs code in about:blank. Extensions cannot inject scripts there, so this uses the debugger.
  * @param {Target} target
  * @param {string} code
  */
-function inEmptyPage({ tabId, signal }, code) {
+function runInBlankPage({ tabId, signal }, code) {
   return withDebugger(tabId, signal, async (send) => {
     const expression = `if (origin === "null" && location.protocol === "about:") ${code}`;
     return (await send("Runtime.evaluate", { expression, awaitPromise: true })).result.value;

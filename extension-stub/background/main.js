@@ -1,9 +1,10 @@
-// The service worker. Listeners are added at the top level, or the browser would not wake it for them.
+// The service worker. Listeners must be added at the top level, or the browser does not wake the worker for
+// them.
 
 import { serveDialog } from "./dialogs.js";
 import { watchHeldTabs } from "./holds.js";
 import { identify, isOurPage } from "./identity.js";
-import { noteChoice, watchLinks } from "./links.js";
+import { noteUserChoice, watchLinks } from "./links.js";
 import { runOnDemand } from "./registry.js";
 import { relay } from "./relay.js";
 import { callHost, check, runningHost } from "./supervisor.js";
@@ -40,7 +41,7 @@ chrome.runtime.onInstalled.addListener(async ({ reason }) => {
 });
 
 chrome.runtime.onMessage.addListener((message, sender, respond) => {
-  if (message.about === "link") noteChoice(message.url);
+  if (message.about === "link") noteUserChoice(message.url);
   if (message.about === "link" || !isOurPage(sender)) return false;
   const answer = message.about === "dialog" ? Promise.resolve(serveDialog(message)) : check();
   answer.then(respond, () => respond(undefined));
@@ -50,14 +51,17 @@ chrome.runtime.onMessage.addListener((message, sender, respond) => {
 chrome.contextMenus.onClicked.addListener(async ({ menuItemId, frameId = 0, frameUrl, pageUrl }, tab) => {
   const id = String(menuItemId);
   await check();
-  if (tab?.id && (await callHost("scripts.covers", { id, url: frameUrl ?? pageUrl }))) {
+  if (tab?.id && (await callHost("scripts.covers", { id, url: frameUrl ?? pageUrl ?? "" }))) {
     await runOnDemand(id, { tabId: tab.id, frameIds: [frameId] });
   }
 });
 
 check();
 
-/** `catagent browser` starts on our page, which the browser blocks if it has not loaded us yet. */
+/**
+ * `catagent browser` opens the options page first. The browser blocks that page if the extension has not
+ * loaded yet, so load it again.
+ */
 async function retryStartPage() {
   const page = chrome.runtime.getURL("pages/options.html");
   const tabs = (await chrome.tabs.query({})).filter((tab) => (tab.pendingUrl ?? tab.url)?.startsWith(page));

@@ -1,13 +1,13 @@
-// Monitors record the elements that a page adds, and accept its dialogs.
+// A monitor records the elements that a page adds, and accepts the page's alerts, confirms and prompts.
 
 import { withDebugger } from "./debugger.js";
-import { inPage } from "./injection.js";
+import { callInPage } from "./injection.js";
 
 /** @typedef {{target: import("./injection.js").Target, dialogs: object[], end(): Promise<unknown>}} Monitor */
 
-const MOST_DIALOGS = 200;
+const MAX_DIALOGS = 200;
 
-/** @type {Map<string, Map<number, Monitor>>} By holder, then by tab. */
+/** @type {Map<string, Map<number, Monitor>>} By holder (the id of the calling port), then by tab. */
 const held = new Map();
 
 /** @param {string} holder */
@@ -17,7 +17,10 @@ function monitorsOf(holder) {
   return /** @type {Map<number, Monitor>} */ (monitors);
 }
 
-/** @type {import("./services.js").Service} Lasts as long as the caller whose monitors these are. */
+/**
+ * Runs until the holder's port closes, and then stops its monitors.
+ * @type {import("./services.js").Service}
+ */
 export async function holdMonitors({ holder }, signal) {
   await new Promise((resolve) => signal.addEventListener("abort", resolve));
   await Promise.all([...monitorsOf(holder).keys()].map((tab) => stopMonitor({ holder, tab })));
@@ -40,8 +43,9 @@ export async function startMonitor(page, holder) {
   /** @type {(source: chrome.debugger.Debuggee, method: string, params?: any) => void} */
   const onEvent = ({ tabId }, method, { url, type, message, defaultPrompt } = {}) => {
     if (tabId !== page.tabId || method !== "Page.javascriptDialogOpening") return;
-    if (url !== page.url && URL.parse(url)?.origin !== page.site) return; // Another site's is the user's to answer.
-    if (dialogs.length < MOST_DIALOGS) dialogs.push({ type, message });
+    // Leave another site's dialog for the user to answer.
+    if (url !== page.url && URL.parse(url)?.origin !== page.site) return;
+    if (dialogs.length < MAX_DIALOGS) dialogs.push({ type, message });
     const answer = { accept: true, promptText: defaultPrompt };
     chrome.debugger.sendCommand({ tabId }, "Page.handleJavaScriptDialog", answer).catch(() => {});
   };
@@ -60,13 +64,13 @@ export async function startMonitor(page, holder) {
   };
   monitorsOf(holder).set(page.tabId, { target, dialogs, end });
   await ready.promise;
-  await inPage(target, "startMonitor", holder);
+  await callInPage(target, "startMonitor", holder);
 }
 
 /** @param {{holder: string, tab: number}} params */
 export async function peekMonitor({ holder, tab }) {
   const monitor = held.get(holder)?.get(tab);
-  const nodeCount = monitor ? await inPage(monitor.target, "peekMonitor", holder).catch(() => 0) : 0;
+  const nodeCount = monitor ? await callInPage(monitor.target, "peekMonitor", holder).catch(() => 0) : 0;
   const dialogCount = monitor?.dialogs.length ?? 0;
   return { hasChanges: dialogCount + nodeCount > 0, dialogCount, nodeCount };
 }
@@ -77,9 +81,9 @@ export async function stopMonitor({ holder, tab }) {
   if (!monitor) return { dialogs: [], addedNodes: [] };
   held.get(holder)?.delete(tab);
   await monitor.end();
-  // What was added to a document that the tab has left is gone with it.
+  // If the tab has navigated, the elements that were added to the old document are lost.
   return {
     dialogs: monitor.dialogs,
-    addedNodes: await inPage(monitor.target, "stopMonitor", holder).catch(() => []),
+    addedNodes: await callInPage(monitor.target, "stopMonitor", holder).catch(() => []),
   };
 }

@@ -1,29 +1,30 @@
-// A service worker has no document, so it has one made for offscreen/chores.js. Firefox's background has one.
+// Runs the functions in offscreen/operations.js, which need a DOM. Chromium's service worker has none, so it
+// sends them to an offscreen document. Firefox's background page runs them itself.
 
-import * as chores from "../offscreen/chores.js";
+import * as operations from "../offscreen/operations.js";
 
-/** @typedef {typeof chores} Chores */
+/** @typedef {typeof operations} Operations */
 
 const PAGE = chrome.runtime.getURL("offscreen/document.html");
 
 /** @type {Promise<{postMessage(message: unknown, transfer: Transferable[]): void}> | undefined} */
-let made;
+let offscreenClient;
 
 /**
- * @template {keyof Chores} Name
+ * @template {keyof Operations} Name
  * @param {Name} name
- * @param {Parameters<Chores[Name]>} args
- * @returns {Promise<Awaited<ReturnType<Chores[Name]>>>}
+ * @param {Parameters<Operations[Name]>} args
+ * @returns {Promise<Awaited<ReturnType<Operations[Name]>>>}
  */
-export async function chore(name, ...args) {
-  if (!chrome.offscreen) return Reflect.apply(Reflect.get(chores, name), undefined, args);
-  made ??= make().catch((error) => {
-    made = undefined;
+export async function runWithDom(name, ...args) {
+  if (!chrome.offscreen) return Reflect.apply(Reflect.get(operations, name), undefined, args);
+  offscreenClient ??= createDocument().catch((error) => {
+    offscreenClient = undefined;
     throw error;
   });
   const { port1, port2 } = new MessageChannel();
   const ports = args.filter((arg) => arg instanceof MessagePort);
-  (await made).postMessage({ name, args }, [port2, ...ports]);
+  (await offscreenClient).postMessage({ name, args }, [port2, ...ports]);
   /** @type {MessageEvent} */
   const { data } = await new Promise((resolve) => {
     port1.onmessage = resolve;
@@ -31,8 +32,8 @@ export async function chore(name, ...args) {
   return data;
 }
 
-async function make() {
-  // One that an earlier worker left holds sandboxes that nobody can reach.
+async function createDocument() {
+  // A document left by a previous worker contains sandboxes that can no longer be reached.
   if (await chrome.offscreen.hasDocument()) await chrome.offscreen.closeDocument();
   const justification = "Holds the sandboxes of skills, and writes to the clipboard for scripts.";
   await chrome.offscreen.createDocument({

@@ -1,10 +1,9 @@
-// Keeps the browser's registered user scripts equal to the host's list.
+// Keeps the user scripts that are registered in the browser in sync with the host's list.
 
 import { issueTokens } from "./identity.js";
 import { wrap } from "./wrapper.js";
 
 /**
- * @typedef {import("./wrapper.js").Script} Script
  * @typedef {chrome.userScripts.RegisteredUserScript} Entry
  * @typedef {{id: string, name: string, problem?: string}} Outcome
  */
@@ -15,7 +14,7 @@ const WORLD_CSP = "script-src 'self' 'unsafe-eval' 'wasm-unsafe-eval'";
 /** @type {Map<string, Entry>} The scripts that run from the context menu. */
 const onDemand = new Map();
 
-/** Whether the user has switched on "Allow User Scripts". The API is missing or throws until then. */
+/** Whether the user has turned on "Allow User Scripts". Until then, the API is missing or throws. */
 export async function userScriptsAllowed() {
   try {
     await chrome.userScripts.getScripts({ ids: [] });
@@ -26,7 +25,7 @@ export async function userScriptsAllowed() {
 }
 
 /**
- * @param {Script[]} scripts
+ * @param {FromHost.Registration[]} scripts
  * @returns {Promise<Outcome[]>}
  */
 export async function register(scripts) {
@@ -37,7 +36,7 @@ export async function register(scripts) {
   onDemand.clear();
 
   const outcomes = [];
-  // One at a time: a script that the browser refuses would take a whole batch with it.
+  // Register one script at a time, because the browser rejects a whole batch if one script is invalid.
   for (const script of scripts) {
     const { id, name } = script;
     try {
@@ -76,7 +75,7 @@ export async function runOnDemand(id, target) {
  * @param {Entry} entry
  */
 async function replace(old, entry) {
-  // The code holds the header and the token, so scripts with equal code are equal.
+  // The code includes the header and the token, so if the code is unchanged then nothing has changed.
   const [before, after] = [old, entry].map((each) => each?.js?.map(({ code }) => code).join("\n"));
   if (before === after) return;
   if (old) await chrome.userScripts.unregister({ ids: [old.id] });
@@ -104,17 +103,18 @@ async function makeWorld(worldId) {
     .configureWorld({ worldId, messaging: true, csp: WORLD_CSP })
     .catch(({ message }) => {
       throw new Error(
-        `The browser has no world left for it. Switch other scripts with grants off. (${message})`,
+        `Chrome can isolate at most 100 scripts that have a @grant. Disable one to run this script. (${message})`,
       );
     });
 }
 
 /**
- * Resets every world's settings but these, and returns the worlds that are still set up.
+ * Resets the configuration of every world that is not in `wanted`, and returns those that remain configured.
  * @param {Set<string | undefined>} wanted
  */
 async function keepWorlds(wanted) {
-  // After a restart, Chromium can list settings that are not in effect, and ignores being given them again.
+  // After a restart, Chromium can list configurations that are not in effect, and setting them again does
+  // nothing. So reset all of them once in each browser session.
   const { worldsAreFresh } = await chrome.storage.session.get("worldsAreFresh");
   const kept = new Set();
   for (const { worldId } of await chrome.userScripts.getWorldConfigurations()) {

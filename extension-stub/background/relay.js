@@ -1,21 +1,22 @@
-// Passes the packets of a script or a page to the host and back, without reading them.
+// Forwards packets between a script or page and the host, without reading them.
 
 /**
  * @param {chrome.runtime.Port} port
- * @param {Promise<import("./host.js").Caller | undefined>} identified
+ * @param {Promise<ToHost.Caller | undefined>} identified
  * @param {() => import("./host.js").Host} runningHost
  */
 export async function relay(port, identified, runningHost) {
-  /** @type {unknown[]} What arrives while the script is being identified. */
+  /** @type {unknown[]} Packets that arrive while the script is still being identified. */
   const early = [];
   let gone = false;
   /** @type {{send(packets: unknown): void, close(): void}} */
-  let link = { send: (packets) => early.push(packets), close: () => {} };
-  port.onMessage.addListener((packets) => link.send(packets));
+  let connection = { send: (packets) => early.push(packets), close: () => {} };
+  port.onMessage.addListener((packets) => connection.send(packets));
   port.onDisconnect.addListener(() => {
-    void chrome.runtime.lastError; // Set when the page was cached, and logged unless read.
+    // This is set when the page enters the back/forward cache. The browser logs it unless it is read.
+    void chrome.runtime.lastError;
     gone = true;
-    link.close();
+    connection.close();
   });
 
   /** @param {Packet[] | Failure} message */
@@ -23,7 +24,7 @@ export async function relay(port, identified, runningHost) {
     try {
       port.postMessage(message);
     } catch {
-      link.close(); // The page has gone, ahead of the event that says so.
+      connection.close(); // The page has closed, but the disconnect event has not arrived yet.
     }
   };
   /** @param {Failure} failure */
@@ -40,7 +41,7 @@ export async function relay(port, identified, runningHost) {
     });
     return;
   }
-  link = runningHost().open(caller, { receive, close });
-  for (const packets of early.splice(0)) link.send(packets);
-  if (gone) link.close(); // What a page sent as it left still counts.
+  connection = runningHost().open(caller, { receive, close });
+  for (const packets of early.splice(0)) connection.send(packets);
+  if (gone) connection.close(); // Close last, so that packets sent while the page was closing are delivered.
 }

@@ -1,4 +1,4 @@
-// What the host can ask of the browser. It has checked the permissions by then.
+// The methods that the host can call in the browser. The host checks permissions before it calls them.
 
 import { act } from "./actions.js";
 import { cookieHeader, storeCookies } from "./cookies.js";
@@ -14,12 +14,14 @@ import { showDialog } from "./dialogs.js";
 import { frameSites } from "./frames.js";
 import { keepHold } from "./holds.js";
 import { holdMonitors, peekMonitor, stopMonitor } from "./monitors.js";
-import { chore } from "./offscreen.js";
+import { runWithDom } from "./offscreen.js";
 import { closeSandbox, openSandbox } from "./sandboxes.js";
 import { createTab, findTab, listTabs, loadedTab, locate } from "./tabs.js";
 
 /**
- * @typedef {(method: string, params: object, signal: AbortSignal) => Promise<unknown>} CallBack Calls the host as part of its own call.
+ * @typedef {<M extends HostMethod>(method: M, params: HostParams<M>, signal: AbortSignal) =>
+ *   Promise<HostResult<M>>} CallBack
+ *   Calls the host, with the host's current call as the parent.
  * @typedef {(params: any, signal: AbortSignal, host: import("./host.js").Host, callBack: CallBack) => unknown} Service
  */
 
@@ -30,7 +32,7 @@ export const SERVICES = {
   "sandbox.close": closeSandbox,
   "cookies.header": cookieHeader,
   "cookies.store": storeCookies,
-  "clipboard.write": ({ text, type }) => chore("copy", text, type),
+  "clipboard.write": ({ text, type }) => runWithDom("copy", text, type),
   "notification.show": showNotification,
   "notification.post": postNotification,
   "identity.redirect": () => chrome.identity.getRedirectURL(),

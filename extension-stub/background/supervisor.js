@@ -1,4 +1,4 @@
-// Keeps a host running and its scripts registered, and knows what stands in the way.
+// Keeps the host running and its scripts registered, and reports any problem with either.
 
 import "../shared/packets.js";
 import "../shared/channel.js";
@@ -10,8 +10,8 @@ import { SERVICES } from "./services.js";
  * @typedef {object} Status
  * @property {string} [hostVersion]
  * @property {string} [hostProblem]
- * @property {boolean} allowed User scripts are switched on.
- * @property {Awaited<ReturnType<typeof register>>} [scripts] Once they are registered.
+ * @property {boolean} allowed Whether the user has allowed user scripts.
+ * @property {Awaited<ReturnType<typeof register>>} [scripts] Set once the scripts are registered.
  */
 
 const RESTART_MS = 500;
@@ -22,15 +22,18 @@ const STABLE_MS = 10_000;
 let host;
 /** @type {CatagentChannel} */
 let channel;
-let quickDeaths = 0;
-/** @type {Promise<import("./wrapper.js").Script[] | undefined>} The host's latest list; none if it failed first. */
+let quickCrashes = 0;
+/**
+ * The host's latest list of scripts, or undefined if it failed before sending one.
+ * @type {Promise<FromHost.Registration[] | undefined>}
+ */
 let listed = Promise.resolve(undefined);
 /** @type {{from?: unknown, outcomes?: Status["scripts"]}} */
 let registered = {};
 /** @type {Promise<unknown>} */
 let checking = Promise.resolve();
 
-/** The running host, which is started if there is none. */
+/** Returns the running host, and starts one if necessary. */
 export function runningHost() {
   if (!host || host.failure) host = start();
   return host;
@@ -43,7 +46,7 @@ export function callHost(method, params) {
 }
 
 /**
- * Puts right what can be, and reports. Checks run one after another.
+ * Starts the host and registers the scripts if necessary, and returns the status. Checks never overlap.
  * @returns {Promise<Status>}
  */
 export function check() {
@@ -72,7 +75,7 @@ function start() {
   const since = Date.now();
   /** @type {CatagentChannel} */
   const own = new CatagentChannel(
-    (packets) => link.send(packets),
+    (packets) => connection.send(packets),
     (method, params, signal, parent) =>
       SERVICES[method]?.(params, signal, started, (name, given, ending) => {
         signal.throwIfAborted();
@@ -80,11 +83,11 @@ function start() {
       }),
   );
   channel = own;
-  const link = started.open({ kind: "background", firefox: !chrome.offscreen }, channel);
+  const connection = started.open({ kind: "background", firefox: !chrome.offscreen }, channel);
   const first = Promise.withResolvers();
   listed = first.promise;
 
-  /** @param {import("./wrapper.js").Script[]} scripts */
+  /** @param {FromHost.Registration[]} scripts */
   const onEvent = (scripts) => {
     first.resolve(scripts);
     listed = Promise.resolve(scripts);
@@ -94,14 +97,17 @@ function start() {
     started.end({ errorCode, message });
     first.resolve(undefined);
     checkLater();
-    // A host that keeps dying is left to the alarm, or to the next script that needs it.
-    quickDeaths = Date.now() - since < STABLE_MS ? quickDeaths + 1 : 0;
-    if (started.version && quickDeaths < QUICK_RESTARTS) setTimeout(check, RESTART_MS);
+    // If the host keeps crashing, stop restarting it at once. The alarm or a script's next call will retry.
+    quickCrashes = Date.now() - since < STABLE_MS ? quickCrashes + 1 : 0;
+    if (started.version && quickCrashes < QUICK_RESTARTS) setTimeout(check, RESTART_MS);
   });
   return started;
 }
 
-/** Without an open native port this worker is put to sleep, and a timer would not wake it. */
+/**
+ * This uses an alarm, because the worker is suspended when it has no native port and a timer would not wake
+ * it.
+ */
 function checkLater() {
   return chrome.alarms.create({ periodInMinutes: 0.5 });
 }

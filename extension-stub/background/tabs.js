@@ -1,7 +1,7 @@
-// Finding, listing and opening tabs. A tab's *site* is what the user consents to.
+// Finds, lists and opens tabs. Permissions are granted per *site*, which is an origin or a file's URL.
 
 import { Hold } from "./holds.js";
-import { lastWindow, mayUse, placeFor } from "./windows.js";
+import { lastWindow, mayUse, tabPropertiesFor } from "./windows.js";
 
 /** @typedef {import("./windows.js").WindowKind} WindowKind */
 
@@ -13,7 +13,7 @@ const BLANK = /^about:blank([?#]|$)/;
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 /** @param {chrome.tabs.Tab} tab */
-function described({ id, url, pendingUrl, title, active, windowId, index, audible, status, discarded }) {
+function toTabInfo({ id, url, pendingUrl, title, active, windowId, index, audible, status, discarded }) {
   const shown = {
     url: url || pendingUrl || "",
     title: title ?? "",
@@ -26,11 +26,11 @@ function described({ id, url, pendingUrl, title, active, windowId, index, audibl
 /** @param {{window: WindowKind}} params */
 export async function listTabs({ window }) {
   const tabs = await chrome.tabs.query({ windowType: "normal" });
-  return tabs.filter((tab) => mayUse(window, tab)).map(described);
+  return tabs.filter((tab) => mayUse(window, tab)).map(toTabInfo);
 }
 
 /**
- * The URL as the browser reads it, and its site. Refuses browser pages.
+ * Returns the normalised URL and its site. Throws for anything but a web page, such as chrome://settings.
  * @param {{url: string}} params
  */
 export async function locate({ url }) {
@@ -60,16 +60,16 @@ function missing(tabId) {
 }
 
 /**
- * The document that a tab shows now.
+ * Returns the document that a tab currently shows.
  * @param {number} tabId
- * @returns {Promise<Shown>}
- * @typedef {{tabId: number, url: string, site: string, documentId?: string, failed?: boolean}} Shown
+ * @returns {Promise<TabDocument>}
+ * @typedef {{tabId: number, url: string, site: string, documentId?: string, failed?: boolean}} TabDocument
  */
-export async function shownIn(tabId) {
+export async function currentDocument(tabId) {
   const frame = await chrome.webNavigation.getFrame({ tabId, frameId: 0 }).catch(() => null);
   const place = await locate({ url: frame?.url || (await getTab(tabId)).url || "about:blank" });
   if (!place.site) {
-    // An empty page that a site opened belongs to that site. Only then may we run code in it.
+    // An about:blank page that a site opened has that site's origin. Injection only succeeds in that case.
     const probes = await chrome.scripting
       .executeScript({ target: { tabId }, func: () => origin })
       .catch(() => []);
@@ -82,45 +82,50 @@ export async function shownIn(tabId) {
 export async function findTab({ tab: wanted, window }, signal) {
   const tabId = wanted ?? (await activeTab(window));
   if (!mayUse(window, await getTab(tabId))) throw missing(tabId);
-  const tab = await until(tabId, ({ url }) => !!url, signal);
+  const tab = await waitForTabState(tabId, ({ url }) => !!url, signal);
   return {
-    ...described(tab),
-    site: tab.discarded ? (await locate({ url: String(tab.url) })).site : (await shownIn(tabId)).site,
+    ...toTabInfo(tab),
+    site: tab.discarded ? (await locate({ url: String(tab.url) })).site : (await currentDocument(tabId)).site,
   };
 }
 
 /** @type {import("./services.js").Service} */
 export async function createTab({ url, hold, active, windowId, window }, signal) {
-  return newTab({ url, hold }, { active, ...(await placeFor(window, windowId ?? undefined)) }, signal);
+  return newTab(
+    { url, hold },
+    { active, ...(await tabPropertiesFor(window, windowId ?? undefined)) },
+    signal,
+  );
 }
 
 /** @type {(to: Destination, place: chrome.tabs.CreateProperties, signal: AbortSignal) => Promise<{id?: number}>} */
 export async function newTab(to, place, signal) {
   if (!to.hold || BLANK.test(to.url)) {
     if (to.hold) await Hold.named(to.hold).release();
-    return described(await chrome.tabs.create({ ...place, url: to.url }));
+    return toTabInfo(await chrome.tabs.create({ ...place, url: to.url }));
   }
-  // A hold needs the tab's id, so the tab is empty at first. If that page were still on its way, it would end ours.
+  // A hold needs the tab's id, so open a blank tab first. Wait until it has loaded, or its late arrival would
+  // cancel our navigation.
   const tabId = Number((await chrome.tabs.create({ ...place, url: "about:blank" })).id);
-  await until(tabId, ({ status, pendingUrl }) => status === "complete" && !pendingUrl, signal);
-  return sendTab(tabId, "about:blank", { ...to, isNewTab: true }, signal);
+  await waitForTabState(tabId, ({ status, pendingUrl }) => status === "complete" && !pendingUrl, signal);
+  return navigateTab(tabId, "about:blank", { ...to, isNewTab: true }, signal);
 }
 
 /**
  * @typedef {{url: string, hold?: string, isNewTab?: boolean}} Destination
  * @type {(tabId: number, from: string, to: Destination, signal: AbortSignal) => Promise<{id?: number}>}
  */
-export async function sendTab(tabId, from, { url, hold: id = "", isNewTab = false }, signal) {
+export async function navigateTab(tabId, from, { url, hold: id = "", isNewTab = false }, signal) {
   await Hold.named(id).attach(tabId, url, isNewTab);
   await chrome.tabs.update(tabId, { url });
-  return leaving(tabId, from, url, signal);
+  return waitForNavigationStart(tabId, from, url, signal);
 }
 
 /**
- * Waits until a tab shows that it is on its way. Chromium's does at once, and Firefox's a little later.
+ * Waits until the tab reports that it has started to navigate. Chromium does so at once, Firefox a bit later.
  * @type {(tabId: number, from: string, to: string, signal: AbortSignal) => Promise<{id?: number}>}
  */
-async function leaving(tabId, from, to, signal) {
+async function waitForNavigationStart(tabId, from, to, signal) {
   const end = Date.now() + LEAVING_MS;
   /** @param {chrome.tabs.Tab} tab */
   const begun = ({ pendingUrl, url, status }) =>
@@ -128,7 +133,7 @@ async function leaving(tabId, from, to, signal) {
     url !== from ||
     (BLANK.test(from) ? from === to : status === "loading") ||
     Date.now() > end;
-  return described(await until(tabId, begun, signal));
+  return toTabInfo(await waitForTabState(tabId, begun, signal));
 }
 
 /** @type {(params: {tab: number}, signal: AbortSignal) => Promise<object>} */
@@ -136,10 +141,10 @@ export async function loadedTab({ tab: tabId }, signal) {
   const hold = Hold.on(tabId);
   /** @param {chrome.tabs.Tab} tab */
   const loaded = ({ status, pendingUrl }) => status === "complete" && !pendingUrl && (hold?.settled ?? true);
-  const tab = await until(tabId, loaded, signal);
-  const { site, failed } = await shownIn(tabId);
+  const tab = await waitForTabState(tabId, loaded, signal);
+  const { site, failed } = await currentDocument(tabId);
   if (failed) throw CatagentChannel.error("network_error", `The page in tab ${tabId} could not be loaded.`);
-  return { ...described(tab), site };
+  return { ...toTabInfo(tab), site };
 }
 
 /** @param {WindowKind} window */
@@ -152,13 +157,13 @@ async function activeTab(window) {
 
 /**
  * @param {number} tabId
- * @param {(tab: chrome.tabs.Tab) => boolean} holds
+ * @param {(tab: chrome.tabs.Tab) => boolean} condition
  * @param {AbortSignal} signal
  */
-async function until(tabId, holds, signal) {
+async function waitForTabState(tabId, condition, signal) {
   for (; ; await pause(POLL_MS)) {
     signal.throwIfAborted();
     const tab = await getTab(tabId);
-    if (holds(tab)) return tab;
+    if (condition(tab)) return tab;
   }
 }

@@ -1,6 +1,6 @@
 // Work that starts in a private window or a Firefox container stays there.
 
-/** @typedef {{private: boolean, cookie_store: string}} WindowKind The host's `Window`. */
+/** @typedef {Required<ToHost.Window>} WindowKind */
 
 /**
  * @param {chrome.tabs.Tab | undefined} tab
@@ -12,7 +12,8 @@ export function windowOf(tab) {
 }
 
 /**
- * Whether work may see and use a tab. Work in the default cookie store can also use the tabs of containers.
+ * Whether work that started in `window` may use this tab. Work outside any container may also use the tabs of
+ * containers.
  * @param {WindowKind} window
  * @param {chrome.tabs.Tab} tab
  */
@@ -35,7 +36,7 @@ export async function cookieStoreOf(window) {
 }
 
 /**
- * The id of the browser window of this kind that was used last.
+ * Returns the id of the most recently used browser window of this kind.
  * @param {WindowKind} window
  */
 export async function lastWindow(window) {
@@ -47,11 +48,11 @@ export async function lastWindow(window) {
 }
 
 /**
- * The properties with which `tabs.create` opens a tab of this kind.
+ * Returns the properties that make `tabs.create` open a tab in a window of this kind.
  * @param {WindowKind} window
  * @param {number} [wantedId] The browser window to open it in.
  */
-export async function placeFor(window, wantedId) {
+export async function tabPropertiesFor(window, wantedId) {
   const wanted =
     wantedId === undefined ? undefined : await chrome.windows.get(wantedId).catch(() => undefined);
   if (wantedId !== undefined && wanted?.incognito !== window.private)
@@ -62,19 +63,19 @@ export async function placeFor(window, wantedId) {
   return { windowId, ...(window.cookie_store && { cookieStoreId: window.cookie_store }) };
 }
 
-/** @param {() => unknown} onEnd Is called when the last private window has closed. */
+/** @param {() => unknown} onEnd Called when the last private window has closed. */
 export function watchPrivateWindows(onEnd) {
   chrome.windows.onRemoved.addListener(async (closedId) => {
     if ((await privateTabs()).every(({ windowId }) => windowId === closedId)) onEnd();
   });
 }
 
-/** Our own question windows do not keep a private session going. */
+/** The extension's own dialogs are left out, so that they do not keep a private session alive. */
 async function privateTabs() {
   const dialog = chrome.runtime.getURL("pages/dialog.html");
   return (await chrome.tabs.query({})).filter(({ incognito, url }) => incognito && !url?.startsWith(dialog));
 }
 
 function closed() {
-  return CatagentChannel.error("cancelled", "The private window in which this started has been closed.");
+  return CatagentChannel.error("cancelled", "The private window in which this work started has been closed.");
 }

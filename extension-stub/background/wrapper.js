@@ -1,23 +1,41 @@
-// Builds the code that the browser runs for a script.
+// Builds the code that the browser runs for a script: the API, followed by the script in a wrapper.
 
-import { loadRuntime } from "./runtime.js";
+/** @typedef {FromHost.Registration} Script */
 
-/**
- * A script as the host describes it.
- * @typedef {object} Script
- * @property {string} id
- * @property {string} name
- * @property {string} code
- * @property {string[]} libraries
- * @property {object} resources
- * @property {string[]} grants
- * @property {Partial<chrome.userScripts.RegisteredUserScript>} placement
- * @property {[string, string][][] | null} guard Expressions that the URL must fit, and must not.
- * @property {string} runAt
- * @property {object} info
- */
+// The script-side API is in these files. A script gets only the parts that its grants need, because every
+// frame that it runs in has to parse them.
 
-const NOWHERE = "https://catagent.invalid/";
+const BASE = [
+  "shared/packets.js",
+  "shared/channel.js",
+  "script/connection.js",
+  "script/api.js",
+  "script/start.js",
+];
+
+const PARTS = [
+  {
+    name: "catagentNamespaces",
+    grants: /^CAT\.agent\.(conversation|model|skills)$/,
+    files: ["stream", "options", "blobs", "conversation", "namespaces"],
+  },
+  { name: "catagentFiles", grants: /^CAT\.agent\.opfs$/, files: ["blobs", "files"] },
+  { name: "catagentDom", grants: /^CAT\.agent\.dom$/, files: ["options", "dom"] },
+  { name: "catagentTasks", grants: /^CAT\.agent\.task$/, files: ["task"] },
+  { name: "catagentValues", grants: /^GM_.*Value/, files: ["values"] },
+  { name: "catagentRequests", grants: /^GM_xmlhttpRequest$/, files: ["http", "request"] },
+  {
+    name: "catagentDesktop",
+    grants: /^GM_(setClipboard|notification|download|openInTab)$/,
+    files: ["blobs", "desktop"],
+  },
+  { name: "catagentPage", grants: /^GM_(addStyle|getResource|log|.*MenuCommand)/, files: ["page"] },
+];
+
+/** @type {Map<string, Promise<string>>} */
+const texts = new Map();
+
+const DUMMY_MATCH = "https://catagent.invalid/";
 
 /** @type {Record<string, `${chrome.extensionTypes.RunAt}`>} */
 const RUN_AT = {
@@ -36,33 +54,36 @@ const AT_BODY = `((go) => { if (document.body) go(); else new MutationObserver((
  * @returns {Promise<chrome.userScripts.RegisteredUserScript>}
  */
 export async function wrap(script, token) {
-  const { id, name, grants, placement, resources, info } = script;
+  const { id, name, grants, resources, info } = script;
+  const placement = /** @type {Partial<chrome.userScripts.RegisteredUserScript>} */ (script.placement);
   const where = {
     ...placement,
     id,
-    // A script runs where `matches` or `includeGlobs` say, but the browser insists on having a match pattern.
-    matches: placement.matches?.length ? placement.matches : [NOWHERE],
+    // The browser requires a match pattern even if the script only has `includeGlobs`, so give it a dummy
+    // one.
+    matches: placement.matches?.length ? placement.matches : [DUMMY_MATCH],
     runAt: RUN_AT[script.runAt] ?? "document_idle",
   };
   if (!grants.length) {
     const run = `((GM_info, GM = { info: GM_info }, unsafeWindow = window) => ${body(script)})(${withIncognito(info)}).call(window)`;
-    return { ...where, world: "MAIN", js: [{ code: timed(script, run) }] };
+    return { ...where, world: "MAIN", js: [{ code: withConditions(script, run) }] };
   }
 
   const runtime = await loadRuntime(grants);
   const granted = `{ ...${JSON.stringify({ token, name, grants, resources })}, info: ${withIncognito(info)} }`;
-  const refusal = `catagent did not run "${name}": this browser keeps at most 10 scripts with grants apart in one page. Switch some off.`;
+  const refusal = `catagent did not run "${name}": this browser can isolate at most 10 scripts with a @grant in one page. Disable some of them.`;
   const run = `if (!catagent.isolated) console.error(${JSON.stringify(refusal)}); else catagent.start(${granted}, [${runtime.parts}], ${body(script)})`;
   return {
     ...where,
     world: "USER_SCRIPT",
     worldId: id,
-    js: [{ code: runtime.code }, { code: timed(script, run) }],
+    js: [{ code: runtime.code }, { code: withConditions(script, run) }],
   };
 }
 
 /**
- * The code for `GM_info`. No API tells a userscript that its window is private, so it asks injected/content.js.
+ * Returns the code for `GM_info`. No API tells a userscript whether its window is private, so the
+ * `isIncognito` getter asks injected/content.js.
  * @param {object} info
  */
 function withIncognito(info) {
@@ -72,26 +93,46 @@ function withIncognito(info) {
 }
 
 /**
- * The script's text comes before that of its libraries, so that errors carry the author's own line numbers.
+ * Returns the script as a function. Its own code comes before its libraries in the text, so that line numbers
+ * in errors match the author's file.
  * @param {Script} script
  */
 function body({ code, libraries }) {
   if (!libraries.length) return `async function () {${code}\n}`;
-  // The parameters hide a page's module loader, to which a library would hand itself.
+  // The parameters shadow the page's module loader. Otherwise a UMD library would register itself with it.
   const main = `const catagentMain = async function () {${code}\n}`;
   return `async function (define, module, exports) { ${[main, ...libraries].join("\n;")}\n;return catagentMain.call(this); }`;
 }
 
 /**
- * Adds the conditions that the browser cannot check.
+ * Adds what the browser cannot do itself: matching the URL by regular expression, and `document-body`.
  * @param {Script} script
  * @param {string} run
  */
-function timed({ name, guard, runAt }, run) {
+function withConditions({ name, guard, runAt }, run) {
   /** @param {[string, string][]} expressions */
   const fits = (expressions = []) =>
     `[${expressions.map(([source, flags]) => new RegExp(source, flags))}].some((each) => each.test(location.href))`;
   const condition = guard ? `if (${fits(guard[0])} && !${fits(guard[1])}) ` : "";
   const statement = runAt === "document-body" ? `${AT_BODY}(() => { ${run} });` : `{ ${run} }`;
   return `${condition}${statement}\n//# sourceURL=catagent/${encodeURIComponent(name.toWellFormed())}.user.js`;
+}
+
+/**
+ * Returns the API as source text. If it were registered as files, Chromium would run them in only one world
+ * of each page.
+ * @param {string[]} grants
+ */
+async function loadRuntime(grants) {
+  const parts = PARTS.filter((part) => grants.some((grant) => part.grants.test(grant)));
+  const files = new Set([...BASE, ...parts.flatMap((part) => part.files.map((file) => `script/${file}.js`))]);
+  const code = (await Promise.all([...files].map(load))).join("\n");
+  return { code: `${code}\n//# sourceURL=catagent/runtime.js`, parts: parts.map(({ name }) => name) };
+}
+
+/** @param {string} file */
+function load(file) {
+  const text = texts.get(file) ?? fetch(`/${file}`).then((answer) => answer.text());
+  texts.set(file, text);
+  return text;
 }

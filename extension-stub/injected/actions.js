@@ -1,4 +1,4 @@
-// What background/injection.js can have done in a page.
+// The actions that run inside a page. background/injection.js calls them.
 
 (() => {
   if (Object.hasOwn(globalThis, "catagentAct")) return;
@@ -7,7 +7,7 @@
   const UNREADABLE = ["script", "style", "noscript", "svg", "link[rel=stylesheet]"];
   const TYPED =
     "textarea, input:is(:not([type]), [type=text], [type=search], [type=email], [type=url], [type=tel], [type=password], [type=number])";
-  const MOST_ADDED = 10_000;
+  const MAX_ADDED = 10_000;
   /** @type {Map<string, {observer: MutationObserver, added: Set<Element>}>} */
   const monitors = new Map();
   /** @type {Element | undefined} */
@@ -20,10 +20,12 @@
 
   /** @param {string} selector */
   function field(selector) {
-    const element = elements.need(selector);
+    const element = elements.require(selector);
     const editable = element.matches("select, textarea, input:not([type=file])") || element.isContentEditable;
     if (!editable || element.matches(":disabled, [readonly]")) {
-      throw { message: `The element ${selector} cannot be filled: it is not a field, or it is locked.` };
+      throw {
+        message: `The element ${selector} cannot be filled: it is not a field, or it is disabled or read-only.`,
+      };
     }
     element.focus();
     return element;
@@ -69,7 +71,7 @@
     },
 
     outline: (selector) =>
-      catagentOutline(selector ? elements.need(selector) : (document.body ?? document.documentElement)),
+      catagentOutline(selector ? elements.require(selector) : (document.body ?? document.documentElement)),
 
     describe(selector) {
       const element = elements.query(selector);
@@ -80,12 +82,12 @@
         text: elements.text(element, 100),
         visible: elements.isRendered(element),
       };
-      return { selector: elements.namer()(element), ...about, role, type };
+      return { selector: elements.selectorBuilder()(element), ...about, role, type };
     },
 
     scroll({ direction, selector }) {
       const box = selector
-        ? elements.need(selector)
+        ? elements.require(selector)
         : (document.scrollingElement ?? document.documentElement);
       const { clientHeight, scrollHeight, scrollTop } = box;
       const tops = {
@@ -104,10 +106,10 @@
     },
 
     click({ selector }) {
-      const element = elements.need(selector);
+      const element = elements.require(selector);
       const { x: clientX, y: clientY } = centre(element);
       const { port1, port2 } = new MessageChannel();
-      // After we have answered, since a dialog that the click opens would hold the answer up.
+      // Click after this function has returned. If the click opens an alert, that would block our answer.
       port1.onmessage = () => {
         const init = {
           bubbles: true,
@@ -137,16 +139,18 @@
         if (!chosen) throw { errorCode: "not_found", message: `Option "${value}" not found in ${selector}.` };
         element.selectedIndex = chosen.index;
       } else if (element instanceof HTMLInputElement && /^(checkbox|radio)$/.test(element.type)) {
-        // Frameworks listen to a box's clicks.
+        // Frameworks listen for clicks on checkboxes and radio buttons, so click instead of setting
+        // `checked`.
         if (element.checked === /^(|false|0|off|no|unchecked)$/i.test(value.trim())) element.click();
         return;
       } else if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) {
-        element.value = value; // From this world it goes past the setter by which React would hide the change.
+        // In the isolated world this bypasses React's value setter, which would make React ignore the change.
+        element.value = value;
         if (value.trim() && !element.value)
           throw { message: `The field ${selector} does not take "${value}".` };
       } else {
         selectAll(element);
-        // As typing does, which is what rich editors follow.
+        // This acts like typing, which is what rich text editors react to.
         if (document.execCommand(value ? "insertText" : "delete", false, value))
           return fire(element, "change");
         element.textContent = value;
@@ -155,7 +159,7 @@
     },
 
     aimPointer({ selector }) {
-      const element = elements.need(selector);
+      const element = elements.require(selector);
       const point = centre(element);
       const hit = rootOf(element).elementFromPoint(point.x, point.y);
       return element.contains(hit) && !hit?.matches("iframe, frame, object, embed") && point;
@@ -179,7 +183,7 @@
         width: Math.max(scrollWidth, innerWidth),
         height: Math.max(scrollHeight, innerHeight),
       };
-      const element = selector && elements.need(selector);
+      const element = selector && elements.require(selector);
       element?.scrollIntoView?.({ block: "nearest", inline: "nearest", behavior: "instant" });
       const seen = { x: 0, y: 0, width: innerWidth, height: innerHeight };
       const { x, y, width, height } = element ? element.getBoundingClientRect() : fullPage ? whole : seen;
@@ -192,7 +196,7 @@
       const added = new Set();
       const observer = new MutationObserver((changes) => {
         for (const node of changes.flatMap(({ addedNodes }) => [...addedNodes])) {
-          if (node instanceof Element && added.size < MOST_ADDED) added.add(node);
+          if (node instanceof Element && added.size < MAX_ADDED) added.add(node);
         }
       });
       observer.observe(document, { childList: true, subtree: true });

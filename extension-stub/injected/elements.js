@@ -1,9 +1,11 @@
-// Finding and naming elements, through open shadow roots too. These files may be injected twice, hence `var`.
+// Finds elements and builds selectors for them, including inside open shadow roots.
+// The injected files declare their globals with `var`, because they may be injected twice.
 
 // biome-ignore lint/correctness/noUnusedVariables: used by the other injected files
 var catagentElements = {
   /**
-   * The first match. `host >>> inner` steps into a shadow root; without it, they are searched if need be.
+   * Returns the first match. `host >>> inner` looks inside a shadow root. A plain selector that matches
+   * nothing in the document is also tried in every shadow root.
    * @param {string} selector
    * @param {ParentNode} [root]
    * @returns {Element | null}
@@ -26,15 +28,18 @@ var catagentElements = {
   },
 
   /** @param {string} selector */
-  need(selector) {
+  require(selector) {
     const found = this.query(selector);
     if (found) return /** @type {HTMLElement} */ (found);
     throw { errorCode: "not_found", message: `Element not found: ${selector}` };
   },
 
-  /** Gives a function that names an element by a unique selector. It counts each parent's children only once. */
-  namer() {
-    /** @type {Map<Node, Map<string, number>>} How often each id occurs, by root. */
+  /**
+   * Returns a function that builds a unique selector for an element. It caches its work, so that each
+   * parent's children are counted only once.
+   */
+  selectorBuilder() {
+    /** @type {Map<Node, Map<string, number>>} How often each id occurs in each document or shadow root. */
     const ids = new Map();
     /** @type {Map<Element, string>} */
     const steps = new Map();

@@ -1,10 +1,11 @@
 /**
- * What a reader sees of an element, as plain HTML. A mark before each control gives its place in `selectors`.
+ * Returns the visible content of an element as simplified HTML. Each control is preceded by a marker, which
+ * holds the index of its selector in `selectors`.
  * @param {Element} start
  */
 // biome-ignore lint/correctness/noUnusedVariables: used by actions.js
 function catagentOutline(start) {
-  const MOST_CHARACTERS = 16_000_000;
+  const MAX_CHARACTERS = 16_000_000;
   const SKIPPED = new Set(
     "script style noscript template svg iframe frame object embed canvas head".split(" "),
   );
@@ -13,7 +14,7 @@ function catagentOutline(start) {
   const CONTROLS = `input, select, textarea, button, summary, [contenteditable]:not([contenteditable=false]), [onclick],
     a:not([href]), a[href="#"], a[href^="javascript:"], [role=button], [role=tab], [role=checkbox], [role=menuitem], [role=option]`;
   const LANDMARKS = "form, main, article, dialog, table[id], section[id]";
-  const name = catagentElements.namer();
+  const name = catagentElements.selectorBuilder();
   /** @type {string[]} */
   const selectors = [];
   let html = "";
@@ -36,7 +37,7 @@ function catagentOutline(start) {
 
   /** @param {Node} node */
   function walk(node) {
-    if (html.length > MOST_CHARACTERS) return;
+    if (html.length > MAX_CHARACTERS) return;
     if (node instanceof Text) html += escaped(node.data);
     if (!(node instanceof Element) || SKIPPED.has(node.localName)) return;
     const { display, visibility } = getComputedStyle(node);
@@ -63,5 +64,5 @@ function catagentOutline(start) {
   }
 
   walk(start);
-  return { url: location.href, title: document.title, html, selectors, cut: html.length > MOST_CHARACTERS };
+  return { url: location.href, title: document.title, html, selectors, cut: html.length > MAX_CHARACTERS };
 }

@@ -1,4 +1,5 @@
-// Fields whose content is never read out of a page: passwords, payment cards and one-time codes.
+// Detects the fields whose content must never be read from a page: passwords, payment cards and one-time
+// codes.
 
 // biome-ignore lint/correctness/noUnusedVariables: used by the other injected files
 var catagentSecrets = {
@@ -23,7 +24,7 @@ var catagentSecrets = {
     if (field.localName === "select") return false;
     if (/disc|circle|square/.test(getComputedStyle(field).getPropertyValue("-webkit-text-security")))
       return true;
-    // A code is often typed into a row of boxes, of which only the first says what it is.
+    // A code is often typed into a row of one-character boxes, and only the first box has a label.
     const row = field.maxLength === 1 && field.parentElement?.parentElement;
     const first = row ? row.querySelector("input[maxlength='1'], [autocomplete=one-time-code]") : field;
     if (first !== field && this.isSecret(first)) return true;
@@ -46,7 +47,7 @@ var catagentSecrets = {
   },
 
   /**
-   * The element itself and the fields in it, in document order.
+   * Returns the element itself and the fields inside it, in document order.
    * @param {Element} element
    */
   candidates(element) {
@@ -59,11 +60,12 @@ var catagentSecrets = {
   },
 
   /**
-   * A copy in which the secret fields are empty. Frameworks such as React put what is typed into the HTML.
+   * Returns a copy in which the secret fields are empty. This is needed because frameworks such as React
+   * write the typed value into the HTML.
    * @param {Element} element
    */
   copyWithout(element) {
-    // In a document without a window, a copy loads no images and runs no custom element's code.
+    // In a document without a window, the copy loads no images and runs no custom element code.
     const copy = document.implementation.createHTMLDocument().importNode(element, true);
     const originals = this.candidates(element);
     for (const [index, field] of this.candidates(copy).entries()) {
@@ -76,7 +78,7 @@ var catagentSecrets = {
   },
 
   /**
-   * Hides the content of secret fields from a screenshot. An animation does that without changing the DOM.
+   * Covers the secret fields for a screenshot. It uses an animation, because that does not change the DOM.
    * @param {boolean} hidden
    * @param {Document | ShadowRoot} root
    */
@@ -86,7 +88,7 @@ var catagentSecrets = {
     for (const element of root.querySelectorAll("*")) {
       if (element.shadowRoot) this.conceal(hidden, element.shadowRoot);
       if (hidden && this.isSecret(element)) {
-        // It ends by itself, in case the extension is stopped during the screenshot.
+        // The animation ends by itself, in case the extension is stopped during the screenshot.
         element.animate(
           { filter: ["contrast(0)", "contrast(0)"], background: ["gray", "gray"] },
           { id, duration: 60_000 },

@@ -1,7 +1,7 @@
-// Serves the service worker what takes a document; see background/offscreen.js.
+// Runs DOM-only operations for the service worker; see background/offscreen.js.
 
-import * as chores from "./chores.js";
+import * as operations from "./operations.js";
 
 navigator.serviceWorker.onmessage = async ({ data: { name, args }, ports: [reply] }) => {
-  reply?.postMessage(await Reflect.get(chores, name)(...args));
+  reply?.postMessage(await Reflect.get(operations, name)(...args));
 };

@@ -1,18 +1,17 @@
-// A question of the host's: a permission, or an install screen.
+// Shows one of the host's dialogs, such as a permission request or an install screen.
 
 import { fill, make } from "./view.js";
 
-/** @typedef {{heading: string, items?: string[], code?: string, warning?: boolean}} Section */
-
-// A page can choose the moment at which this window appears under a click or key that was meant for it.
+// The buttons are disabled at first. A web page could time this window to appear just under a click or a key
+// press that the user meant for the page.
 const ARMED_AFTER_MS = 600;
 
 const id = location.hash.slice(1);
 
-/** @param {string} text Shows the characters that would reorder or hide a stranger's text. */
+/** @param {string} text Untrusted text. Characters that could reorder or hide it are made visible. */
 const plain = (text) => text.replace(/[\u202a-\u202e\u2066-\u2069]/g, "\ufffd");
 
-/** @param {Section} section */
+/** @param {FromHost.Section} section */
 function render({ heading, items = [], code, warning }) {
   if (code) {
     const details = make("details", {}, make("summary", {}, plain(heading)));
@@ -34,7 +33,7 @@ function render({ heading, items = [], code, warning }) {
   );
 }
 
-/** @param {{label: string, options: string[], multiple: boolean}} field */
+/** @param {NonNullable<FromHost.Dialog["field"]>} field */
 function answerForm({ label, options, multiple }) {
   const boxes = options.map((value) =>
     make("input", { type: multiple ? "checkbox" : "radio", name: "option", value }),
@@ -55,7 +54,7 @@ function answerForm({ label, options, multiple }) {
   return { element: make("fieldset", {}, make("legend", {}, plain(label)), rows, text), read };
 }
 
-/** @type {{title: string, sections: Section[], choices: Record<string, string>, field: any} | undefined} */
+/** @type {FromHost.Dialog | undefined} */
 const dialog = await chrome.runtime.sendMessage({ about: "dialog", id });
 if (!dialog) close();
 else {

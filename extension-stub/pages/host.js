@@ -1,13 +1,13 @@
-// A page's way to the host, where it acts as the user.
+// The connection from the extension's pages to the host. These calls act as the user.
 
 import "../shared/packets.js";
 import "../shared/channel.js";
-import "../script/link.js";
+import "../script/connection.js";
 
-const link = new CatagentLink("page");
+const connection = new CatagentConnection("page");
 
 /** @type {CatagentChannel["call"]} */
-export const call = (method, params, options) => link.call(method, params, options);
+export const call = (method, params, options) => connection.call(method, params, options);
 
-/** @returns {Promise<import("../background/supervisor.js").Status | undefined>} Nothing while the background starts. */
+/** @returns {Promise<import("../background/supervisor.js").Status | undefined>} Undefined while the background is starting. */
 export const status = () => chrome.runtime.sendMessage({ about: "status" }).catch(() => undefined);

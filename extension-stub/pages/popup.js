@@ -1,24 +1,18 @@
 // The toolbar's popup.
 
 import { call, status } from "./host.js";
-import { costText, fill, make, repeat, spentToday, toggle, tokenText, worded } from "./view.js";
-
-/**
- * @typedef {{id: string, label: string, accessKey: string}} MenuCommand
- * @typedef {{id: string, name: string, enabled: boolean, problem: string, tokens: number, budget: number | null, commands: MenuCommand[]}} Entry
- * @typedef {{scripts: Entry[], turns: {id: string, title: string, owner: string}[], usage: {tokens: number, cost: number, estimated: boolean, unpriced: boolean}}} State
- */
+import { costText, fill, make, problemText, repeat, spentToday, toggle, tokenText } from "./view.js";
 
 const POLL_MS = 500;
 const switched = new Set();
 
-/** @param {Entry} script */
+/** @param {FromHost.PopupScript} script */
 function scriptRow({ id, name, enabled, problem, tokens, budget, commands }) {
   const change = (/** @type {boolean} */ on) => {
     switched.add(id);
     call("scripts.change", { id, enabled: on });
   };
-  /** @param {MenuCommand} command */
+  /** @param {FromHost.PopupCommand} command */
   const button = (command) => {
     const onclick = () => call("menu.run", command).then(() => close());
     return make("button", { className: "command", accessKey: command.accessKey, onclick }, command.label);
@@ -34,19 +28,19 @@ function scriptRow({ id, name, enabled, problem, tokens, budget, commands }) {
     ),
     tokens && make("div", { className: "faint" }, spentToday(tokens, budget)),
     switched.has(id) && make("div", { className: "faint" }, "Reload the page to apply this."),
-    problem && make("div", { className: "problem" }, problem),
+    problemText(problem),
     commands.map(button),
   );
 }
 
-/** @param {State["turns"][number]} turn */
+/** @param {FromHost.PopupTurn} turn */
 function turnRow({ id, title, owner }) {
   const about = make("div", { className: "grow" }, title, make("div", { className: "faint" }, owner));
   const stop = make("button", { onclick: () => call("turns.stop", { id }) }, "Stop");
   return make("article", { className: "row" }, about, stop);
 }
 
-/** @param {State} state */
+/** @param {FromHost.PopupState} state */
 function sections({ scripts, turns, usage }) {
   /** @type {(heading: string, rows: Node[]) => Node} */
   const section = (heading, rows) => make("section", {}, make("h2", { className: "faint" }, heading), rows);
@@ -66,7 +60,6 @@ function sections({ scripts, turns, usage }) {
 async function describe(tabId) {
   const frames = (await chrome.webNavigation.getAllFrames({ tabId })) ?? [];
   const urls = frames.sort((a, b) => a.frameId - b.frameId).map(({ url }) => url);
-  /** @type {State} */
   const state = await call("popup.describe", {
     tab: tabId,
     urls,
@@ -74,7 +67,8 @@ async function describe(tabId) {
     private: !!tab?.incognito,
   });
   const browser = await status();
-  if (browser && !browser.allowed) throw new Error("User scripts are not allowed yet. Settings shows how.");
+  if (browser && !browser.allowed)
+    throw new Error("User scripts are not allowed yet. Open Settings to see how to allow them.");
   for (const script of state.scripts) {
     script.problem = browser?.scripts?.find(({ id }) => id === script.id)?.problem ?? script.problem;
   }
@@ -91,8 +85,7 @@ repeat(POLL_MS, new AbortController().signal, async () => {
   shown = JSON.stringify(state);
   const controls = () => [...document.querySelectorAll("input, button")];
   const focused = controls().indexOf(document.activeElement ?? document.body);
-  const content =
-    typeof state === "string" ? make("p", { className: "problem" }, worded(state)) : sections(state);
+  const content = typeof state === "string" ? problemText(state) : sections(state);
   fill(document.body, header, content);
   /** @type {HTMLElement | undefined} */ (controls()[focused])?.focus();
 });

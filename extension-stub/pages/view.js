@@ -1,9 +1,9 @@
-// Building pages. Nothing here or in them parses text as HTML.
+// Helpers for building the extension's pages. Neither they nor the pages ever parse text as HTML.
 
 /** @typedef {Node | string | false | null | undefined | 0} Child */
 
 /**
- * An element. Keys with a dash are attributes, and the others properties.
+ * Creates an element. A key with a dash sets an attribute, and any other key sets a property.
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
  * @param {Partial<HTMLElementTagNameMap[Tag]> & Record<string, unknown>} [properties]
@@ -31,11 +31,19 @@ export function fill(element, ...children) {
 }
 
 /**
- * One of our messages, in which what stands between backticks is code.
+ * Formats one of catagent's messages. Text between two backticks is shown as code.
  * @param {string} text
  */
-export function worded(text) {
-  return text.split("`").map((piece, index) => (index % 2 ? make("code", {}, piece) : piece));
+export function withCode(text) {
+  return text.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? make("code", {}, piece) : piece));
+}
+
+/**
+ * An error message or a warning as a paragraph, or nothing if there is none.
+ * @param {string | undefined} message
+ */
+export function problemText(message) {
+  return message ? make("p", { className: "problem" }, withCode(message)) : undefined;
 }
 
 /**
@@ -50,7 +58,8 @@ export function toggle(label, checked, change) {
 }
 
 /**
- * Does `work` now and then again and again. A failure, as while the host is down, is left to the next time.
+ * Runs `work` now and then at an interval. If it fails, for example while the host is down, the next run
+ * tries again.
  * @param {number} milliseconds
  * @param {AbortSignal} signal
  * @param {() => Promise<unknown>} work
@@ -63,18 +72,18 @@ export async function repeat(milliseconds, signal, work) {
 }
 
 /** @param {number} number */
-export const count = (number) => number.toLocaleString("en");
+export const formatNumber = (number) => number.toLocaleString("en");
 
 /** @type {(tokens: number, budget: number | null) => string} */
 export const spentToday = (tokens, budget) =>
-  `${count(tokens)}${budget === null ? "" : ` of ${count(budget)}`} tokens today`;
+  `${formatNumber(tokens)}${budget === null ? "" : ` of ${formatNumber(budget)}`} tokens today`;
 
 /** @param {number} amount */
 const dollars = (amount) => `$${amount.toFixed(amount && amount < 0.1 ? 4 : 2)}`;
 
 /**
- * A cost in words. A model whose price is not known is never shown as free.
- * @param {number} cost Of the requests whose price is known.
+ * Formats a cost. A model whose price is unknown is never shown as free.
+ * @param {number} cost The total for the requests whose price is known.
  * @param {{unpriced?: boolean, estimated?: boolean}} doubts
  */
 export function costText(cost, { unpriced, estimated }) {
@@ -83,4 +92,4 @@ export function costText(cost, { unpriced, estimated }) {
 }
 
 /** @type {(tokens: number, estimated?: boolean) => string} */
-export const tokenText = (tokens, estimated) => `${estimated ? "about " : ""}${count(tokens)}`;
+export const tokenText = (tokens, estimated) => `${estimated ? "about " : ""}${formatNumber(tokens)}`;

@@ -1,5 +1,6 @@
-// Firefox runs a sandbox on the extension's own thread, where nothing can end a busy loop from outside.
-// So there the host makes each loop call `catagentTick`, which throws once the thread has been held too long.
+// Stops endless loops in Firefox, which runs sandboxes on the extension's own thread and cannot interrupt
+// them. For Firefox the host adds a call to `catagentTick` to every loop. That call throws once the code has
+// blocked the thread for too long.
 
 // biome-ignore lint/correctness/noUnusedVariables: used by start.js
 const catagentLoops = (() => {
@@ -14,7 +15,7 @@ const catagentLoops = (() => {
   const catagentTick = () => {
     if (!since) {
       since = Date.now();
-      port2.postMessage(null); // It arrives when the thread is free again.
+      port2.postMessage(null); // This message is delivered as soon as the code stops blocking the thread.
     }
     if (++rounds < ROUNDS_UNCHECKED) return;
     if (Date.now() - since > limit) {
@@ -26,7 +27,7 @@ const catagentLoops = (() => {
   Object.assign(globalThis, { catagentTick });
 
   return {
-    /** @param {number | null} seconds The `@timeout` of the run that starts. */
+    /** @param {number | null} seconds The `@timeout` of the SkillScript that is about to run. */
     allow(seconds) {
       limit = Math.min(LONGEST_MS, seconds ? seconds * 1000 : LONGEST_MS);
     },

@@ -1,11 +1,13 @@
-// Runs the SkillScripts of one owner and skill. Their code can change anything here, so the host trusts none of it.
+// Runs the SkillScripts of one skill for one owner. Their code can change anything in this frame, so the host
+// trusts nothing that comes from here.
 
 (() => {
   /**
    * @typedef {object} Job
    * @property {string} skill
    * @property {{name: string, file: string, grants: string[], seconds: number | null}} script
-   * @property {string | null} code Like a library's, it is sent only until a run has succeeded.
+   * @property {string | null} code Null once a run has succeeded, because it is cached. The same goes for
+   *   libraries.
    * @property {[string, string | null][]} libraries
    * @property {object} args
    * @property {object} config
@@ -21,34 +23,37 @@
     catagentDesktop,
     catagentPage,
   ];
-  // biome-ignore lint/security/noGlobalEval: running strangers' code is what this frame is for
+  // biome-ignore lint/security/noGlobalEval: this frame exists to run untrusted code
   const evaluate = eval;
   /** @type {Map<string, (globals: object) => (args: object) => Promise<unknown>>} */
   const compiled = new Map();
   const loaded = new Set();
-  /** @type {Set<Link>} */
+  /** @type {Set<Connection>} */
   const running = new Set();
 
   // A content security policy does not cover WebRTC.
   for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection"])
     Reflect.deleteProperty(globalThis, name);
-  // Libraries use the global one. Any run of this sandbox has the same owner, and so the same consent.
+  // Libraries call the global `fetch`. All runs in this sandbox have the same owner and so the same
+  // permissions, which means that any of them can send the request.
   globalThis.fetch = (input, init) => relayedFetch([...running].at(-1), input, init);
 
-  /** @type {(link: Link | undefined, input: RequestInfo | URL, init?: RequestInit) => Promise<Response>} */
-  async function relayedFetch(link, input, init) {
-    if (!link) throw new TypeError("There is no network here, except for a SkillScript while it runs.");
+  /** @type {(connection: Connection | undefined, input: RequestInfo | URL, init?: RequestInit) => Promise<Response>} */
+  async function relayedFetch(connection, input, init) {
+    if (!connection)
+      throw new TypeError("The network is only available to a SkillScript while it is running.");
     const request = new Request(input, init);
     const { url, method, redirect, signal } = request;
-    // A Request drops headers such as Referer, which a server may insist on.
+    // A Request drops forbidden headers such as Referer, which some servers require, so read them from
+    // `init`.
     const headers = Object.fromEntries(new Headers(init?.headers ?? request.headers));
     const params = { url, method, headers, follow: redirect === "follow" };
     const unwanted = new AbortController();
-    /** @type {PromiseWithResolvers<Head>} */
+    /** @type {PromiseWithResolvers<FromHost.ResponseHead>} */
     const head = Promise.withResolvers();
-    const receiver = { head: head.resolve, piece: (/** @type {Uint8Array} */ piece) => body.add(piece) };
+    const receiver = { head: head.resolve, chunk: (/** @type {Uint8Array} */ chunk) => body.add(chunk) };
     const sending = catagentHttp.send(
-      link,
+      connection,
       "web.fetch",
       params,
       request,
@@ -65,22 +70,22 @@
     });
   }
 
-  /** @type {(job: Job, link: Link) => Promise<unknown>} */
-  async function run({ skill, script, code, libraries, args, config }, link) {
+  /** @type {(job: Job, connection: Connection) => Promise<unknown>} */
+  async function run({ skill, script, code, libraries, args, config }, connection) {
     catagentLoops.allow(script.seconds);
     for (const [url, source] of libraries) {
       if (!loaded.has(url)) evaluate(`${source}\n//# sourceURL=${encodeURI(url)}`);
       loaded.add(url);
     }
-    const parts = PARTS.map((make) => make(link, script));
+    const parts = PARTS.map((make) => make(connection, script));
     const globals = {
       ...catagentGlobals(parts, script.grants),
       args,
       CAT_CONFIG: Object.freeze(config),
-      fetch: relayedFetch.bind(null, link),
+      fetch: relayedFetch.bind(null, connection),
     };
     if (!compiled.has(script.name)) {
-      // The body starts on the first line, so that errors carry the author's own line numbers.
+      // The code starts on the first line, so that line numbers in errors match the author's file.
       const label = `catagent/${encodeURIComponent(skill)}/${encodeURIComponent(script.file)}`;
       const body = `({${Object.keys(globals)}}) => async function () {${code}\n}\n//# sourceURL=${label}`;
       compiled.set(script.name, evaluate(body));
@@ -94,18 +99,19 @@
   }
 
   addEventListener("message", ({ source, data, ports: [port] }) => {
-    if (origin !== "null") return; // This browser has not sandboxed us, so code would have the extension's rights.
-    if (source !== parent || !port) return; // Other sandboxes can post here too.
+    // If the browser has not sandboxed this frame, code would run with the extension's privileges.
+    if (origin !== "null") return;
+    if (source !== parent || !port) return; // Ignore messages from other sandboxes.
     if (data === "ping") return port.postMessage("pong");
 
     const channel = new CatagentChannel(port.postMessage.bind(port), async (method, job, _signal, parent) => {
-      if (method === "code.run") return { value: await catagentCalculate(job) };
-      /** @type {Link} Its calls name the run, whose grants the host knows. */
-      const link = {
+      if (method === "code.run") return { value: await catagentRunInWorker(job) };
+      /** @type {Connection} Each call has this run as its parent, which tells the host which grants apply. */
+      const connection = {
         call: (method, params, options) => channel.call(method, params, { ...options, parent }),
       };
-      running.add(link);
-      return run(job, link).finally(() => running.delete(link));
+      running.add(connection);
+      return run(job, connection).finally(() => running.delete(connection));
     });
     port.onmessage = (event) => channel.receive(event.data);
   });

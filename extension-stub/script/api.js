@@ -1,23 +1,25 @@
 /**
- * @typedef {Pick<CatagentChannel, "call">} Link
+ * @typedef {Pick<CatagentChannel, "call">} Connection
  *
- * @typedef {object} Granted What a userscript or SkillScript was given.
+ * @typedef {object} ScriptInfo The userscript or SkillScript that the API is built for.
  * @property {string[]} grants
  * @property {string} name
- * @property {Record<string, [string, string]>} [resources] By name: the media type and base64.
+ * @property {Record<string, [string, string]>} [resources] Each `@resource` as its media type and base64
+ *   data.
  *
- * @typedef {object} Part A piece of the API.
- * @property {Record<string, any>} offers By grant.
- * @property {Record<string, (...args: any[]) => unknown>} [promised] `GM.x`, where it is more than `GM_x`.
- * @property {Promise<unknown>} [ready] The script must not start before this.
- * @property {() => Promise<unknown>} [settled] Waits for what the script started and did not wait for.
+ * @typedef {object} ApiPart A group of related API functions.
+ * @property {Record<string, any>} byGrant The function or namespace that each grant provides.
+ * @property {Record<string, (...args: any[]) => unknown>} [asyncVersions] The `GM.x` functions that do more
+ *   than wrap the result of `GM_x` in a promise.
+ * @property {Promise<unknown>} [ready] The script must not start until this resolves.
+ * @property {() => Promise<unknown>} [settled] Waits for calls that the script started but did not await.
  *
- * @typedef {(link: Link, script: Granted) => Part} MakePart
+ * @typedef {(connection: Connection, script: ScriptInfo) => ApiPart} CreateApiPart
  */
 
 /**
- * The globals that a script's grants give it.
- * @param {Part[]} parts
+ * Returns the global variables that a script's grants provide.
+ * @param {ApiPart[]} parts
  * @param {string[]} grants
  */
 // biome-ignore lint/correctness/noUnusedVariables: used by each start.js
@@ -26,14 +28,14 @@ function catagentGlobals(parts, grants) {
   const spellings = { GM_xmlhttpRequest: "xmlHttpRequest", GM_getResourceURL: "getResourceUrl" };
   /** @type {Record<string, any>} */
   const globals = { CAT: { agent: {} }, GM: {} };
-  for (const { offers, promised } of parts) {
-    for (const grant of grants.filter((name) => Object.hasOwn(offers, name))) {
+  for (const { byGrant, asyncVersions } of parts) {
+    for (const grant of grants.filter((name) => Object.hasOwn(byGrant, name))) {
       if (grant.startsWith("CAT.agent.")) {
-        globals.CAT.agent[grant.slice("CAT.agent.".length)] = offers[grant];
+        globals.CAT.agent[grant.slice("CAT.agent.".length)] = byGrant[grant];
       } else {
-        globals[grant] = offers[grant];
+        globals[grant] = byGrant[grant];
         globals.GM[spellings[grant] ?? grant.slice("GM_".length)] =
-          promised?.[grant] ?? (async (/** @type {unknown[]} */ ...args) => offers[grant](...args));
+          asyncVersions?.[grant] ?? (async (/** @type {unknown[]} */ ...args) => byGrant[grant](...args));
       }
     }
   }
@@ -43,31 +45,34 @@ function catagentGlobals(parts, grants) {
 // biome-ignore lint/correctness/noUnusedVariables: used by the parts
 const catagentCalls = {
   /**
-   * Keeps a call that never ends going, across a restart of the host and a stay in the back/forward cache.
-   * @param {Link} link
-   * @param {string} method
-   * @param {object} params
-   * @param {CallOptions} options
+   * Runs a subscription, and renews it after the host restarts or the page returns from the back/forward
+   * cache.
+   * @template {HostMethod} M
+   * @param {Connection} connection
+   * @param {M} method
+   * @param {HostParams<M>} params
+   * @param {CallOptions<HostEvent<M>>} options
    * @param {(error: Error) => void} [onLoss]
    */
-  async keep(link, method, params, options, onLoss) {
+  async subscribe(connection, method, params, options, onLoss) {
     for (let wait = 0; !options.signal?.aborted; wait = Math.min(2 * wait + 250, 30_000)) {
       const since = Date.now();
-      const error = await link.call(method, params, options).catch((/** @type {any} */ failure) => failure);
+      const error = await connection.call(method, params, options).catch((failure) => failure);
       onLoss?.(error);
-      const passing = ["host_unavailable", "cancelled", "quota_exceeded"].includes(error?.errorCode);
-      if (!passing || typeof CatagentLink === "undefined" || CatagentLink.orphaned) return; // A sandbox has no way back.
+      const temporary = ["host_unavailable", "cancelled", "quota_exceeded"].includes(error?.errorCode);
+      // A sandbox has no CatagentConnection, and cannot reconnect.
+      if (!temporary || typeof CatagentConnection === "undefined" || CatagentConnection.orphaned) return;
       if (Date.now() - since > wait) wait = 0;
       await new Promise((resolve) => setTimeout(resolve, wait));
     }
   },
 
   /**
-   * Runs a script's callback. If it throws, that is reported and nothing else is disturbed.
+   * Runs a script's callback. An exception is logged, and does not affect the caller.
    * @param {unknown} callback
    * @param {unknown[]} args
    */
-  back(callback, ...args) {
+  invoke(callback, ...args) {
     try {
       if (typeof callback === "function") callback(...args);
     } catch (error) {
@@ -76,17 +81,17 @@ const catagentCalls = {
   },
 
   /**
-   * The promise form of a function that takes `onload` and `onerror`.
+   * Turns a function that takes `onload` and `onerror` callbacks into one that returns a promise.
    * @param {(details: any) => {abort(): void}} start
    * @param {Record<string, any>} details
    */
-  promised(start, details) {
+  toPromise(start, details) {
     const { promise, resolve, reject } = Promise.withResolvers();
     /** @type {(name: string, settle: (outcome: any) => void) => object} */
     const also = (name, settle) => ({
       [name]: (/** @type {unknown} */ outcome) => {
         settle(outcome);
-        catagentCalls.back(details[name], outcome);
+        catagentCalls.invoke(details[name], outcome);
       },
     });
     /** @param {any} outcome */

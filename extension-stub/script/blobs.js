@@ -1,8 +1,8 @@
-/** Binary data on its way to the host. Inside JSON it is a data URL. */
+/** Converts binary data for sending to the host. Inside JSON it is sent as a data URL. */
 // biome-ignore lint/correctness/noUnusedVariables: used by the parts
 const catagentBlobs = {
   /**
-   * Binary data as a Blob, and anything else as nothing.
+   * Returns binary data as a Blob, or undefined if the value is not binary.
    * @param {unknown} value
    */
   of(value) {
@@ -10,12 +10,12 @@ const catagentBlobs = {
       return undefined;
     const blob = value instanceof Blob ? value : new Blob([/** @type {BlobPart} */ (value)]);
     if (blob.size > CatagentChannel.MAX_CHARACTERS)
-      throw CatagentChannel.error("invalid_argument", "The data is over the limit.");
+      throw CatagentChannel.error("invalid_argument", "The data is over the limit of 128 MiB.");
     return blob;
   },
 
   /**
-   * Binary data as a data URL. Anything else is left for the host to judge.
+   * Returns binary data as a data URL. Any other value is returned unchanged, for the host to validate.
    * @param {unknown} value
    */
   async encode(value) {
@@ -26,7 +26,8 @@ const catagentBlobs = {
   },
 
   /**
-   * What a tool or SkillScript returned, ready to send. `blobs` lists the attachments that were binary.
+   * Prepares the result of a tool or SkillScript for sending. `blobs` has the indexes of the attachments that
+   * were binary, so that `unpack` can restore them.
    * @param {any} value
    */
   async pack(value) {

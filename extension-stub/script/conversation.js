@@ -1,11 +1,16 @@
-/** @typedef {{id: string, title: string, modelId: string, background: boolean, handle?: string | null}} Info */
+/** @typedef {FromHost.ConversationInfo} Info */
+/** @typedef {ToHost.Prompt["content"]} Content */
+/** @typedef {CallOptions<HostEvent<"conversation.chat">>} TurnOptions */
+/** @typedef {`conversation.${"chat" | "attach" | "getMessages" | "clear" | "save"}`} InstanceMethod */
 
-/** What `create` and `get` give a script. The host has the conversation; this has its handlers. */
+/**
+ * The object that `create` and `get` return. The host stores the conversation, and this keeps its handlers.
+ */
 // biome-ignore lint/correctness/noUnusedVariables: used by namespaces.js
 class CatagentConversation {
   static #OPTIONS = "id system model maxIterations skills ephemeral cache builtinTools background".split(" ");
 
-  #link;
+  #connection;
   #info;
   #handle;
   #tools;
@@ -13,11 +18,11 @@ class CatagentConversation {
   #share;
 
   /**
-   * `CAT.agent.conversation`.
-   * @param {Link} link
+   * Builds `CAT.agent.conversation`.
+   * @param {Connection} connection
    */
-  static namespace(link) {
-    /** @type {Map<string, Info>} Instances of one stored conversation share their properties. */
+  static namespace(connection) {
+    /** @type {Map<string, Info>} All objects for the same stored conversation share their properties. */
     const stored = new Map();
     /** @param {Info} info */
     const share = (info) => {
@@ -25,8 +30,9 @@ class CatagentConversation {
       stored.set(info.id, shared);
       return shared;
     };
-    const forgotten = new FinalizationRegistry((info) =>
-      link.call("conversation.release", info).catch(() => {}),
+    /** @type {FinalizationRegistry<ToHost.ConversationRef>} */
+    const finalizer = new FinalizationRegistry((info) =>
+      connection.call("conversation.release", info).catch(() => {}),
     );
 
     return {
@@ -35,45 +41,45 @@ class CatagentConversation {
         const options = catagentOptions.object(given, "The argument of `create`");
         const tools = catagentOptions.tools(options.tools);
         const commands = catagentOptions.commands(options.commands);
-        const info = await link.call("conversation.create", {
+        const info = await connection.call("conversation.create", {
           ...catagentOptions.pick(options, CatagentConversation.#OPTIONS),
           tools: catagentOptions.specs(tools),
         });
-        const conversation = new CatagentConversation(link, info, share, tools, commands);
-        if (info.handle) forgotten.register(conversation, { id: info.id, handle: info.handle });
+        const conversation = new CatagentConversation(connection, info, share, tools, commands);
+        if (info.handle) finalizer.register(conversation, { id: info.id, handle: info.handle });
         return conversation;
       },
 
-      /** @param {unknown} id */
+      /** @param {string} [id] */
       async get(id) {
-        const info = await link.call("conversation.get", { id: id ?? "" });
-        return info && new CatagentConversation(link, info, share, [], new Map());
+        const info = await connection.call("conversation.get", { id: id ?? "" });
+        return info && new CatagentConversation(connection, info, share, [], new Map());
       },
     };
   }
 
   /**
-   * @param {Link} link
+   * @param {Connection} connection
    * @param {Info} info
    * @param {(info: Info) => Info} share
    * @param {Tool[]} tools
    * @param {Map<string, Command>} commands
    */
-  constructor(link, info, share, tools, commands) {
-    this.#link = link;
+  constructor(connection, info, share, tools, commands) {
+    this.#connection = connection;
     this.#share = share;
     this.#handle = info.handle;
     this.#info = info.handle ? info : share(info);
     this.#tools = tools;
     this.#commands = commands;
-    // Own properties, so that logging or spreading an instance shows them.
+    // These are own properties, so that they show up when the object is logged or spread.
     for (const name of /** @type {const} */ (["id", "title", "modelId"])) {
       Object.defineProperty(this, name, { enumerable: true, get: () => this.#info[name] });
     }
   }
 
   /**
-   * @param {unknown} content
+   * @param {Content} content
    * @param {unknown} [options]
    */
   async chat(content, options) {
@@ -82,7 +88,7 @@ class CatagentConversation {
   }
 
   /**
-   * @param {unknown} content
+   * @param {Content} content
    * @param {unknown} [options]
    */
   async chatStream(content, options) {
@@ -95,27 +101,32 @@ class CatagentConversation {
       return stream.read();
     }
 
-    return this.#watch(stream, (watching) => this.#turn(content, options, watching), this.#info.background);
+    return this.#watch(stream, (streaming) => this.#turn(content, options, streaming), this.#info.background);
   }
 
   async attach() {
     const tools = new Map(this.#tools.map((tool) => [tool.name, tool]));
     return this.#watch(
       new CatagentStream(),
-      (watching) => this.#serving("attach", {}, tools, watching),
+      (streaming) =>
+        this.#call(
+          "conversation.attach",
+          { tools: catagentOptions.specs([...tools.values()]) },
+          { ...streaming, onCall: CatagentConversation.#toolRunner(tools) },
+        ),
       false,
     );
   }
 
   /**
    * @param {CatagentStream} stream
-   * @param {(watching: CallOptions) => Promise<any>} start
-   * @param {boolean} goesOn The call stays when the reader leaves, to serve the script's tools.
+   * @param {(streaming: TurnOptions) => Promise<FromHost.Reply | null>} start
+   * @param {boolean} keepOpen Keep the call open when the script stops reading, so that its tools still run.
    */
-  async #watch(stream, start, goesOn) {
+  async #watch(stream, start, keepOpen) {
     const controller = new AbortController();
     const accepted = Promise.withResolvers();
-    /** @param {Chunk[]} events */
+    /** @param {HostEvent<"conversation.chat">} events */
     const onEvent = (events) => {
       accepted.resolve(undefined);
       for (const event of events) {
@@ -136,36 +147,40 @@ class CatagentConversation {
     );
     await accepted.promise;
     return stream.read(async () => {
-      if (goesOn) return;
+      if (keepOpen) return;
       controller.abort();
       await ended;
     });
   }
 
   async getMessages() {
-    return this.#call("getMessages");
+    return this.#call("conversation.getMessages", {});
   }
 
   async clear() {
-    await this.#call("clear");
+    await this.#call("conversation.clear", {});
   }
 
   async save() {
-    await this.#call("save");
+    await this.#call("conversation.save", {});
     const handle = this.#handle;
     if (handle) {
       this.#handle = null;
       this.#info = this.#share(this.#info);
-      await this.#link.call("conversation.release", { id: this.#info.id, handle }, { lane: this.#info.id });
+      await this.#connection.call(
+        "conversation.release",
+        { id: this.#info.id, handle },
+        { lane: this.#info.id },
+      );
     }
   }
 
   /**
-   * @param {unknown} content
+   * @param {Content} content
    * @param {unknown} given
-   * @param {CallOptions} watching
+   * @param {TurnOptions} streaming
    */
-  async #turn(content, given, watching) {
+  async #turn(content, given, streaming) {
     const options = catagentOptions.object(given, "The options of a chat");
     const tools = new Map(
       [...this.#tools, ...catagentOptions.tools(options.tools)].map((tool) => [tool.name, tool]),
@@ -175,31 +190,30 @@ class CatagentConversation {
         content,
         ...catagentOptions.pick(options, ["schema", "temperature", "maxTokens", "reasoning"]),
       },
-      stream: !!watching.onEvent,
+      stream: !!streaming.onEvent,
+      tools: catagentOptions.specs([...tools.values()]),
     };
-    const signals = [catagentOptions.signal(options.signal), watching.signal].filter((signal) => !!signal);
+    const signals = [catagentOptions.signal(options.signal), streaming.signal].filter((signal) => !!signal);
     const signal = signals.length ? AbortSignal.any(signals) : undefined;
-    return this.#serving("chat", params, tools, { ...watching, signal });
-  }
-
-  /**
-   * A call in whose course the host may run these tools.
-   * @param {string} method
-   * @param {object} params
-   * @param {Map<string, Tool>} tools
-   * @param {CallOptions} options
-   */
-  #serving(method, params, tools, options) {
-    const offering = { ...params, tools: catagentOptions.specs([...tools.values()]) };
-    return this.#call(method, offering, {
-      ...options,
-      onCall: async (call, signal) =>
-        catagentBlobs.pack(await tools.get(call.name)?.handler(call.arguments, signal)),
+    return this.#call("conversation.chat", params, {
+      ...streaming,
+      signal,
+      onCall: CatagentConversation.#toolRunner(tools),
     });
   }
 
   /**
-   * The command that `content` invokes, ready to run.
+   * Returns the handler for the host's `tool.run` calls.
+   * @param {Map<string, Tool>} tools
+   * @returns {CallOptions["onCall"]}
+   */
+  static #toolRunner(tools) {
+    return async (call, signal) =>
+      catagentBlobs.pack(await tools.get(call.name)?.handler(call.arguments, signal));
+  }
+
+  /**
+   * If `content` is a slash command, returns a function that runs it.
    * @param {unknown} content
    */
   #command(content) {
@@ -224,15 +238,18 @@ class CatagentConversation {
   }
 
   /**
-   * @param {string} method
-   * @param {object} [params]
-   * @param {CallOptions} [options]
+   * Calls a method on this conversation, and updates the object's properties from the result.
+   * @template {InstanceMethod} M
+   * @param {M} method
+   * @param {Omit<HostParams<M>, "id">} params
+   * @param {CallOptions<HostEvent<M>>} [options]
+   * @returns {Promise<HostResult<M>["value"]>}
    */
   async #call(method, params, options) {
     const { id } = this.#info;
     try {
-      const target = { id, handle: this.#handle, ...params };
-      const answer = await this.#link.call(`conversation.${method}`, target, { ...options, lane: id });
+      const target = /** @type {HostParams<M>} */ ({ id, handle: this.#handle, ...params });
+      const answer = await this.#connection.call(method, target, { ...options, lane: id });
       Object.assign(this.#info, answer.info);
       return answer.value;
     } catch (/** @type {any} */ error) {

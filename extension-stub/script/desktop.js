@@ -1,6 +1,6 @@
-/** @type {MakePart} The GM functions that reach past the page. */
-// biome-ignore lint/correctness/noUnusedVariables: named in background/runtime.js
-const catagentDesktop = (link, { name }) => {
+/** @type {CreateApiPart} The GM functions that act outside the page. */
+// biome-ignore lint/correctness/noUnusedVariables: named in background/wrapper.js
+const catagentDesktop = (connection, { name }) => {
   /** @type {Promise<unknown>[]} */
   const unawaited = [];
   /** @param {Promise<unknown>} work */
@@ -11,7 +11,10 @@ const catagentDesktop = (link, { name }) => {
   /** @type {(text: unknown, info?: any) => Promise<unknown>} */
   const copy = (text, info) => {
     const html = /html/i.test(info?.mimetype ?? info?.type ?? info ?? "");
-    return link.call("clipboard.write", { text: String(text), type: html ? "text/html" : "text/plain" });
+    return connection.call("clipboard.write", {
+      text: String(text),
+      type: html ? "text/html" : "text/plain",
+    });
   };
 
   /** @type {(first: any, ...rest: any[]) => Promise<boolean>} */
@@ -21,9 +24,12 @@ const catagentDesktop = (link, { name }) => {
         ? { ondone: rest[0], ...first }
         : { text: first, title: rest[0], image: rest[1], onclick: rest[2] };
     const notice = { text: String(text ?? ""), title: String(title ?? ""), timeout: Number(timeout) || 0 };
-    const clicked = await link.call("notification.show", { ...notice, image: image ? absolute(image) : "" });
-    if (clicked) catagentCalls.back(onclick);
-    catagentCalls.back(ondone, clicked);
+    const clicked = await connection.call("notification.show", {
+      ...notice,
+      image: image ? absolute(image) : "",
+    });
+    if (clicked) catagentCalls.invoke(onclick);
+    catagentCalls.invoke(ondone, clicked);
     return clicked;
   };
 
@@ -34,18 +40,18 @@ const catagentDesktop = (link, { name }) => {
   const download = ({ url, name, headers, saveAs, onload, onerror, onprogress, onabort }) => {
     const controller = new AbortController();
     const save = async () => {
-      // The browser's downloader cannot open a page's blob.
+      // The browser's downloader cannot open a page's blob URL, so send the data itself.
       const blob = /^blob:/.test(url) ? await (await fetch(url)).blob() : url;
-      const source = blob instanceof Blob ? await catagentBlobs.encode(blob) : absolute(url);
+      const source = blob instanceof Blob ? String(await catagentBlobs.encode(blob)) : absolute(url);
       controller.signal.throwIfAborted();
       const params = { url: source, name: name ?? "", headers: headers ?? {}, saveAs: !!saveAs };
-      const onEvent = (/** @type {object} */ progress) => catagentCalls.back(onprogress, progress);
-      await link.call("download.save", params, { onEvent, signal: controller.signal });
+      const onEvent = (/** @type {object} */ progress) => catagentCalls.invoke(onprogress, progress);
+      await connection.call("download.save", params, { onEvent, signal: controller.signal });
     };
     save().then(
-      () => catagentCalls.back(onload, {}),
+      () => catagentCalls.invoke(onload, {}),
       ({ message, errorCode }) =>
-        catagentCalls.back(controller.signal.aborted ? onabort : onerror, { error: message, errorCode }),
+        catagentCalls.invoke(controller.signal.aborted ? onabort : onerror, { error: message, errorCode }),
     );
     return { abort: () => controller.abort() };
   };
@@ -58,24 +64,24 @@ const catagentDesktop = (link, { name }) => {
       setParent = true,
     } = typeof options === "boolean" ? { active: !options } : (options ?? {});
     const wanted = { url: absolute(url), active: !!active, insert: !!insert, setParent: !!setParent };
-    const opened = link.call("tabs.open", wanted);
+    const opened = connection.call("tabs.open", wanted);
     unawaited.push(opened);
-    const close = () => report(opened.then((tab) => link.call("tabs.close", { tab })));
+    const close = () => report(opened.then((tab) => connection.call("tabs.close", { tab })));
     const handle = { closed: false, onclose: null, close };
     const ended = async (/** @type {number} */ tab) => {
-      if ((await link.call("tabs.waitClosed", { tab }).catch(() => "lost")) === "lost") return;
+      if ((await connection.call("tabs.waitClosed", { tab }).catch(() => "lost")) === "lost") return;
       handle.closed = true;
-      catagentCalls.back(handle.onclose);
+      catagentCalls.invoke(handle.onclose);
     };
     report(opened.then(ended));
     return handle;
   };
 
   return {
-    offers: {
+    byGrant: {
       /** @type {(text: unknown, info?: unknown, done?: unknown) => void} */
       GM_setClipboard: (text, info, done) => {
-        const copied = copy(text, info).then(() => catagentCalls.back(done));
+        const copied = copy(text, info).then(() => catagentCalls.invoke(done));
         unawaited.push(copied);
         report(copied);
       },
@@ -85,10 +91,10 @@ const catagentDesktop = (link, { name }) => {
       GM_download: (first, name) => download(downloadDetails(first, name)),
       GM_openInTab: openInTab,
     },
-    promised: {
+    asyncVersions: {
       GM_setClipboard: copy,
       GM_notification: notify,
-      GM_download: (first, name) => catagentCalls.promised(download, downloadDetails(first, name)),
+      GM_download: (first, name) => catagentCalls.toPromise(download, downloadDetails(first, name)),
     },
     settled: () => Promise.allSettled(unawaited),
   };

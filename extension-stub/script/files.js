@@ -1,30 +1,31 @@
-/** @type {MakePart} CAT.agent.opfs. */
-// biome-ignore lint/correctness/noUnusedVariables: named in background/runtime.js
-const catagentFiles = (link) => {
+/** @type {CreateApiPart} CAT.agent.opfs. */
+// biome-ignore lint/correctness/noUnusedVariables: named in background/wrapper.js
+const catagentFiles = (connection) => {
   /** @type {Promise<unknown>} */
   let sent = Promise.resolve();
 
   /**
-   * Calls reach the host in the order they were made, though reading a Blob takes a while.
-   * @param {string} method
-   * @param {object} params
+   * Sends calls in the order in which they were made, even though reading a Blob is asynchronous.
+   * @template {HostMethod} M
+   * @param {M} method
+   * @param {HostParams<M>} params
    * @param {string | Blob} [content]
-   * @returns {Promise<any>}
+   * @returns {Promise<HostResult<M>>}
    */
   const call = (method, params, content) =>
     new Promise((resolve, reject) => {
       sent = sent
-        .then(/** @returns {any} */ () => (content instanceof Blob ? content.arrayBuffer() : content))
-        .then((payload) => resolve(link.call(`opfs.${method}`, params, { lane: "opfs", payload })), reject);
+        .then(async () => (content instanceof Blob ? content.arrayBuffer() : content))
+        .then((payload) => resolve(connection.call(method, params, { lane: "opfs", payload })), reject);
     });
 
-  /** @param {{payload?: Whole["payload"], mimeType: string}} file */
+  /** @param {HostResult<"opfs.read" | "opfs.readAttachment">} file */
   const asBlob = ({ payload = [], ...about }) => ({
     ...about,
     data: new Blob(payload, { type: about.mimeType }),
   });
 
-  /** @param {{payload?: Whole["payload"], path: string, size: number}} file */
+  /** @param {HostResult<"opfs.read">} file */
   const asText = ({ payload = [], path, size }) => ({
     path,
     size,
@@ -32,20 +33,20 @@ const catagentFiles = (link) => {
   });
 
   const opfs = {
-    /** @type {(path: unknown, content: unknown) => Promise<unknown>} */
+    /** @type {(path: string, content: unknown) => Promise<FromHost.WriteResult>} */
     async write(path, content) {
-      if (typeof content === "string") return call("write", { path }, content);
+      if (typeof content === "string") return call("opfs.write", { path }, content);
       const blob = catagentBlobs.of(content);
-      if (blob) return call("write", { path, binary: true }, blob);
+      if (blob) return call("opfs.write", { path, binary: true }, blob);
       const message = "The `content` of a file must be a string, a Blob or bytes.";
       throw CatagentChannel.error("invalid_argument", message);
     },
-    /** @type {(path: unknown, format: unknown) => Promise<unknown>} */
+    /** @type {(path: string, format?: string) => Promise<object>} */
     read: (path, format) =>
-      call("read", { path }).then((file) => (format === "blob" ? asBlob(file) : asText(file))),
-    list: (/** @type {unknown} */ path) => call("list", { path: path ?? "" }),
-    delete: (/** @type {unknown} */ path) => call("delete", { path }),
-    readAttachment: (/** @type {unknown} */ id) => call("readAttachment", { id }).then(asBlob),
+      call("opfs.read", { path }).then((file) => (format === "blob" ? asBlob(file) : asText(file))),
+    list: (/** @type {string=} */ path) => call("opfs.list", { path: path ?? "" }),
+    delete: (/** @type {string} */ path) => call("opfs.delete", { path }),
+    readAttachment: (/** @type {string} */ id) => call("opfs.readAttachment", { id }).then(asBlob),
   };
-  return { offers: { "CAT.agent.opfs": opfs } };
+  return { byGrant: { "CAT.agent.opfs": opfs } };
 };

@@ -1,23 +1,20 @@
-/**
- * @typedef {{status: number, statusText: string, headers: [string, string][], url: string}} Head
- * @typedef {{head(head: Head): void, piece(piece: Uint8Array<ArrayBuffer>): void}} Receiver
- */
+/** @typedef {{head(head: FromHost.ResponseHead): void, chunk(chunk: Uint8Array<ArrayBuffer>): void}} Receiver */
 
-/** Requests that the host sends. */
+/** Sends HTTP requests through the host. */
 // biome-ignore lint/correctness/noUnusedVariables: used by request.js and sandbox/start.js
 const catagentHttp = {
   local: fetch.bind(globalThis),
 
   /**
-   * Resolves once the receiver has had the whole response.
-   * @param {Link} link
-   * @param {string} method
-   * @param {{url: string, headers: Record<string, string>} & Record<string, unknown>} request
-   * @param {Response | Request} payload Holds the body and its type.
+   * Resolves once the whole response has been passed to the receiver.
+   * @param {Connection} connection
+   * @param {"web.request" | "web.fetch"} method
+   * @param {ToHost.RequestParams} request
+   * @param {Response | Request} payload Provides the request body and its content type.
    * @param {AbortSignal} signal
    * @param {Receiver} receiver
    */
-  async send(link, method, request, payload, signal, receiver) {
+  async send(connection, method, request, payload, signal, receiver) {
     if (/^(blob|data):/.test(request.url)) {
       const answer = await catagentHttp.local(request.url, { signal });
       const { status, statusText, url } = answer;
@@ -27,7 +24,7 @@ const catagentHttp = {
         url,
         headers: [["content-type", answer.headers.get("content-type") ?? ""]],
       });
-      return receiver.piece(new Uint8Array(await answer.arrayBuffer()));
+      return receiver.chunk(new Uint8Array(await answer.arrayBuffer()));
     }
     const type = payload.headers.get("content-type");
     const ours = { "user-agent": navigator.userAgent, "accept-language": navigator.languages.join(",") };
@@ -36,19 +33,20 @@ const catagentHttp = {
       headers: { ...ours, ...(type && { "content-type": type }), ...request.headers },
     };
     const body = await payload.arrayBuffer();
-    /** @param {Head & Partial<Whole>} event */
+    /** @param {HostEvent<"web.request">} event */
     const onEvent = (event) => {
-      if (event.status && !signal.aborted) receiver.head(event);
-      for (const piece of event.payload ?? []) if (!signal.aborted) receiver.piece(piece);
+      if (!("status" in event)) {
+        for (const chunk of event.payload ?? []) if (!signal.aborted) receiver.chunk(chunk);
+      } else if (!signal.aborted) receiver.head(event);
     };
     signal.throwIfAborted();
-    await link
+    await connection
       .call(method, params, { onEvent, signal, payload: body })
       .finally(() => signal.throwIfAborted());
   },
 
   /**
-   * A stream of the pieces that are added.
+   * Returns a readable stream, and a function that adds a chunk to it.
    * @param {Promise<unknown>} ended
    * @param {() => void} onUnwanted
    */
@@ -63,7 +61,7 @@ const catagentHttp = {
       .catch(() => {});
     return {
       readable,
-      add: (/** @type {Uint8Array} */ piece) => void writer.write(piece).catch(onUnwanted),
+      add: (/** @type {Uint8Array} */ chunk) => void writer.write(chunk).catch(onUnwanted),
     };
   },
 };

@@ -1,26 +1,26 @@
-/** @type {MakePart} What `@grant CAT.agent.NAME` gives. */
-// biome-ignore lint/correctness/noUnusedVariables: named in background/runtime.js
-const catagentNamespaces = (link) => ({
-  offers: {
-    "CAT.agent.conversation": CatagentConversation.namespace(link),
+/** @type {CreateApiPart} CAT.agent.conversation, CAT.agent.model and CAT.agent.skills. */
+// biome-ignore lint/correctness/noUnusedVariables: named in background/wrapper.js
+const catagentNamespaces = (connection) => ({
+  byGrant: {
+    "CAT.agent.conversation": CatagentConversation.namespace(connection),
 
     "CAT.agent.model": {
-      list: () => link.call("model.list", {}),
-      get: (/** @type {unknown} */ id) => link.call("model.get", { id: id ?? "" }),
-      getDefault: () => link.call("model.getDefault", {}),
-      getSummary: () => link.call("model.getSummary", {}),
+      list: () => connection.call("model.list", {}),
+      get: (/** @type {string=} */ id) => connection.call("model.get", { id: id ?? "" }),
+      getDefault: () => connection.call("model.getDefault", {}),
+      getSummary: () => connection.call("model.getSummary", {}),
     },
 
     "CAT.agent.skills": {
-      list: () => link.call("skills.list", {}),
-      get: (/** @type {unknown} */ name) => link.call("skills.get", { name }),
-      /** @type {(skillMd: unknown, scripts: unknown, references: unknown) => Promise<unknown>} */
+      list: () => connection.call("skills.list", {}),
+      get: (/** @type {string} */ name) => connection.call("skills.get", { name }),
+      /** @type {(skillMd: string, scripts?: ToHost.ScriptFile[], references?: ToHost.ReferenceFile[]) => Promise<FromHost.SkillRecord>} */
       install: (skillMd, scripts, references) =>
-        link.call("skills.install", { skillMd, scripts, references }),
-      remove: (/** @type {unknown} */ name) => link.call("skills.remove", { name }),
-      /** @type {(skillName: unknown, scriptName: unknown, params: unknown) => Promise<unknown>} */
+        connection.call("skills.install", { skillMd, scripts, references }),
+      remove: (/** @type {string} */ name) => connection.call("skills.remove", { name }),
+      /** @type {(skillName: string, scriptName: string, params?: Record<string, unknown>) => Promise<unknown>} */
       call: (skillName, scriptName, params) =>
-        link.call("skills.call", { skillName, scriptName, params }).then(catagentBlobs.unpack),
+        connection.call("skills.call", { skillName, scriptName, params }).then(catagentBlobs.unpack),
     },
   },
 });

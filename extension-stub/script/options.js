@@ -5,10 +5,10 @@
  * @property {object} [parameters]
  * @property {(args: object, signal: AbortSignal) => unknown} handler
  *
- * @typedef {(args: string, conversation: CatagentConversation) => unknown} Command
+ * @typedef {(args: string, conversation: CatagentConversation) => Promise<string | undefined> | string | undefined} Command
  */
 
-/** Checks what the host cannot: functions, and values that JSON would drop without a word. */
+/** Validates what the host never sees: functions, and values that JSON would silently drop. */
 // biome-ignore lint/correctness/noUnusedVariables: used by conversation.js
 const catagentOptions = {
   /** @param {string} message */
@@ -25,8 +25,11 @@ const catagentOptions = {
   },
 
   /**
-   * @param {Record<string, unknown>} options
-   * @param {string[]} names
+   * @template {object} T
+   * @template {keyof T & string} K
+   * @param {T} options
+   * @param {K[]} names
+   * @returns {Pick<T, K>}
    */
   pick(options, names) {
     for (const name of names) {
@@ -35,7 +38,9 @@ const catagentOptions = {
         throw this.invalid(`\`${name}\` cannot be ${typeof value === "number" ? value : "a function"}.`);
       }
     }
-    return Object.fromEntries(names.map((name) => [name, options[name] ?? undefined]));
+    return /** @type {Pick<T, K>} */ (
+      Object.fromEntries(names.map((name) => [name, options[name] ?? undefined]))
+    );
   },
 
   /**

@@ -1,6 +1,6 @@
-/** @type {MakePart} The GM functions that belong to a page. */
-// biome-ignore lint/correctness/noUnusedVariables: named in background/runtime.js
-const catagentPage = (link, { name, resources = {} }) => {
+/** @type {CreateApiPart} The GM functions for styles, resources, logging and menu commands. */
+// biome-ignore lint/correctness/noUnusedVariables: named in background/wrapper.js
+const catagentPage = (connection, { name, resources = {} }) => {
   /** @type {Map<unknown, AbortController>} */
   const commands = new Map();
   let lastCommand = 0;
@@ -13,7 +13,7 @@ const catagentPage = (link, { name, resources = {} }) => {
     commands.delete(id);
   };
 
-  const offers = {
+  const byGrant = {
     /** @param {unknown} css */
     GM_addStyle(css) {
       const style = Object.assign(document.createElement("style"), { textContent: String(css) });
@@ -34,12 +34,12 @@ const catagentPage = (link, { name, resources = {} }) => {
       unregister(id);
       commands.set(id, controller);
       const accessKey = typeof options === "string" ? options : (options?.accessKey ?? "");
-      const onEvent = () => catagentCalls.back(callback, new MouseEvent("click"));
+      const onEvent = () => catagentCalls.invoke(callback, new MouseEvent("click"));
       const command = { label: String(label), accessKey };
-      catagentCalls.keep(link, "menu.register", command, { onEvent, signal: controller.signal });
+      catagentCalls.subscribe(connection, "menu.register", command, { onEvent, signal: controller.signal });
       return id;
     },
     GM_unregisterMenuCommand: unregister,
   };
-  return { offers };
+  return { byGrant };
 };

@@ -1,7 +1,7 @@
 /** One GM_xmlhttpRequest. */
 class CatagentRequest {
   #details;
-  #wanted;
+  #responseType;
   #type = "";
   /** @type {Promise<void> | undefined} */
   #sending;
@@ -10,9 +10,9 @@ class CatagentRequest {
   /** @type {ReturnType<typeof catagentHttp.stream> | undefined} */
   #stream;
   /** @type {Uint8Array<ArrayBuffer>[]} */
-  #pieces = [];
+  #chunks = [];
   #controller = new AbortController();
-  /** @type {Record<string, any>} What callbacks are given. */
+  /** @type {Record<string, any>} The response object that callbacks receive a copy of. */
   #state = {
     readyState: 0,
     status: 0,
@@ -25,13 +25,13 @@ class CatagentRequest {
   /** @param {Record<string, any>} details */
   constructor(details) {
     this.#details = details;
-    this.#wanted = String(details.responseType || "text").toLowerCase();
+    this.#responseType = String(details.responseType || "text").toLowerCase();
     Object.assign(this.#state, { context: details.context, finalUrl: String(details.url) });
   }
 
-  /** @param {Link} link */
-  start(link) {
-    this.#run(link)
+  /** @param {Connection} connection */
+  start(connection) {
+    this.#run(connection)
       .then(
         () => this.#advance(4, "onload"),
         (error) => {
@@ -40,15 +40,15 @@ class CatagentRequest {
           this.#advance(4, this.#controller.signal.aborted ? "onabort" : timedOut ? "ontimeout" : "onerror");
         },
       )
-      .then(() => this.#tell("onloadend"));
+      .then(() => this.#notify("onloadend"));
     return { abort: () => this.#controller.abort() };
   }
 
-  /** @param {Link} link */
-  async #run(link) {
+  /** @param {Connection} connection */
+  async #run(connection) {
     const { data } = this.#details;
-    // In Firefox a userscript's streams belong to the page's side, and cannot carry what was made on ours.
-    if (this.#wanted === "stream" && !Object.is(globalThis, window)) {
+    // In Firefox a userscript's streams belong to the page's realm, and reject data from the script's realm.
+    if (this.#responseType === "stream" && !Object.is(globalThis, window)) {
       const message = 'Firefox has no `responseType: "stream"` in userscripts. Use `onprogress`.';
       throw CatagentChannel.error("unsupported_browser", message);
     }
@@ -56,11 +56,11 @@ class CatagentRequest {
       this.#details.binary && typeof data === "string" && Uint8Array.from(data, (c) => c.charCodeAt(0));
     const request = this.#request();
     const payload = new Response(/^(GET|HEAD)$/i.test(request.method) ? null : bytes || data);
-    await null; // No callback runs before the script has its `abort`.
-    this.#advance(1, this.#wanted === "stream" ? "" : "onloadstart");
-    const receiver = { head: this.#head.bind(this), piece: this.#piece.bind(this) };
+    await null; // Let `start` return the `abort` function before any callback runs.
+    this.#advance(1, this.#responseType === "stream" ? "" : "onloadstart");
+    const receiver = { head: this.#head.bind(this), chunk: this.#chunk.bind(this) };
     this.#sending = catagentHttp.send(
-      link,
+      connection,
       "web.request",
       request,
       payload,
@@ -93,55 +93,56 @@ class CatagentRequest {
     };
   }
 
-  /** @param {Head} head */
+  /** @param {FromHost.ResponseHead} head */
   #head({ status, statusText, url, headers }) {
-    const header = (/** @type {string} */ wanted) => headers.find(([name]) => name === wanted)?.[1] ?? "";
+    const header = (/** @type {string} */ responseType) =>
+      headers.find(([name]) => name === responseType)?.[1] ?? "";
     const responseHeaders = headers.map(([name, value]) => `${name}: ${value}\r\n`).join("");
     const total = header("content-encoding") ? 0 : Number(header("content-length"));
     const progress = { loaded: 0, total, lengthComputable: total > 0 };
     Object.assign(this.#state, { status, statusText, finalUrl: url, responseHeaders }, progress);
     this.#type = this.#details.overrideMimeType || header("content-type");
-    if (this.#wanted === "stream") {
+    if (this.#responseType === "stream") {
       this.#stream = catagentHttp.stream(
         Promise.resolve().then(() => this.#sending),
         () => this.#controller.abort(),
       );
       this.#state.response = this.#stream.readable;
-    } else if (this.#wanted !== "blob" && this.#wanted !== "arraybuffer") {
+    } else if (this.#responseType !== "blob" && this.#responseType !== "arraybuffer") {
       this.#decoder = CatagentRequest.#decoderFor(this.#type);
     }
     this.#advance(2, this.#stream ? "onloadstart" : "");
   }
 
-  /** @param {Uint8Array<ArrayBuffer>} piece */
-  #piece(piece) {
+  /** @param {Uint8Array<ArrayBuffer>} chunk */
+  #chunk(chunk) {
     const state = this.#state;
-    state.loaded += piece.length;
-    if (this.#stream) this.#stream.add(piece);
-    else if (this.#decoder) state.responseText += this.#decoder.decode(piece, { stream: true });
-    else this.#pieces.push(piece);
-    if (this.#wanted === "text") state.response = state.responseText;
+    state.loaded += chunk.length;
+    if (this.#stream) this.#stream.add(chunk);
+    else if (this.#decoder) state.responseText += this.#decoder.decode(chunk, { stream: true });
+    else this.#chunks.push(chunk);
+    if (this.#responseType === "text") state.response = state.responseText;
     this.#advance(3, "onprogress");
   }
 
   async #finish() {
-    const [state, wanted, decoder, type, pieces] = [
+    const [state, responseType, decoder, type, chunks] = [
       this.#state,
-      this.#wanted,
+      this.#responseType,
       this.#decoder,
       this.#type,
-      this.#pieces,
+      this.#chunks,
     ];
     if (this.#stream) return;
     state.responseText += decoder?.decode() ?? "";
     const mimeType = type.replace(/;.*/, "").trim();
     if (!decoder) {
-      const blob = new Blob(pieces, { type: mimeType });
-      state.response = wanted === "blob" ? blob : await blob.arrayBuffer();
-    } else if (wanted === "document") {
+      const blob = new Blob(chunks, { type: mimeType });
+      state.response = responseType === "blob" ? blob : await blob.arrayBuffer();
+    } else if (responseType === "document") {
       const kind = /[/+]xml$/.test(mimeType) ? "application/xml" : "text/html";
       state.response = state.responseXML = new DOMParser().parseFromString(state.responseText, kind);
-    } else if (wanted === "json") {
+    } else if (responseType === "json") {
       state.response = await Promise.try(JSON.parse, state.responseText).catch(() => null);
     } else state.response = state.responseText;
   }
@@ -151,7 +152,7 @@ class CatagentRequest {
     try {
       return new TextDecoder(/charset="?([\w:-]+)/i.exec(type)?.[1]);
     } catch {
-      return new TextDecoder(); // As browsers treat a charset that they do not know.
+      return new TextDecoder(); // Fall back to UTF-8 for an unknown charset, as browsers do.
     }
   }
 
@@ -161,22 +162,22 @@ class CatagentRequest {
    */
   #advance(readyState, callback) {
     this.#state.readyState = readyState;
-    this.#tell("onreadystatechange");
-    this.#tell(callback);
+    this.#notify("onreadystatechange");
+    this.#notify(callback);
   }
 
   /** @param {string} callback */
-  #tell(callback) {
-    if (this.#details[callback]) catagentCalls.back(this.#details[callback], { ...this.#state });
+  #notify(callback) {
+    if (this.#details[callback]) catagentCalls.invoke(this.#details[callback], { ...this.#state });
   }
 }
 
-/** @type {MakePart} */
-// biome-ignore lint/correctness/noUnusedVariables: named in background/runtime.js
-const catagentRequests = (link) => {
-  const start = (/** @type {object} */ details) => new CatagentRequest({ ...details }).start(link);
+/** @type {CreateApiPart} */
+// biome-ignore lint/correctness/noUnusedVariables: named in background/wrapper.js
+const catagentRequests = (connection) => {
+  const start = (/** @type {object} */ details) => new CatagentRequest({ ...details }).start(connection);
   return {
-    offers: { GM_xmlhttpRequest: start },
-    promised: { GM_xmlhttpRequest: (details) => catagentCalls.promised(start, details) },
+    byGrant: { GM_xmlhttpRequest: start },
+    asyncVersions: { GM_xmlhttpRequest: (details) => catagentCalls.toPromise(start, details) },
   };
 };

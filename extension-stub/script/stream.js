@@ -1,36 +1,36 @@
-/**
- * @typedef {{type: string} & Record<string, any>} Chunk
- * @typedef {{id: string, name: string, arguments: string, status: string, result?: string, attachments?: object[]}} ToolCall
- */
+/** @typedef {{type: string} & Record<string, unknown>} Chunk */
 
-/** Turns a turn's events into the chunks of `chatStream`, and keeps them until they are read. */
+/** Turns the host's events into the chunks of `chatStream`, and buffers them until the script reads them. */
 // biome-ignore lint/correctness/noUnusedVariables: used by conversation.js
 class CatagentStream {
   /** @type {Chunk[]} */
   #unread = [];
-  /** @type {ToolCall[]} The host sends only what a call grew by, so its snapshots are built here. */
+  /**
+   * The host sends only the changes to a tool call, so the whole call is built here.
+   * @type {FromHost.ToolCall[]}
+   */
   #calls = [];
   #wake = () => {};
   #ended = false;
 
-  /** @param {Chunk} event */
+  /** @param {HostEvent<"conversation.chat">[number]} event */
   add(event) {
-    const { type, index, content } = event;
-    if (type === "thinking_delta") {
-      this.#push({ type, thinking: content, content });
-    } else if (type === "tool_delta") {
-      const sofar = this.#calls[index]?.arguments ?? "";
-      this.#update(index, { id: event.id, name: event.name, arguments: sofar + content, status: "pending" });
-    } else if (type === "tool_update") {
-      const call = { .../** @type {ToolCall} */ (this.#calls[index]), status: event.status };
+    if (event.type === "thinking_delta") {
+      this.#push({ type: event.type, thinking: event.content, content: event.content });
+    } else if (event.type === "tool_delta") {
+      const { index, id, name, content } = event;
+      const earlier = this.#calls[index]?.arguments ?? "";
+      this.#update(index, { id, name, arguments: earlier + content, status: "pending" });
+    } else if (event.type === "tool_update") {
+      const call = { .../** @type {FromHost.ToolCall} */ (this.#calls[event.index]), status: event.status };
       if ("result" in event) call.result = event.result;
       if (event.attachments) call.attachments = event.attachments;
-      this.#update(index, call);
+      this.#update(event.index, call);
       if ("result" in event) this.#push({ type: "tool_call_complete", toolCall: { ...call } });
     } else {
-      if (type === "new_message") this.#calls = [];
-      if (type === "sync") this.#calls = [...(event.streamingMessage?.toolCalls ?? [])];
-      this.#push(event);
+      if (event.type === "new_message") this.#calls = [];
+      if (event.type === "sync") this.#calls = [...(event.streamingMessage?.toolCalls ?? [])];
+      this.#push({ ...event });
     }
   }
 
@@ -42,7 +42,7 @@ class CatagentStream {
   }
 
   /**
-   * @param {() => Promise<unknown>} [cancel] Called if the reader leaves before the end.
+   * @param {() => Promise<unknown>} [cancel] Called if the script stops reading before the end.
    * @returns {AsyncGenerator<Chunk>}
    */
   async *read(cancel) {
@@ -64,7 +64,7 @@ class CatagentStream {
 
   /**
    * @param {number} index
-   * @param {ToolCall} call
+   * @param {FromHost.ToolCall} call
    */
   #update(index, call) {
     this.#calls[index] = call;

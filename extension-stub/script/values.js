@@ -1,9 +1,19 @@
-/** @type {MakePart} GM_getValue and its kin. They are synchronous, so they work on a copy. */
-// biome-ignore lint/correctness/noUnusedVariables: named in background/runtime.js
-const catagentValues = (link, { grants, name }) => {
-  /** @type {Map<string, string>} As JSON text, so that changing an object that was read changes nothing. */
+/**
+ * GM_getValue and related functions. They are synchronous, so they work on a local copy of the values.
+ * @type {CreateApiPart}
+ */
+// biome-ignore lint/correctness/noUnusedVariables: named in background/wrapper.js
+const catagentValues = (connection, { grants, name }) => {
+  /**
+   * Values are kept as JSON text, so that mutating a returned object does not change them.
+   * @type {Map<string, string>}
+   */
   const values = new Map();
-  /** @type {Map<string, number>} Our writes that the host has not echoed. Those of others before them are void. */
+  /**
+   * How many of our writes to each key the host has not confirmed yet. Until it has, changes from other tabs
+   * are older than ours and are ignored.
+   * @type {Map<string, number>}
+   */
   const unconfirmed = new Map();
   /** @type {Map<number, {key: string, callback: unknown}>} */
   const listeners = new Map();
@@ -13,7 +23,7 @@ const catagentValues = (link, { grants, name }) => {
   let lastWrite = Promise.resolve();
 
   /** @param {unknown} key */
-  const named = (key) => String(key).toWellFormed();
+  const toKey = (key) => String(key).toWellFormed();
   /** @param {string | undefined} text */
   const parse = (text) => (text === undefined ? undefined : JSON.parse(text));
 
@@ -25,7 +35,7 @@ const catagentValues = (link, { grants, name }) => {
     else values.set(key, text);
     for (const listener of listeners.values()) {
       if (listener.key !== key) continue;
-      queueMicrotask(() => catagentCalls.back(listener.callback, key, parse(old), parse(text), remote));
+      queueMicrotask(() => catagentCalls.invoke(listener.callback, key, parse(old), parse(text), remote));
     }
   };
 
@@ -36,12 +46,12 @@ const catagentValues = (link, { grants, name }) => {
     else unconfirmed.delete(key);
   };
 
-  /** @type {(method: string, key: string, text?: string) => Promise<void>} */
+  /** @type {(method: "values.set" | "values.delete", key: string, text?: string) => Promise<void>} */
   const write = (method, key, text) => {
     const old = values.get(key);
     apply(key, text, false);
     count(key, 1);
-    const stored = link.call(method, { key, value: text, writer }, { lane: "values" }).then(
+    const stored = connection.call(method, { key, value: text, writer }, { lane: "values" }).then(
       () => {},
       (error) => {
         count(key, -1);
@@ -55,49 +65,50 @@ const catagentValues = (link, { grants, name }) => {
 
   const watch = () =>
     new Promise((resolve, reject) => {
-      let whole = true;
-      /** @param {[string, (string | null)?][]} changes */
+      let isSnapshot = true;
+      /** @param {HostEvent<"values.watch">} changes */
       const onEvent = (changes) => {
-        const current = new Set(whole ? changes.map(([key]) => key) : []);
-        for (const key of whole ? [...values.keys()] : []) if (!current.has(key)) changes.push([key, null]);
+        const current = new Set(isSnapshot ? changes.map(([key]) => key) : []);
+        for (const key of isSnapshot ? [...values.keys()] : [])
+          if (!current.has(key)) changes.push([key, null]);
         for (const [key, text] of changes) {
           if (text === undefined) count(key, -1);
           else if (!unconfirmed.has(key)) apply(key, text ?? undefined, true);
         }
-        whole = false;
+        isSnapshot = false;
         resolve(undefined);
       };
       /** @param {Error} error */
       const onLoss = (error) => {
-        whole = true;
+        isSnapshot = true;
         unconfirmed.clear();
-        // A script that started without its values would overwrite them with its defaults.
+        // Do not start the script without its values, because it would overwrite them with its defaults.
         reject(
           new Error(`catagent did not run "${name}", because its values cannot be read. ${error.message}`),
         );
       };
-      catagentCalls.keep(link, "values.watch", { writer }, { onEvent, lane: "values" }, onLoss);
+      catagentCalls.subscribe(connection, "values.watch", { writer }, { onEvent, lane: "values" }, onLoss);
     });
 
   /** @type {Record<string, (key: unknown, value?: unknown) => Promise<void>>} */
-  const promised = {
-    GM_setValue: (key, value) => write("values.set", named(key), JSON.stringify(value)),
-    GM_deleteValue: (key) => write("values.delete", named(key)),
+  const asyncVersions = {
+    GM_setValue: (key, value) => write("values.set", toKey(key), JSON.stringify(value)),
+    GM_deleteValue: (key) => write("values.delete", toKey(key)),
   };
-  const offers = {
-    /** @type {(key: unknown, otherwise: unknown) => unknown} */
-    GM_getValue: (key, otherwise) => (values.has(named(key)) ? parse(values.get(named(key))) : otherwise),
+  const byGrant = {
+    /** @type {(key: unknown, fallback: unknown) => unknown} */
+    GM_getValue: (key, fallback) => (values.has(toKey(key)) ? parse(values.get(toKey(key))) : fallback),
     GM_listValues: () => [...values.keys()],
     /** @type {(key: unknown, value: unknown) => void} */
-    GM_setValue: (key, value) => void promised.GM_setValue?.(key, value),
-    GM_deleteValue: (/** @type {unknown} */ key) => void promised.GM_deleteValue?.(key),
+    GM_setValue: (key, value) => void asyncVersions.GM_setValue?.(key, value),
+    GM_deleteValue: (/** @type {unknown} */ key) => void asyncVersions.GM_deleteValue?.(key),
     /** @type {(key: unknown, callback: unknown) => number} */
     GM_addValueChangeListener: (key, callback) => {
-      listeners.set(++lastListener, { key: named(key), callback });
+      listeners.set(++lastListener, { key: toKey(key), callback });
       return lastListener;
     },
     GM_removeValueChangeListener: (/** @type {number} */ id) => void listeners.delete(id),
   };
   const reads = grants.some((grant) => /^GM_(getValue|listValues|addValueChangeListener)$/.test(grant));
-  return { offers, promised, ready: reads ? watch() : undefined, settled: () => lastWrite };
+  return { byGrant, asyncVersions, ready: reads ? watch() : undefined, settled: () => lastWrite };
 };

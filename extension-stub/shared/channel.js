@@ -1,28 +1,46 @@
-// The browser's end of docs/protocol.md, for userscripts and the background alike.
+// The browser's side of docs/protocol.md. Userscripts, sandboxes, pages and the background all use it.
 // It is a classic script because a user-script world cannot load modules.
+
+/** @typedef {keyof HostMethods} HostMethod `HostMethods` is generated; see tests/protocol_types.py. */
+/**
+ * @template {HostMethod} M
+ * @typedef {HostMethods[M]["params"]} HostParams
+ */
+/**
+ * @template {HostMethod} M
+ * @typedef {HostMethods[M]["result"]} HostResult
+ */
+/**
+ * @template {HostMethod} M
+ * @typedef {HostMethods[M]["event"]} HostEvent
+ */
+
+/**
+ * @template [Event=never]
+ * @typedef {object} CallOptions
+ * @property {(event: Event) => void} [onEvent]
+ * @property {(params: any, signal: AbortSignal) => Promise<unknown>} [onCall] Handles the calls that the host
+ *   makes back to us during this call.
+ * @property {AbortSignal} [signal] Asks the host to cancel. The call still ends with the host's answer.
+ * @property {number} [parent] The id of the host's call that we are handling while we make this one.
+ * @property {string | ArrayBuffer} [payload] Data to send alongside the JSON. A payload from the host arrives
+ *   as the `payload` property of the result or event.
+ * @property {string} [lane] Calls with the same lane reach the host in order, however large they are.
+ */
 
 /**
  * @typedef {{errorCode: string, message: string}} Failure
- *
- * @typedef {object} CallOptions
- * @property {(event: any) => void} [onEvent]
- * @property {(params: any, signal: AbortSignal) => Promise<unknown>} [onCall] Serves the host's calls back.
- * @property {AbortSignal} [signal] Asks the host to cancel. The call still ends with the host's answer.
- * @property {number} [parent] The host's call in whose course this one is made.
- * @property {string | ArrayBuffer} [payload] Crosses beside the JSON. One from the host is its value's `payload`.
- * @property {string} [lane] Calls of one lane reach the host in order, however large they are.
- *
  * @typedef {(method: string, params: any, signal: AbortSignal, id: number) => unknown} Serve
  */
 
-/** Calls to the host over one port. */
+/** Makes calls to the host over one port, and handles the host's calls on that port. */
 class CatagentChannel {
   static MAX_CHARACTERS = 128 * 2 ** 20;
 
-  #standing;
+  #defaultHandler;
   #outbox;
   #lastId = 0;
-  /** @type {Map<number, CallOptions & {resolve(value: any): void, reject(error: Error): void, release(): void}>} */
+  /** @type {Map<number, CallOptions<any> & {resolve(value: any): void, reject(error: Error): void, release(): void}>} */
   #calls = new Map();
   /** @type {Map<number, AbortController>} */
   #serving = new Map();
@@ -33,10 +51,10 @@ class CatagentChannel {
 
   /**
    * @param {(packets: Packet[]) => void} transmit
-   * @param {Serve} [serve] Serves those of the host's calls that belong to no call of ours.
+   * @param {Serve} [serve] Handles calls from the host that have no parent call.
    */
   constructor(transmit, serve) {
-    this.#standing = serve;
+    this.#defaultHandler = serve;
     this.#outbox = new CatagentOutbox(transmit);
   }
 
@@ -49,10 +67,11 @@ class CatagentChannel {
   }
 
   /**
-   * @param {string} method
-   * @param {unknown} params
-   * @param {CallOptions} [options]
-   * @returns {Promise<any>}
+   * @template {HostMethod} M
+   * @param {M} method
+   * @param {HostParams<M>} params
+   * @param {CallOptions<HostEvent<M>>} [options]
+   * @returns {Promise<HostResult<M>>}
    */
   call(method, params, options = {}) {
     return new Promise((resolve, reject) => {
@@ -73,7 +92,7 @@ class CatagentChannel {
     for (const packet of packets) this.#inbox.add(packet);
   }
 
-  /** @param {Packet & Partial<Whole>} whole */
+  /** @param {Packet & Partial<JoinedPacket>} whole */
   #dispatch({ kind, id = 0, body = "", method = "", parent = 0, payload }) {
     const value = () => (payload?.length ? { ...JSON.parse(body), payload } : JSON.parse(body));
     if (kind === "ack") this.#outbox.acknowledge(CatagentOutbox.PARTS_PER_ACK);
@@ -92,13 +111,15 @@ class CatagentChannel {
     }
   }
 
-  /** Sends all that waits, now and from now on, because there may be no later. */
+  /**
+   * Sends everything without waiting for acknowledgements, now and in future. Used when the page is closing.
+   */
   flush() {
     this.#outbox.acknowledge(Number.POSITIVE_INFINITY);
   }
 
   /**
-   * Ends everything in progress. The channel is of no use afterwards.
+   * Rejects all pending calls and aborts all running handlers. The channel cannot be used afterwards.
    * @param {Failure} failure
    */
   close(failure) {
@@ -120,7 +141,7 @@ class CatagentChannel {
     try {
       const result = await (parent
         ? this.#calls.get(parent)?.onCall?.(params, controller.signal)
-        : this.#standing?.(method, params, controller.signal, id));
+        : this.#defaultHandler?.(method, params, controller.signal, id));
       answer = { kind: "result", id, body: CatagentChannel.#encode(result) };
     } catch (/** @type {any} */ error) {
       const errorCode = typeof error?.errorCode === "string" ? error.errorCode : undefined;
@@ -157,5 +178,5 @@ class CatagentChannel {
   }
 }
 
-// The background is a module, and sees only what is on the global object.
+// The background is a module, so it can only reach this class through the global object.
 Object.assign(globalThis, { CatagentChannel });

@@ -1,26 +1,30 @@
-// Packets of any size, carried in parts and in bundles; see docs/protocol.md. A classic script, like channel.js.
+// Splits large packets into parts, bundles small ones, and joins parts again; see docs/protocol.md. This is a
+// classic script, like channel.js.
 
 /**
  * @typedef {object} Packet
  * @property {"call" | "result" | "error" | "event" | "cancel" | "ack"} kind
  * @property {number} [id]
  * @property {string} [body] JSON text.
- * @property {any} [data] A piece of the payload: base64 on its way, and otherwise bytes.
- * @property {string} [text] The same, if it is text.
+ * @property {any} [data] A part of a binary payload. It is base64 on the wire, and bytes in the outbox.
+ * @property {string} [text] A part of a text payload.
  * @property {string} [method]
  * @property {number} [parent]
  * @property {boolean} [more]
  * @property {boolean} [deflated]
  *
- * @typedef {Packet & {payload: Uint8Array<ArrayBuffer>[]}} Whole
+ * @typedef {Packet & {payload: Uint8Array<ArrayBuffer>[]}} JoinedPacket
  */
 
-/** Sends packets in parts, a few at a time, so that a small packet never waits for a large one. */
+/** Sends large packets a few parts at a time, so that a small packet never has to wait for a large one. */
 class CatagentOutbox {
   static PART_CHARACTERS = 120_000;
   static WINDOW = 12;
   static PARTS_PER_ACK = 4;
-  /** Packets that leave at once. Further ones wait for the script to pause, which at an `alert` it does not. */
+  /**
+   * How many packets in a row are sent immediately. Any more are bundled until the script yields. The first
+   * few must not wait, because a script that calls `alert` does not yield.
+   */
   static UNBUNDLED = 8;
 
   #transmit;
@@ -30,7 +34,7 @@ class CatagentOutbox {
   /** @type {Packet[]} */
   #bundle = [];
   #bundled = 0;
-  #sincePause = 0;
+  #sentThisTask = 0;
 
   /** @param {(packets: Packet[]) => void} transmit */
   constructor(transmit) {
@@ -53,7 +57,7 @@ class CatagentOutbox {
 
   /**
    * @param {string | ArrayBuffer} whole
-   * @param {"body" | "text"} field Where text goes.
+   * @param {"body" | "text"} field The field of the packet in which text is sent.
    */
   static *#cut(whole, field) {
     const length = typeof whole === "string" ? whole.length : whole.byteLength;
@@ -61,26 +65,27 @@ class CatagentOutbox {
       end = Math.min(start + CatagentOutbox.PART_CHARACTERS, length);
       if (typeof whole !== "string") yield { data: new Uint8Array(whole, start, end - start) };
       else {
-        if ((whole.codePointAt(end - 1) ?? 0) > 0xffff) end--; // Not between the halves of a character.
+        if ((whole.codePointAt(end - 1) ?? 0) > 0xffff) end--; // Do not split a surrogate pair.
         yield { [field]: whole.slice(start, end) };
       }
     }
   }
 
   /**
-   * Sends a packet past all lanes. A browser's cost is mostly per message, so a flood of them is bundled.
+   * Sends a packet without queueing it in a lane. Bursts are bundled, because most of the browser's cost is
+   * per message.
    * @param {Packet} packet
    */
   post(packet) {
-    if (!this.#sincePause++) {
+    if (!this.#sentThisTask++) {
       Promise.resolve().then(() => {
-        this.#sincePause = 0;
+        this.#sentThisTask = 0;
         this.#sendBundle();
       });
     }
     this.#bundle.push(packet.data ? { ...packet, data: packet.data.toBase64() } : packet);
     this.#bundled += 100 + (packet.body ?? packet.text ?? packet.data ?? "").length;
-    if (this.#sincePause <= CatagentOutbox.UNBUNDLED || this.#bundled >= CatagentOutbox.PART_CHARACTERS)
+    if (this.#sentThisTask <= CatagentOutbox.UNBUNDLED || this.#bundled >= CatagentOutbox.PART_CHARACTERS)
       this.#sendBundle();
   }
 
@@ -107,27 +112,30 @@ class CatagentOutbox {
       if (next.more) this.#credit--;
       this.post(next);
     }
-    // To the back of the line, so that large transfers take turns.
+    // Move the lane to the end of the map, so that large transfers take turns.
     this.#lanes.delete(lane);
     if (waiting.length) this.#lanes.set(lane, waiting);
   }
 }
 
-/** Joins parts into packets, and hands them on in their order. */
+/** Joins parts into whole packets, and delivers them in the order in which they arrived. */
 class CatagentInbox {
-  // Taken now, since a script's libraries may replace them.
+  // Saved now, because a script's libraries may replace these globals.
   static #Response = Response;
   static #Inflater = DecompressionStream;
 
   #deliver;
   #acknowledge;
-  /** @type {Map<string, Whole>} */
+  /** @type {Map<string, JoinedPacket>} */
   #parts = new Map();
-  /** @type {Promise<unknown> | undefined} The last packet that is waiting, while one is being inflated. */
-  #behind;
+  /**
+   * While a packet is being decompressed, this is the end of the queue behind it.
+   * @type {Promise<unknown> | undefined}
+   */
+  #queueEnd;
 
   /**
-   * @param {(whole: Whole) => void} deliver
+   * @param {(whole: JoinedPacket) => void} deliver
    * @param {() => void} acknowledge
    */
   constructor(deliver, acknowledge) {
@@ -136,7 +144,7 @@ class CatagentInbox {
   }
 
   /**
-   * @param {Whole["payload"]} pieces
+   * @param {JoinedPacket["payload"]} pieces
    * @param {boolean} keepBom
    */
   static text(pieces, keepBom) {
@@ -148,34 +156,35 @@ class CatagentInbox {
 
   /** @param {Packet} packet */
   add(packet) {
-    if (!packet.deflated && !this.#behind) return this.#take(CatagentInbox.#decode(packet));
+    if (!packet.deflated && !this.#queueEnd) return this.#take(CatagentInbox.#decode(packet));
     const part = packet.deflated
-      ? CatagentInbox.#inflate(packet).catch((error) => this.#giveUp(packet, error))
+      ? CatagentInbox.#inflate(packet).catch((error) => this.#failCall(packet, error))
       : CatagentInbox.#decode(packet);
-    const taken = Promise.all([part, this.#behind])
+    const taken = Promise.all([part, this.#queueEnd])
       .then(([ready]) => this.#take(ready))
       .catch((error) => console.error(error))
       .then(() => {
-        if (this.#behind === taken) this.#behind = undefined;
+        if (this.#queueEnd === taken) this.#queueEnd = undefined;
       });
-    this.#behind = taken;
+    this.#queueEnd = taken;
   }
 
   /**
-   * Fails the call, which must not go on with a part missing. What stands in for it keeps the acks going.
+   * Rejects the call, because it cannot continue with a part missing. Returns a placeholder for the part, so
+   * that it is still acknowledged.
    * @param {Packet} packet
    * @param {unknown} error
    */
-  #giveUp(packet, error) {
+  #failCall(packet, error) {
     const body = JSON.stringify({
       errorCode: "internal_error",
-      message: `The answer cannot be unpacked: ${error}`,
+      message: `The host's answer could not be decompressed: ${error}`,
     });
     if (packet.kind !== "call") this.#deliver({ kind: "error", id: packet.id, body, payload: [] });
-    return { ...packet, body: "\0", payload: [] }; // No JSON has that character.
+    return { ...packet, body: "\0", payload: [] }; // This character makes sure that the body is invalid JSON.
   }
 
-  /** @param {Whole} part */
+  /** @param {JoinedPacket} part */
   #take(part) {
     const key = `${part.kind} ${part.id}`;
     const whole = this.#parts.get(key) ?? { ...part, body: "", payload: [] };
@@ -197,7 +206,7 @@ class CatagentInbox {
 
   /** @param {Packet} packet */
   static async #inflate({ data, ...head }) {
-    // In Firefox a userscript cannot write to a stream itself.
+    // In Firefox a userscript cannot write to a stream, so get one from a Response.
     const packed = /** @type {ReadableStream} */ (
       new CatagentInbox.#Response(Uint8Array.fromBase64(data ?? head.body)).body
     );
@@ -210,5 +219,5 @@ class CatagentInbox {
   }
 }
 
-// The background is a module, and sees only what is on the global object.
+// The background is a module, so it can only reach these classes through the global object.
 Object.assign(globalThis, { CatagentOutbox, CatagentInbox });

@@ -354,7 +354,7 @@ def test_backups_and_a_host_that_is_down(home, launch, provider, tmp_path):
     (tmp_path / "bad.zip").write_text("No")
     for file in (tmp_path / "bad.zip", scriptcat_backup(tmp_path / "b.zip", provider.url)):
         page.get_by_label("A backup of").set_input_files(file)
-        press(page, "Look inside")
+        press(page, "Preview the import")
         expect(page.get_by_text("damaged" if file.stem == "bad" else 'Script "A/é"')).to_be_visible()
     assert home.json("script", "list") == []
     press(page, "Import these")

@@ -96,4 +96,4 @@ def test_past_100_worlds_a_script_is_named_and_does_not_run(home, launch, provid
     browser.first.page.wait_for_selector("html[data-s99]")
     assert list(browser.first.page.evaluate(MARKS)) == ["s99"]
     status = browser.open_page("popup.html").evaluate("chrome.runtime.sendMessage({ about: 'status' })")
-    assert [s["name"] for s in status["scripts"] if "no world left" in s.get("problem", "")] == ["s100"]
+    assert [s["name"] for s in status["scripts"] if "at most 100 scripts" in s.get("problem", "")] == ["s100"]

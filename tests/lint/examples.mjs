@@ -1,5 +1,5 @@
-// Lints the example scripts and checks them against catagent.d.ts. Their text is the body of a function, which
-// neither tool takes, so each is checked as a wrapped copy.
+// Lints the example scripts and checks them against catagent.d.ts. A script is the body of a function, with
+// top-level `await` and `return`, which neither tool accepts. So each one is checked as a wrapped copy.
 
 import { spawnSync } from "node:child_process";
 import { copyFileSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";

@@ -1,15 +1,15 @@
 import { call } from "../host.js";
-import { fill, make } from "../view.js";
-import { base64Of, button, card, faint, form, page, row, saveFile, titled } from "./controls.js";
+import { fill, make, withCode } from "../view.js";
+import { base64Of, button, card, cardHeader, faint, form, page, row, saveFile } from "./controls.js";
 
 /**
  * @param {string[]} lines
  * @param {string} [className]
  */
-const items = (lines, className = "") => lines.map((line) => make("li", { className }, line));
+const items = (lines, className = "") => lines.map((line) => make("li", { className }, withCode(line)));
 
-/** @param {{title: string, details: string[], warnings: string[]}} entry */
-const entryOf = ({ title, details, warnings }) =>
+/** @param {HostResult<"setup.import">["entries"][number]} entry */
+const entryOf = ({ title, details = [], warnings = [] }) =>
   make("div", {}, make("b", {}, title), make("ul", {}, items(details), items(warnings, "problem")));
 
 /** @type {(title: string, lines: string[]) => HTMLElement | 0} */
@@ -29,14 +29,14 @@ export async function backup() {
       fill(
         preview,
         make("p", {}, done.summary),
-        notImported("Not imported", [...done.failures, ...done.leftOut]),
+        notImported("Not imported", [...(done.failures ?? []), ...done.leftOut]),
       );
     };
     fill(
       preview,
       entries.map(entryOf),
       notImported("Left out", leftOut),
-      notes.map((/** @type {string} */ note) => faint(note)),
+      notes.map((note) => faint(withCode(note))),
       entries.length ? row(button("Import these", confirm)) : make("p", {}, "There is nothing to import."),
     );
   };
@@ -48,13 +48,13 @@ export async function backup() {
   return page(
     "Backup",
     card(
-      titled("Export", button("Save a backup", save)),
+      cardHeader("Export", button("Save a backup", save)),
       faint(
-        "It holds your scripts, skills, conversations, files and settings, and nothing from your keyring.",
+        "A backup contains your scripts, skills, conversations, files and settings. API keys and other secrets are not included.",
       ),
     ),
     card(
-      titled("Import"),
+      cardHeader("Import"),
       form(
         [
           {
@@ -64,7 +64,7 @@ export async function backup() {
             more: { accept: ".zip", onchange: () => fill(preview) },
           },
         ],
-        "Look inside",
+        "Preview the import",
         look,
       ),
       preview,

@@ -1,8 +1,8 @@
-// One conversation: its messages as they come, and a field to go on with it.
+// One conversation: its messages as they arrive, and a field for sending the next one.
 
 import { call } from "../host.js";
 import { fill, make, repeat } from "../view.js";
-import { attempt, button, faint, row, saveFile, select } from "./controls.js";
+import { button, faint, row, runAndReport, saveFile, select } from "./controls.js";
 import { messageView, treeView } from "./messages.js";
 
 /** @typedef {{owner: string, id: string}} Target */
@@ -23,11 +23,11 @@ function composer(send, ...more) {
   });
   const submit = make("button", { className: "primary" }, "Send");
   submit.onclick = () =>
-    attempt(submit, async () => {
+    runAndReport(submit, async () => {
       const typed = text.value;
       text.value = "";
       await send(typed).catch((error) => {
-        if (error.usage) return; // The turn began, so the message and its failure are in the conversation.
+        if (error.usage) return; // The turn started, so the conversation already shows the message and the error.
         text.value ||= typed;
         throw error;
       });
@@ -45,7 +45,7 @@ export async function newChat(made) {
   const { models } = await call("models.describe", {});
   const model = select(
     "Model",
-    models.map((/** @type {any} */ { id, name }) => [id, name]),
+    models.map(({ id, name }) => [id, name]),
     undefined,
   );
   /** @param {string} content */
@@ -60,7 +60,9 @@ export async function newChat(made) {
     });
     await made(id);
   };
-  const hint = faint("Your own conversations have all skills and tools, and ask before they touch a site.");
+  const hint = faint(
+    "Conversations that you start here can use all skills and tools. You are asked before they use a site.",
+  );
   return [
     row(make("h2", { className: "grow" }, "New conversation"), model),
     make("div", { className: "messages" }, hint),
@@ -69,24 +71,24 @@ export async function newChat(made) {
 }
 
 /**
- * Shows the round under way, until it is stored.
+ * Shows the reply that is being streamed, until it has been stored.
  * @param {Target} target
  * @param {HTMLElement} place
  * @param {AbortSignal} signal
- * @param {(change: () => void) => void} keepingEnd
+ * @param {(change: () => void) => void} keepScrolledToEnd
  */
-async function follow(target, place, signal, keepingEnd) {
+async function follow(target, place, signal, keepScrolledToEnd) {
   let round = { content: "", thinking: "" };
   let drawn = "";
-  /** @param {any[]} events */
+  /** @param {HostEvent<"conversation.attach">} events */
   const onEvent = (events) => {
     for (const event of events) {
-      const { type, content, streamingMessage: sofar } = event;
-      if (sofar?.toolCalls.every((/** @type {any} */ { status }) => status === "pending"))
-        round = { thinking: "", ...sofar };
-      if (type === "content_delta") round.content += content;
-      if (type === "thinking_delta") round.thinking += content;
-      if (type === "tool_update" || type === "new_message") round = { content: "", thinking: "" };
+      const current = event.type === "sync" ? event.streamingMessage : undefined;
+      if (current?.toolCalls.every(({ status }) => status === "pending"))
+        round = { thinking: "", ...current };
+      if (event.type === "content_delta") round.content += event.content;
+      if (event.type === "thinking_delta") round.thinking += event.content;
+      if (event.type === "tool_update" || event.type === "new_message") round = { content: "", thinking: "" };
     }
   };
   const ended = new AbortController();
@@ -94,8 +96,9 @@ async function follow(target, place, signal, keepingEnd) {
     const { content, thinking } = round;
     if (drawn === thinking + content) return;
     drawn = thinking + content;
-    const [tree] = await call("conversations.render", { texts: [content] });
-    if (!ended.signal.aborted) keepingEnd(() => fill(place, thinking && faint(thinking), treeView(tree)));
+    const [tree = []] = await call("conversations.render", { texts: [content] });
+    if (!ended.signal.aborted)
+      keepScrolledToEnd(() => fill(place, thinking && faint(thinking), treeView(tree)));
   });
   await call("conversation.attach", target, { onEvent, signal }).catch(() => {});
   ended.abort();
@@ -111,12 +114,15 @@ export async function chat(target, signal, changed) {
   const [stored, live] = [make("div"), make("div", { className: "message" })];
   const messages = make("div", { className: "messages", tabIndex: 0, role: "log" }, stored, live);
   const stop = button("Stop", () => call("conversations.stop", target));
-  /** @type {Map<string, Node>} Unchanged messages stay as they are, with what the user has unfolded. */
+  /**
+   * Unchanged messages keep their elements, so that expanded sections stay open.
+   * @type {Map<string, Node>}
+   */
   let views = new Map();
   let [count, shown, following] = [PAGE, "", false];
 
   /** @param {() => void} change */
-  const keepingEnd = (change) => {
+  const keepScrolledToEnd = (change) => {
     const atEnd = messages.scrollTop + messages.clientHeight >= messages.scrollHeight - 40;
     change();
     if (atEnd) requestAnimationFrame(() => messages.scrollTo(0, messages.scrollHeight));
@@ -127,7 +133,7 @@ export async function chat(target, signal, changed) {
     stop.hidden = !state.running;
     if (state.running && !following) {
       following = true;
-      follow(target, live, signal, keepingEnd).then(() => {
+      follow(target, live, signal, keepScrolledToEnd).then(() => {
         following = false;
       });
     }
@@ -138,16 +144,16 @@ export async function chat(target, signal, changed) {
     title.textContent = state.title;
     about.textContent = `${read.owner} · ${read.model}`;
     views = new Map(
-      read.messages.map((/** @type {any} */ message, /** @type {number} */ index) => {
-        const key = `${message.id} ${message.toolCalls?.map((/** @type {any} */ { status }) => status)}`;
-        return [key, views.get(key) ?? messageView(message, read.trees[index], target.owner, signal)];
+      read.messages.map((message, index) => {
+        const key = `${message.id} ${message.toolCalls?.map(({ status }) => status)}`;
+        return [key, views.get(key) ?? messageView(message, read.trees[index] ?? [], target.owner, signal)];
       }),
     );
     const earlier = () => {
       count += PAGE;
       return refresh();
     };
-    keepingEnd(() => {
+    keepScrolledToEnd(() => {
       fill(stored, read.earlier && button("Earlier messages", earlier), [...views.values()]);
       if (!state.running) fill(live);
     });
@@ -157,7 +163,7 @@ export async function chat(target, signal, changed) {
     const wanted = prompt("Title", title.textContent ?? "");
     if (wanted !== null) await call("conversations.rename", { ...target, title: wanted });
   };
-  /** @type {(format: string) => () => Promise<void>} */
+  /** @type {(format: "md" | "json") => () => Promise<void>} */
   const exporting = (format) => async () =>
     saveFile(`${title.textContent}.${format}`, await call("conversations.export", { ...target, format }));
   const actions = [
@@ -167,7 +173,7 @@ export async function chat(target, signal, changed) {
     button(
       "Delete",
       () => call("conversations.delete", target).then(() => changed(true)),
-      "Delete this conversation for good?",
+      "Delete this conversation? This cannot be undone.",
     ),
   ];
   await refresh();

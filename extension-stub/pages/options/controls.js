@@ -1,7 +1,7 @@
-// The pieces that the options page's sections are made of.
+// The components that the sections of the options page are built from.
 
 import { call } from "../host.js";
-import { fill, make, toggle, worded } from "../view.js";
+import { fill, make, toggle, withCode } from "../view.js";
 
 /**
  * @typedef {import("../view.js").Child} Child
@@ -11,10 +11,10 @@ import { fill, make, toggle, worded } from "../view.js";
  * @property {string} label
  * @property {"text" | "password" | "number" | "checkbox" | "lines" | "file"} [type]
  * @property {unknown} [value]
- * @property {(string | [string, string])[]} [choices] Values, or values with labels.
+ * @property {(string | [string, string])[]} [choices] Each choice is a value, or a value and its label.
  * @property {string} [hint]
- * @property {boolean} [folded] It goes under "More".
- * @property {Record<string, unknown>} [more] Properties of the control.
+ * @property {boolean} [advanced] The field is hidden under "More".
+ * @property {Record<string, unknown>} [more] Extra properties for the input element.
  */
 
 /** @type {(title: string, ...children: (Child | Child[])[]) => HTMLElement} */
@@ -30,26 +30,33 @@ export const row = (...children) => make("div", { className: "row wrap" }, ...ch
 /** @type {(...children: (Child | Child[])[]) => HTMLElement} */
 export const faint = (...children) => make("p", { className: "faint" }, ...children);
 
-/** @type {(name: string, ...children: (Child | Child[])[]) => HTMLElement} A card's first line. */
-export const titled = (name, ...children) => row(make("h2", { className: "grow" }, name), ...children);
+/**
+ * A card's title, followed by its buttons.
+ * @type {(name: string, ...children: (Child | Child[])[]) => HTMLElement}
+ */
+export const cardHeader = (name, ...children) => row(make("h2", { className: "grow" }, name), ...children);
 
 /** @type {(text: string) => HTMLElement} */
 export const badge = (text) => make("span", { className: "badge" }, text);
 
-/** Where `attempt` says how it went. */
+/** The element in which `runAndReport` shows a result or an error. */
 export const outcome = () => make("p", { className: "outcome", role: "status" });
 
 /**
- * Folded content, which is made when it is first opened.
+ * A collapsed section whose content is created when it is first opened.
  * @param {string} label
  * @param {() => Promise<Child | Child[]> | Child | Child[]} content
  */
-export function folded(label, content) {
+export function collapsible(label, content) {
   const body = make("div", { className: "stack" });
   const details = make("details", {}, make("summary", {}, label), body);
-  details.addEventListener("toggle", () => attempt(details, async () => void fill(body, await content())), {
-    once: true,
-  });
+  details.addEventListener(
+    "toggle",
+    () => runAndReport(details, async () => void fill(body, await content())),
+    {
+      once: true,
+    },
+  );
   return details;
 }
 
@@ -78,16 +85,15 @@ export function table(headings, rows) {
 }
 
 /**
- * Does `work`. The text that it gives, or its failure, is shown in the card or form around `origin`.
+ * Runs `work`, and shows the text that it returns, or its error, in the card or form that contains `origin`.
  * @param {Element} origin
  * @param {() => unknown} work
  */
-export async function attempt(origin, work) {
+export async function runAndReport(origin, work) {
   const place = origin.closest(":has(> .outcome)")?.querySelector(":scope > .outcome");
   /** @type {(text: unknown, bad: boolean) => void} */
   const say = (text, bad) => {
-    if (place)
-      fill(place, typeof text !== "string" ? [] : bad ? worded(text) : text).classList.toggle("problem", bad);
+    if (place) fill(place, typeof text === "string" ? withCode(text) : []).classList.toggle("problem", bad);
   };
   const slow = setTimeout(say, 400, "Working…", false);
   try {
@@ -101,28 +107,28 @@ export async function attempt(origin, work) {
 /**
  * @param {string} label
  * @param {() => unknown} work
- * @param {string} [question] Asked first.
+ * @param {string} [question] If given, the user must confirm it first.
  */
 export function button(label, work, question) {
   const element = make("button", { type: "button" }, label);
   element.onclick = async () => {
     if (element.ariaBusy || (question && !confirm(question))) return;
-    element.ariaBusy = "true"; // Disabling it would lose the keyboard's place.
-    await attempt(element, work);
+    element.ariaBusy = "true"; // Disabling the button would take the keyboard focus away from it.
+    await runAndReport(element, work);
     element.ariaBusy = null;
   };
   return element;
 }
 
 /**
- * A switch that goes back if the change fails.
+ * A switch that flips back if the change fails.
  * @param {string} label
  * @param {boolean} checked
  * @param {(checked: boolean) => Promise<unknown>} change
  */
 export function switchFor(label, checked, change) {
   const input = toggle(label, checked, (on) =>
-    attempt(input, () =>
+    runAndReport(input, () =>
       change(on).catch((error) => {
         input.checked = !input.checked;
         throw error;
@@ -144,18 +150,18 @@ export function select(label, choices, value, change) {
     return make("option", { value: key, selected: key === value }, text);
   });
   const element = make("select", { "aria-label": label }, options);
-  if (change) element.onchange = () => attempt(element, () => change(element.value));
+  if (change) element.onchange = () => runAndReport(element, () => change(element.value));
   return element;
 }
 
 /**
- * A failure that names one of the fields is shown beside it, and what was typed stays.
+ * Builds a form. An error that names one of the fields is shown beside that field, and the input is kept.
  * @param {Field[]} fields
- * @param {string} label Of the button.
+ * @param {string} label The label of the submit button.
  * @param {(values: Record<string, any>, edited: Record<string, any>) => unknown} submit
  *   `edited` has only the values that changed since the form was drawn or last submitted. Saving only
  *   those keeps a stale form from undoing changes that were made elsewhere.
- * @param {Record<string, typeof submit>} [others] Further buttons, by label.
+ * @param {Record<string, typeof submit>} [others] More buttons, by label.
  */
 export function form(fields, label, submit, others = {}) {
   const parts = fields.map(fieldOf);
@@ -184,7 +190,7 @@ export function form(fields, label, submit, others = {}) {
   );
   const further = Object.entries(others).map(([text, work]) => button(text, () => run(work)));
   const [plain, more] = [false, true].map((is) =>
-    parts.filter((part) => part.folded === is).map(({ element }) => element),
+    parts.filter((part) => part.advanced === is).map(({ element }) => element),
   );
   const rest =
     more?.length &&
@@ -201,22 +207,24 @@ export function form(fields, label, submit, others = {}) {
 
 /**
  * Calls a method that changes settings. If the host reports that something would be deleted, asks first.
- * @param {string} method
- * @param {object} params
- * @returns {Promise<any>}
+ * @template {"models.save" | "mcp.save" | "mcp.paste" | "setup.chooseSearch"} M
+ * @param {M} method
+ * @param {HostParams<M>} params
+ * @returns {Promise<HostResult<M>>}
  */
 export async function callConfirmed(method, params) {
   try {
     return await call(method, params);
   } catch (/** @type {any} */ error) {
     if (!error.losses) throw error;
-    if (!confirm([...error.losses, "Continue?"].join("\n\n"))) throw new Error("Nothing was changed.");
+    const question = [...error.losses, "Continue?"].join("\n\n").replaceAll("`", "");
+    if (!confirm(question)) throw new Error("Nothing was changed.");
     return callConfirmed(method, { ...params, accepted: error.losses });
   }
 }
 
 /** @param {Field} field */
-function fieldOf({ name, label, type = "text", value, choices, hint, folded = false, more }) {
+function fieldOf({ name, label, type = "text", value, choices, hint, advanced = false, more }) {
   const id = crypto.randomUUID();
   /** @type {any} */
   const control = choices
@@ -229,10 +237,10 @@ function fieldOf({ name, label, type = "text", value, choices, hint, folded = fa
   Object.assign(control, { id, name, ...more }).setAttribute("aria-describedby", `${id}-notes`);
   const problem = make("p", { className: "outcome problem", role: "alert" });
   const caption = make("label", { htmlFor: id }, label);
-  const notes = make("div", { id: `${id}-notes` }, hint && faint(worded(hint)), problem);
+  const notes = make("div", { id: `${id}-notes` }, hint && faint(withCode(hint)), problem);
   return {
     name,
-    folded,
+    advanced,
     element: make(
       "div",
       { className: "field" },
@@ -242,7 +250,7 @@ function fieldOf({ name, label, type = "text", value, choices, hint, folded = fa
     read: () => (type === "checkbox" ? control.checked : type === "file" ? control.files[0] : control.value),
     /** @param {string} message */
     mark(message) {
-      fill(problem, message && worded(message));
+      fill(problem, message && withCode(message));
       control.ariaInvalid = String(!!message);
       if (!message) return;
       control.closest("details")?.setAttribute("open", "");
@@ -251,11 +259,13 @@ function fieldOf({ name, label, type = "text", value, choices, hint, folded = fa
   };
 }
 
-/**
- * @param {string} field
- * @param {string} message
- */
-export const complaint = (field, message) => Object.assign(new Error(message), { field });
+/** @param {string} text What the user typed in a budget field. Empty means no limit. */
+export function readBudget(text) {
+  const digits = text.replace(/[\s_]|,(?=\d{3}\b)/g, "");
+  if (/^\d{0,15}$/.test(digits)) return digits ? Number(digits) : null;
+  const message = "Enter a whole number of tokens, or leave the field empty for no limit.";
+  throw Object.assign(new Error(message), { field: "budget" });
+}
 
 /**
  * @param {string} name
@@ -271,13 +281,15 @@ export function saveFile(name, content) {
 export async function base64Of(file) {
   if (!file) throw new Error("Choose a file first.");
   if (file.size > 90 * 2 ** 20)
-    throw new Error("The file is over 90 MiB. Use the `catagent` command for it.");
+    throw new Error(
+      "The file is over 90 MiB, which is too large for this page. Use the `catagent` command in a terminal.",
+    );
   return new Uint8Array(await file.arrayBuffer()).toBase64();
 }
 
 /** @param {number} time */
-export const when = (time) =>
+export const formatTime = (time) =>
   new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 /** @param {string[]} parts */
-export const address = (...parts) => `#${parts.map(encodeURIComponent).join("/")}`;
+export const hashFor = (...parts) => `#${parts.map(encodeURIComponent).join("/")}`;

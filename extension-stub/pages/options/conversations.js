@@ -1,9 +1,9 @@
-// The list of every owner's conversations, beside the one that is open.
+// The list of all conversations, next to the one that is open.
 
 import { call } from "../host.js";
-import { fill, make } from "../view.js";
+import { fill, make, problemText } from "../view.js";
 import { chat, newChat } from "./chat.js";
-import { address, attempt, button, faint, outcome, titled, when } from "./controls.js";
+import { button, cardHeader, faint, formatTime, hashFor, outcome, runAndReport } from "./controls.js";
 
 const PAGE = 50;
 let query = "";
@@ -20,7 +20,7 @@ export async function conversations({ path: [owner, id], signal }) {
     closing.abort();
     closing = new AbortController();
     const opened = AbortSignal.any([signal, closing.signal]);
-    history.replaceState(null, "", owner && id ? address("conversations", owner, id) : "#conversations");
+    history.replaceState(null, "", owner && id ? hashFor("conversations", owner, id) : "#conversations");
     for (const link of listed.querySelectorAll("a"))
       link.ariaCurrent = link.hash === location.hash ? "true" : null;
     const changed = (/** @type {boolean} */ gone) =>
@@ -29,7 +29,7 @@ export async function conversations({ path: [owner, id], signal }) {
         () => {},
       );
     const view = owner && id ? chat({ owner, id }, opened, changed) : newChat((made) => open("user", made));
-    const parts = await view.catch((error) => [make("p", { className: "problem" }, error.message)]);
+    const parts = await view.catch((error) => [problemText(error.message)]);
     if (!opened.aborted) fill(detail, parts, outcome());
   };
 
@@ -41,13 +41,13 @@ export async function conversations({ path: [owner, id], signal }) {
     const answer = await call("conversations.search", { query, skip }, { signal: current }).catch((error) => {
       if (!current.aborted) throw error;
     });
-    if (current.aborted) return;
-    const links = answer.found.map((/** @type {any} */ { owner, id, title, updatetime, snippet }) => {
+    if (!answer || current.aborted) return;
+    const links = answer.found.map(({ owner, id, title, updatetime, snippet }) => {
       const link = make(
         "a",
-        { href: address("conversations", owner, id) },
+        { href: hashFor("conversations", owner, id) },
         title,
-        faint(`${answer.names[owner]} · ${when(updatetime)}`),
+        faint(`${answer.names[owner]} · ${formatTime(updatetime)}`),
         snippet && faint(snippet),
       );
       link.ariaCurrent = link.hash === location.hash ? "true" : null;
@@ -76,10 +76,10 @@ export async function conversations({ path: [owner, id], signal }) {
   });
   input.oninput = () => {
     query = input.value;
-    attempt(input, search);
+    runAndReport(input, search);
   };
   await Promise.all([search(), open(owner, id)]);
-  const heading = titled(
+  const heading = cardHeader(
     "",
     button("New", () => open()),
   );

@@ -1,7 +1,7 @@
-// The options page's frame: its sections, and what to say while the host is down.
+// The layout of the options page: its navigation, the current section, and a warning if the host is down.
 
 import { status } from "../host.js";
-import { fill, make, repeat, worded } from "../view.js";
+import { fill, make, problemText, repeat, withCode } from "../view.js";
 import { backup } from "./backup.js";
 import { conversations } from "./conversations.js";
 import { models } from "./models.js";
@@ -15,8 +15,8 @@ import { usage } from "./usage.js";
 
 /**
  * @typedef {object} Visit
- * @property {string[]} path What follows the section's name in the address.
- * @property {AbortSignal} signal Aborts when the section is left or drawn again.
+ * @property {string[]} path The parts of the URL's hash after the section's name.
+ * @property {AbortSignal} signal Aborts when the user leaves the section, or when it is redrawn.
  * @property {() => Promise<void>} redraw
  *
  * @typedef {(visit: Visit) => Promise<Node>} Section
@@ -62,7 +62,7 @@ async function draw() {
   failed = false;
   const content = await section({ path, signal, redraw: draw }).catch((error) => {
     failed = error.errorCode === "host_unavailable";
-    return make("p", { className: "problem" }, worded(error.message));
+    return make("div", {}, problemText(error.message));
   });
   if (signal.aborted) return;
   const hadFocus = main.contains(document.activeElement);
@@ -73,14 +73,14 @@ async function draw() {
 addEventListener("hashchange", draw);
 draw();
 
-// `catagent browser` starts here with ?then=URL, so that its first page waits for the scripts to be registered.
+// `catagent browser` opens this page with ?then=URL. We go to that URL once the scripts are registered.
 const destination = new URLSearchParams(location.search).get("then");
 repeat(destination ? 100 : 1000, new AbortController().signal, async () => {
   const now = await status();
   if (!now) return;
   outage.hidden = !now.hostProblem;
   if (outage.dataset.text !== now.hostProblem)
-    fill(outage, worded(now.hostProblem ?? "")).dataset.text = now.hostProblem;
+    fill(outage, withCode(now.hostProblem ?? "")).dataset.text = now.hostProblem;
   if (now.hostProblem) return;
   if (destination && now.scripts) {
     await chrome.tabs.update((await chrome.tabs.getCurrent())?.id, { url: destination });

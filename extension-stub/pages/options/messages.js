@@ -1,10 +1,10 @@
-// A stored message as it is shown. Its text is only ever text.
+// Displays a stored message. Its text is never parsed as HTML.
 
 import { call } from "../host.js";
-import { costText, make, tokenText } from "../view.js";
-import { button, faint, folded, row, saveFile } from "./controls.js";
+import { costText, make, problemText, tokenText } from "../view.js";
+import { button, collapsible, faint, row, saveFile } from "./controls.js";
 
-/** @typedef {(string | [string, string, Tree])[]} Tree See host/catagent/util/markdown.py. */
+/** @typedef {unknown[]} Tree Each node is text or `[tag, detail, children]`; see host/catagent/util/markdown.py. */
 
 const TAGS = /^(p|h[1-6]|[uo]l|li|blockquote|pre|code|em|strong|s|[bh]r|table|thead|tbody|t[rhd])$/;
 
@@ -15,7 +15,7 @@ const TAGS = /^(p|h[1-6]|[uo]l|li|blockquote|pre|code|em|strong|s|[bh]r|table|th
 export function treeView(tree) {
   return tree.map((node) => {
     if (typeof node === "string") return node;
-    const [tag, detail, children] = node;
+    const [tag, detail, children] = /** @type {[string, string, Tree]} */ (node);
     if (tag === "a")
       return make(
         "a",
@@ -53,7 +53,7 @@ function attachmentView({ type, attachmentId, name = attachmentId }, owner, sign
 }
 
 /**
- * @param {any} message
+ * @param {FromHost.Message} message
  * @param {Tree} tree
  * @param {string} owner
  * @param {AbortSignal} signal
@@ -64,13 +64,13 @@ export function messageView(
   owner,
   signal,
 ) {
-  /** @type {any[]} */
-  const blocks = typeof content === "string" ? [{ type: "text", text: content }] : content;
-  /** @param {any} attachment */
+  const blocks =
+    typeof content === "string" ? [{ type: /** @type {const} */ ("text"), text: content }] : content;
+  /** @param {Parameters<typeof attachmentView>[0]} attachment */
   const file = (attachment) => attachmentView(attachment, owner, signal);
-  /** @param {any} made */
+  /** @param {FromHost.ToolCall} toolCall */
   const callView = ({ name, arguments: given, result, status, attachments = [] }) => [
-    folded(`${name} (${status})`, () => [make("pre", {}, given), result && make("pre", {}, result)]),
+    collapsible(`${name} (${status})`, () => [make("pre", {}, given), result && make("pre", {}, result)]),
     ...attachments.map(file),
   ];
   const spent =
@@ -84,12 +84,14 @@ export function messageView(
   return make(
     "article",
     { className: `message ${role}` },
-    thinking && folded("Thinking", () => make("pre", {}, thinking.content)),
-    role === "user" ? blocks.map(({ text }) => text && make("div", {}, text)) : treeView(tree),
-    blocks.filter(({ type }) => type !== "text").map(file),
+    thinking && collapsible("Thinking", () => make("pre", {}, thinking.content)),
+    role === "user"
+      ? blocks.map((block) => block.type === "text" && block.text && make("div", {}, block.text))
+      : treeView(tree),
+    blocks.filter((block) => block.type !== "text").map(file),
     toolCalls.flatMap(callView),
     stopped && faint("This answer was stopped before it was complete."),
-    (error || warning) && make("p", { className: "problem" }, error || warning),
+    problemText(error || warning),
     spent && faint(spent),
   );
 }

@@ -1,18 +1,21 @@
 import { call } from "../host.js";
-import { count, fill, make } from "../view.js";
+import { fill, formatNumber, make, withCode } from "../view.js";
 import {
   badge,
   button,
   callConfirmed,
   card,
+  cardHeader,
+  collapsible,
   faint,
-  folded,
   form,
   page,
   row,
   select,
-  titled,
 } from "./controls.js";
+
+/** @type {(models: FromHost.ModelDetails[]) => [string, string][]} */
+export const choicesOf = (models) => models.map(({ id, name }) => [id, name]);
 
 /** @param {string} id */
 export async function testModel(id) {
@@ -21,8 +24,8 @@ export async function testModel(id) {
 }
 
 /**
- * Buttons that each add a model, and try it.
- * @param {{recommended: string, tiny: string}} embedded
+ * Buttons that each add a model and test it.
+ * @param {FromHost.EmbeddedModels} embedded
  * @param {() => Promise<unknown>} added
  */
 export function quickModels(embedded, added) {
@@ -31,26 +34,30 @@ export function quickModels(embedded, added) {
   /** @type {(model: string) => () => Promise<string>} */
   const embed = (model) => async () => {
     const { models } = await call("models.describe", {});
-    const isNew = !models.some((/** @type {any} */ { id }) => id === model);
+    const isNew = !models.some(({ id }) => id === model);
     await callConfirmed("models.save", { fields: { id: model, provider: "local", model }, new: isNew });
     return model;
   };
-  const servers = Object.entries({ ollama: "Ollama", lmstudio: "LM Studio", llamacpp: "llama.cpp" });
+  const servers = /** @type {const} */ ([
+    ["ollama", "Ollama"],
+    ["lmstudio", "LM Studio"],
+    ["llamacpp", "llama.cpp"],
+  ]);
   return [
     faint("Add a server that is running on this computer:"),
     row(servers.map(([provider, label]) => adding(label, () => call("models.addNearby", { provider })))),
-    faint("Or download a model from Hugging Face, for the host to run itself:"),
+    faint("Or download a model from Hugging Face, which catagent then runs on this computer:"),
     row(
       adding("Qwen3 (4 GB)", embed(embedded.recommended)),
-      adding("SmolLM2 (270 MB, only to try it)", embed(embedded.tiny)),
+      adding("SmolLM2 (270 MB, only good for testing)", embed(embedded.tiny)),
     ),
     make("a", { href: "#models/new" }, "Or use OpenAI, Anthropic, Gemini or another provider"),
   ];
 }
 
 /**
- * @param {{presets: Record<string, string>, abilities: string[]}} known
- * @param {any} model The one to change, if any.
+ * @param {FromHost.ModelsOverview} known
+ * @param {FromHost.ModelDetails | undefined} model The model to edit, or undefined to add one.
  * @param {(warnings: string[]) => unknown} saved
  */
 function modelForm({ presets, abilities }, model, saved) {
@@ -58,18 +65,18 @@ function modelForm({ presets, abilities }, model, saved) {
   const names = make("datalist", { id: crypto.randomUUID() });
   const rates = chosen.prices?.[0];
   const verdicts = { can: true, cannot: false };
-  /** @type {string[]} */
   const savedHeaders = model?.headers ?? [];
   /**
    * @param {Record<string, any>} values
    * @param {Record<string, any>} edited
+   * @returns {ToHost.ModelFormParams}
    */
   const requestOf = (values, edited) => {
     const { header = "", ...given } = model ? edited : values;
     /** @param {string} verdict */
     const abilitiesThat = (verdict) => abilities.filter((name) => given[name] === verdict);
     const isSetting = (/** @type {string} */ name) =>
-      !abilities.includes(name) && !name.startsWith("forget ");
+      !abilities.some((ability) => ability === name) && !name.startsWith("forget ");
     const fields = {
       ...Object.fromEntries(Object.entries(given).filter(([name]) => isSetting(name))),
       // The provider and the address are saved together, so that the result is what the form shows.
@@ -90,7 +97,7 @@ function modelForm({ presets, abilities }, model, saved) {
       name: "url",
       label: "Address",
       value: model?.url,
-      hint: "Leave it empty for the provider's usual one.",
+      hint: "Leave this empty to use the provider's default address.",
     },
     {
       name: "key",
@@ -98,72 +105,71 @@ function modelForm({ presets, abilities }, model, saved) {
       type: "password",
       hint:
         key === "keyring"
-          ? "One is saved. Leave this empty to keep it. Another provider or server needs a key of its own."
-          : "It goes into your OS keyring, and is never shown again.",
+          ? "A key is saved. Leave this empty to keep it. If you change the provider or the server, enter a new key."
+          : "The key is stored in your system's keyring, and is never shown again.",
     },
     { name: "model", label: "Model", value: model?.model },
     {
       name: "id",
       label: "Id",
       value: model?.id,
-      hint: "What scripts call it. By default, the model's name.",
+      hint: "The name that scripts use for this model. If you leave it empty, the model's name is used.",
       more: { readOnly: !!model },
     },
     {
       name: "context_window",
       label: "Context window, in tokens",
       value: chosen.context_window,
-      folded: true,
+      advanced: true,
     },
-    { name: "max_tokens", label: "Longest answer, in tokens", value: model?.maxTokens, folded: true },
+    { name: "max_tokens", label: "Longest answer, in tokens", value: model?.maxTokens, advanced: true },
     {
       name: "price",
       label: "Price",
       value: rates && `${rates.input}/${rates.output}`,
-      hint: "Dollars per million tokens in and out, like `0.25/2`.",
-      folded: true,
+      hint: "US dollars per million input tokens and per million output tokens, such as `0.25/2`.",
+      advanced: true,
     },
     {
       name: "key_env",
-      label: "Variable that holds the key",
+      label: "Environment variable that holds the key",
       value: key.startsWith("$") ? key.slice(1) : "",
-      folded: true,
+      advanced: true,
     },
     {
       name: "header",
       label: "Extra headers",
       type: "lines",
-      hint: `One \`Name: value\` a line. They go into your keyring${model?.headers ? ", beside the saved ones" : ""}.`,
-      folded: true,
+      hint: `Write one \`Name: value\` on each line. They are stored in your keyring${model?.headers ? ", together with the saved ones" : ""}.`,
+      advanced: true,
     },
     ...savedHeaders.map((name) => ({
       name: `forget ${name}`,
       label: `Forget the saved header ${name}`,
       type: /** @type {const} */ ("checkbox"),
-      folded: true,
+      advanced: true,
     })),
-    { name: "no_key", label: "Forget the saved key and headers", type: "checkbox", folded: true },
+    { name: "no_key", label: "Forget the saved key and headers", type: "checkbox", advanced: true },
     {
       name: "body",
       label: "JSON to merge into every request",
       value: Object.keys(body).length ? JSON.stringify(body) : "",
-      folded: true,
+      advanced: true,
     },
     ...abilities.map((name) => ({
       name,
       label: `Ability: ${name}`,
       choices: /** @type {[string, string][]} */ ([
-        ["", "As looked up"],
+        ["", "Detect automatically"],
         ["can", "Yes"],
         ["cannot", "No"],
       ]),
       value: Object.entries(verdicts).find(([, able]) => able === chosen.abilities?.[name])?.[0],
-      folded: true,
+      advanced: true,
     })),
   ];
   /** @type {Parameters<typeof form>[2]} */
   const list = async (values, edited) => {
-    /** @type {{model: string, price: string}[]} */
     const found = await call("models.available", requestOf(values, edited));
     fill(
       names,
@@ -188,7 +194,7 @@ function modelForm({ presets, abilities }, model, saved) {
   return element;
 }
 
-/** @type {string[]} Of the last save, which drew the page again. */
+/** @type {string[]} The warnings from the last save, kept until the page has been redrawn. */
 const warnings = [];
 
 /** @type {import("./main.js").Section} */
@@ -200,10 +206,10 @@ export async function models({ path, redraw }) {
     history.replaceState(null, "", "#models");
     return redraw();
   };
-  /** @param {any} model */
+  /** @param {FromHost.ModelDetails} model */
   const modelCard = (model) =>
     card(
-      titled(
+      cardHeader(
         model.name,
         model.default
           ? badge("default")
@@ -221,32 +227,32 @@ export async function models({ path, redraw }) {
         [
           model.model,
           model.url || "embedded",
-          `${count(model.contextWindow)} tokens`,
+          `${formatNumber(model.contextWindow)} tokens`,
           ...model.abilities,
           `key: ${model.key}`,
         ].join(" · "),
       ),
-      folded("Edit", () => modelForm(known, model, saved)),
+      collapsible("Edit", () => modelForm(known, model, saved)),
     );
 
   /** @type {[string, string][]} */
-  const choices = [
-    ["", "The conversation's own"],
-    ...known.models.map((/** @type {any} */ { id, name }) => [id, name]),
-  ];
-  const current = known.models.find((/** @type {any} */ model) => model.summary)?.id;
+  const choices = [["", "Same as the conversation"], ...choicesOf(known.models)];
+  const current = known.models.find((model) => model.summary)?.id;
   const summary = select("Summary model", choices, current, (id) =>
     call("models.choose", { role: "summary", id }),
   );
   const adding = card(make("h2", {}, "Add a model"), modelForm(known, undefined, saved));
   return page(
     "Models",
-    warnings.splice(0).map((warning) => make("p", { className: "caution" }, warning)),
+    warnings.splice(0).map((warning) => make("p", { className: "caution" }, withCode(warning))),
     path[0] === "new" || !known.models.length
       ? [adding, ...known.models.map(modelCard)]
       : [...known.models.map(modelCard), adding],
     card(make("h2", {}, "On this computer"), quickModels(known.embedded, redraw).slice(0, -1)),
     known.models.length &&
-      card(titled("Summary model", summary), faint("It condenses the pages that other models read.")),
+      card(
+        cardHeader("Summary model", summary),
+        faint("This model shortens long web pages before another model reads them."),
+      ),
   );
 }

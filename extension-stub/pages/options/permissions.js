@@ -2,7 +2,7 @@ import { call } from "../host.js";
 import { button, card, faint, page, table } from "./controls.js";
 
 /**
- * @param {{name: string, allowed: boolean, text: string}[]} answers
+ * @param {FromHost.ListedPermission[]} answers
  * @param {() => Promise<void>} redraw
  */
 export function answersTable(answers, redraw) {
@@ -18,7 +18,7 @@ export function answersTable(answers, redraw) {
 /** @type {import("./main.js").Section} */
 export async function permissions({ redraw }) {
   const note = faint(
-    "These are the answers that you asked to have remembered. After you revoke one, you are asked again.",
+    "These are the permissions that you chose to always allow or deny. If you revoke one, you will be asked again.",
   );
   return page("Permissions", note, card(answersTable(await call("answers.list", {}), redraw)));
 }

@@ -1,18 +1,18 @@
 import { call, status } from "../host.js";
-import { fill, make, spentToday } from "../view.js";
+import { fill, make, problemText, spentToday } from "../view.js";
 import {
-  address,
   button,
   card,
-  complaint,
+  cardHeader,
   faint,
   form,
+  hashFor,
   page,
+  readBudget,
   row,
   saveFile,
   switchFor,
   table,
-  titled,
 } from "./controls.js";
 import { answersTable } from "./permissions.js";
 
@@ -30,11 +30,11 @@ const TEMPLATE = `// ==UserScript==
  * @param {string} [revision] Lets the host refuse a save if the code was changed elsewhere.
  */
 function editor(id, code, revision) {
-  /** @param {object} values */
-  const save = async (values) => {
-    const saved = await call("scripts.save", { id, revision, ...values });
+  /** @param {Record<string, string>} values */
+  const save = async ({ code = "" }) => {
+    const saved = await call("scripts.save", { id, revision, code });
     revision = saved?.revision;
-    if (saved && !id) location.hash = address("scripts", saved.id);
+    if (saved && !id) location.hash = hashFor("scripts", saved.id);
     return saved && ["Saved.", ...saved.warnings].join(" ");
   };
   return form(
@@ -44,35 +44,30 @@ function editor(id, code, revision) {
   );
 }
 
-/** @param {any} script */
+/** @param {FromHost.ListedScript} script */
 function settingsForm({ id, budget, common_files, trusted }) {
   /** @param {Record<string, any>} edited */
   const save = async (edited) => {
-    if ("budget" in edited) {
-      const tokens = edited.budget.replace(/[\s_]|,(?=\d{3}\b)/g, "");
-      if (!/^\d{0,15}$/.test(tokens))
-        throw complaint("budget", "Give a whole number of tokens, or nothing for no limit.");
-      edited.budget = tokens ? Number(tokens) : null;
-    }
+    if ("budget" in edited) edited.budget = readBudget(edited.budget);
     await call("scripts.change", { id, ...edited });
     return "Saved.";
   };
   /** @type {import("./controls.js").Field[]} */
   const fields = [
-    { name: "budget", label: "Tokens a day", value: budget, hint: "Leave it empty for no limit." },
+    { name: "budget", label: "Tokens a day", value: budget, hint: "Leave this empty for no limit." },
     {
       name: "common_files",
       label: "Use the common workspace",
       type: "checkbox",
       value: common_files,
-      hint: "Scripts that have this share their files, except attachments.",
+      hint: "All scripts with this setting share the same files. Attachments stay separate.",
     },
     {
       name: "trusted",
       label: "Trust it",
       type: "checkbox",
       value: trusted,
-      hint: "It gets every site, tab and tool that it asks for, without a question.",
+      hint: "The script may use any site, tab or tool without asking you first.",
     },
   ];
   return form(fields, "Save the settings", (_, edited) => save(edited));
@@ -81,7 +76,7 @@ function settingsForm({ id, budget, common_files, trusted }) {
 /**
  * The cards with a script's permissions, values and files.
  * @param {string} id
- * @param {{values: [string, string][], files: string[]}} stored
+ * @param {FromHost.ScriptDetails} stored
  * @param {() => Promise<void>} redraw
  */
 async function dataCards(id, { values, files }, redraw) {
@@ -129,22 +124,25 @@ async function dataCards(id, { values, files }, redraw) {
   };
   return [
     card(
-      titled("Permissions"),
+      cardHeader("Permissions"),
       answersTable(
-        answers.filter((/** @type {any} */ { owner }) => owner === id),
+        answers.filter(({ owner }) => owner === id),
         redraw,
       ),
     ),
     card(
-      titled("Values"),
+      cardHeader("Values"),
       values.length && table(["Key", "Value", ""], values.slice(0, 1000).map(valueRow)),
       valueForm,
     ),
-    card(titled("Files"), files.length ? table(["Path", ""], files.map(fileRow)) : faint("It has none.")),
+    card(
+      cardHeader("Files"),
+      files.length ? table(["Path", ""], files.map(fileRow)) : faint("This script has no files."),
+    ),
   ];
 }
 
-/** @param {any} script */
+/** @param {FromHost.ListedScript} script */
 async function scriptPage(script) {
   const { id, name, source } = script;
   const stored = await call("scripts.read", { id });
@@ -153,8 +151,9 @@ async function scriptPage(script) {
   /** @type {() => Promise<void>} */
   const redraw = async () => void fill(data, await dataCards(id, await call("scripts.read", { id }), redraw));
   fill(data, await dataCards(id, stored, redraw));
-  /** @param {{heading: string, items: string[]}} section */
-  const accessLine = ({ heading, items }) => make("p", {}, make("b", {}, `${heading}: `), items.join("; "));
+  /** @param {FromHost.Section} section */
+  const accessLine = ({ heading, items = [] }) =>
+    make("p", {}, make("b", {}, `${heading}: `), items.join("; "));
   return page(
     name,
     card(faint(`From ${source}`), stored.access.map(accessLine)),
@@ -168,37 +167,38 @@ async function scriptPage(script) {
 export async function scripts({ path: [wanted], redraw }) {
   if (wanted === "new") return page("New script", card(editor("", TEMPLATE)));
   const { language } = navigator;
-  /** @type {[any[], Awaited<ReturnType<typeof status>>]} */
   const [all, browser] = await Promise.all([call("scripts.list", { language }), status()]);
   const opened = all.find(({ id }) => id === wanted);
   if (opened) return scriptPage(opened);
 
-  /** @param {any} script */
+  /** @param {FromHost.ListedScript} script */
   const scriptCard = ({ id, name, version, description, enabled, problem, tokens, budget }) => {
-    const update = async () => ((await call("scripts.update", { id })) ? redraw() : "It stays as it is.");
+    const update = async () =>
+      (await call("scripts.update", { id })) ? redraw() : "No update was installed.";
     const trouble = browser?.scripts?.find((script) => script.id === id)?.problem ?? problem;
     return card(
-      titled(
+      cardHeader(
         name,
-        make("a", { href: address("scripts", id) }, "Details"),
+        make("a", { href: hashFor("scripts", id) }, "Details"),
         button("Update", update),
         button(
           "Remove",
           () => call("scripts.remove", { id }).then(redraw),
-          `Remove ${name}? Its conversations, files and values stay.`,
+          `Remove ${name}? Its conversations, files and values will be kept.`,
         ),
         switchFor(name, enabled, (on) => call("scripts.change", { id, enabled: on })),
       ),
       description && make("p", {}, description),
       faint([version && `Version ${version}`, spentToday(tokens, budget)].filter(Boolean).join(" · ")),
-      trouble && make("p", { className: "problem" }, trouble),
+      problemText(trouble),
     );
   };
-  const add = (/** @type {object} */ values) => call("scripts.add", { ...values, language }).then(redraw);
+  /** @param {Record<string, string>} values */
+  const add = ({ url = "" }) => call("scripts.add", { url, language }).then(redraw);
   const adding = form([{ name: "url", label: "Address of a .user.js file" }], "Install", add);
   return page(
     "Scripts",
     all.map(scriptCard),
-    card(titled("Add a script", make("a", { href: "#scripts/new" }, "Write a new one")), adding),
+    card(cardHeader("Add a script", make("a", { href: "#scripts/new" }, "Write a new one")), adding),
   );
 }

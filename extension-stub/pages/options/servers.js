@@ -1,21 +1,23 @@
 // MCP servers, and the search engine.
 
 import { call } from "../host.js";
-import { fill, make, repeat } from "../view.js";
+import { fill, make, problemText, repeat } from "../view.js";
 import {
   badge,
   button,
   callConfirmed,
   card,
+  cardHeader,
+  collapsible,
   faint,
-  folded,
   form,
   page,
   select,
   switchFor,
   table,
-  titled,
 } from "./controls.js";
+
+/** @typedef {HostResult<"mcp.describe">[number]} Server */
 
 /** @type {[string, string][]} */
 const MODES = [
@@ -31,11 +33,10 @@ const commandLine = (words) =>
     .join(" ");
 
 /**
- * @param {any} server The one to change, if any.
+ * @param {Server | undefined} server The server to edit, or undefined to add one.
  * @param {() => Promise<void>} redraw
  */
 function serverForm(server, redraw) {
-  /** @type {string[]} */
   const saved = server?.secretNames ?? [];
   const kept = saved.length
     ? ` Already saved: ${saved.join(", ")}. These are kept unless the URL, command or folder changes.`
@@ -47,19 +48,19 @@ function serverForm(server, redraw) {
         name: "where",
         label: "URL or command",
         value: server && (server.url || commandLine(server.command)),
-        hint: "A command runs on this computer, with all your rights.",
+        hint: "A command runs on this computer, and can do anything that you can.",
       },
       {
         name: "cwd",
         label: "The command's working folder",
         value: server?.cwd,
-        hint: "Relative paths start here. Leave it empty for your home folder.",
+        hint: "Relative paths start in this folder. Leave this empty to use your home folder.",
       },
       {
         name: "secrets",
         label: "Headers or environment",
         type: "lines",
-        hint: `One a line: \`Authorization: Bearer …\` or \`NAME=value\`. They go into your keyring.${kept}`,
+        hint: `Write one on each line, such as \`Authorization: Bearer …\` or \`NAME=value\`. They are stored in your keyring.${kept}`,
       },
       ...saved.map((name) => ({
         name: `forget ${name}`,
@@ -82,36 +83,38 @@ function serverForm(server, redraw) {
 }
 
 /**
- * @param {any} server
+ * @param {Server} server
  * @param {() => Promise<void>} redraw
  */
 function serverCard(server, redraw) {
-  const { id, name, url, command, enabled, problem, tools, signedIn } = server;
+  const { id, name, url, command, enabled, signedIn } = server;
   const test = async () => {
     const { resources, prompts } = await call("mcp.test", { id });
-    return `It answers. Resources: ${resources.join(", ") || "none"}. Prompts: ${prompts.join(", ") || "none"}.`;
+    return `The server works. Resources: ${resources.join(", ") || "none"}. Prompts: ${prompts.join(", ") || "none"}.`;
   };
-  /** @param {any} tool */
+  /** @param {Server["tools"][number]} tool */
   const toolRow = ({ name: tool, description, mode }) => [
     make("div", {}, tool, faint(description.slice(0, 200))),
-    select(tool, MODES, mode, (chosen) => call("mcp.setMode", { id, tool, mode: chosen })),
+    select(tool, MODES, mode, (chosen) =>
+      call("mcp.setMode", { id, tool, mode: /** @type {ToHost.ToolModeParams["mode"]} */ (chosen) }),
+    ),
   ];
   const state = make("div", { className: "stack" });
   let shown = "";
-  /** @param {any} now */
+  /** @param {Server} now */
   const update = (now) => {
-    const key = JSON.stringify([now.problem, now.tools.map((/** @type {any} */ tool) => tool.name)]);
+    const key = JSON.stringify([now.problem, now.tools.map((tool) => tool.name)]);
     if (key === shown) return;
     shown = key;
     fill(
       state,
-      now.problem && make("p", { className: "problem" }, now.problem),
-      folded(`Tools: ${now.tools.length}`, () => table(["Tool", "Use"], now.tools.map(toolRow))),
+      problemText(now.problem),
+      collapsible(`Tools: ${now.tools.length}`, () => table(["Tool", "Use"], now.tools.map(toolRow))),
     );
   };
-  update({ problem, tools });
+  update(server);
   const element = card(
-    titled(
+    cardHeader(
       name,
       signedIn && badge("signed in"),
       url && button("Sign in", () => call("mcp.signIn", { id }).then(redraw)),
@@ -122,16 +125,16 @@ function serverCard(server, redraw) {
     faint(url || commandLine(command), server.cwd && ` · in ${server.cwd}`),
     state,
     !url &&
-      folded("Its error output", async () =>
-        make("pre", {}, (await call("mcp.log", { id })) || "It has written none."),
+      collapsible("Its error output", async () =>
+        make("pre", {}, (await call("mcp.log", { id })) || "The server has written no errors."),
       ),
-    folded("Edit", () => serverForm(server, redraw)),
+    collapsible("Edit", () => serverForm(server, redraw)),
   );
   return { id, element, update };
 }
 
 /**
- * @param {any} choice
+ * @param {FromHost.SearchSettings} settings
  * @param {() => Promise<unknown>} saved
  */
 function searchForm({ engine, url, engineId, hasKey }, saved) {
@@ -145,15 +148,15 @@ function searchForm({ engine, url, engineId, hasKey }, saved) {
   return form(
     [
       { name: "engine", label: "Engine", choices: engines, value: engine },
-      { name: "engineId", label: "Google's engine id", value: engineId, folded: true },
+      { name: "engineId", label: "Google's engine id", value: engineId, advanced: true },
       {
         name: "key",
         label: "Google's API key",
         type: "password",
-        hint: hasKey ? "One is saved. Leave this empty to keep it." : "",
-        folded: true,
+        hint: hasKey ? "A key is saved. Leave this empty to keep it." : "",
+        advanced: true,
       },
-      { name: "url", label: "A mirror's address", value: url, folded: true },
+      { name: "url", label: "Address of a mirror", value: url, advanced: true },
     ],
     "Save the engine",
     (_, edited) => callConfirmed("setup.chooseSearch", { ...edited, shown: [engine, url] }).then(saved),
@@ -162,14 +165,13 @@ function searchForm({ engine, url, engineId, hasKey }, saved) {
 
 /** @type {import("./main.js").Section} */
 export async function servers({ signal, redraw }) {
-  /** @type {[any[], object]} */
   const [all, search] = await Promise.all([call("mcp.describe", {}), call("setup.search", {})]);
   const cards = all.map((server) => serverCard(server, redraw));
   repeat(1000, signal, async () => {
     for (const now of await call("mcp.describe", {})) cards.find(({ id }) => id === now.id)?.update(now);
   });
   const searching = make("div", { className: "stack" }, searchForm(search, searchSaved));
-  /** The form is drawn again, because a change of engine may also have removed the mirror and the key. */
+  /** Redraws the form, because changing the engine may also have removed the mirror and the key. */
   async function searchSaved() {
     const current = await call("setup.search", {});
     fill(searching, searchForm(current, searchSaved), make("p", { role: "status" }, "Saved."));
@@ -177,15 +179,15 @@ export async function servers({ signal, redraw }) {
   const pasting = form(
     [{ name: "text", label: "Or paste mcpServers JSON", type: "lines" }],
     "Add them",
-    (values) => callConfirmed("mcp.paste", values).then(redraw),
+    ({ text }) => callConfirmed("mcp.paste", { text }).then(redraw),
   );
   return page(
     "MCP and search",
     faint(
-      "The tools of these servers join every persistent conversation. You are asked the first time a script uses a server.",
+      "Every saved conversation can use the tools of these servers. You are asked the first time a script uses a server.",
     ),
     cards.map(({ element }) => element),
-    card(titled("Add a server"), serverForm(undefined, redraw), pasting),
-    card(titled("Web search"), searching),
+    card(cardHeader("Add a server"), serverForm(undefined, redraw), pasting),
+    card(cardHeader("Web search"), searching),
   );
 }

@@ -1,13 +1,13 @@
-// The checklist. It keeps itself current, and each line that fails has its fix.
+// The set-up checklist. It updates itself, and shows how to fix each check that fails.
 
 import { call, status } from "../host.js";
-import { fill, make, repeat, worded } from "../view.js";
+import { fill, make, repeat, withCode } from "../view.js";
 import { button, card, faint, page, row } from "./controls.js";
 import { quickModels, testModel } from "./models.js";
 
 /** @typedef {import("./controls.js").Child} Child */
 
-/** One line of the list. It is drawn again only when its words change. */
+/** One line of the checklist. It is redrawn only when its text changes. */
 function item() {
   const body = make("div", { className: "stack" }, make("div", { className: "row check" }, "Checking…"));
   let shown = "";
@@ -20,7 +20,7 @@ function item() {
       make(
         "div",
         { className: "row check", "data-ok": ok },
-        make("span", { className: "grow" }, worded(text)),
+        make("span", { className: "grow" }, withCode(text)),
       ),
       fix?.(),
     );
@@ -36,7 +36,7 @@ function allowUserScripts() {
   }
   const details = () => chrome.tabs.create({ url: `chrome://extensions/?id=${chrome.runtime.id}` });
   return [
-    faint("Switch on “Allow User Scripts” there."),
+    faint("Open the extension's details, and turn on “Allow User Scripts”."),
     row(button("Open the extension's details", details)),
   ];
 }
@@ -52,7 +52,7 @@ export async function setup({ signal }) {
     scripts: item(),
   };
   const ours = chrome.runtime.getManifest().version;
-  // The check may raise the keyring's unlock prompt, so a page that is only passing through does without.
+  // Checking the keyring can show its unlock prompt, so skip it when this page is about to redirect.
   let keyringChecked = location.search.includes("then=");
 
   const checkKeyring = async () => {
@@ -83,7 +83,9 @@ export async function setup({ signal }) {
     const { hostProblem, hostVersion, allowed, scripts = [] } = now;
     items.host.show(
       !hostProblem,
-      hostProblem ? "The host cannot be reached. `catagent doctor` finds the cause." : "The host is running.",
+      hostProblem
+        ? "The host cannot be reached. Run `catagent doctor` in a terminal to find out why."
+        : "The host is running.",
     );
     items.allowed.show(
       allowed,
@@ -95,7 +97,7 @@ export async function setup({ signal }) {
       .map(({ name, problem }) => `${name} cannot run. ${problem}`);
     const count = scripts.length
       ? `Scripts ready to run: ${scripts.length}.`
-      : "No script is running yet. Open a link to a .user.js file.";
+      : "No script is installed and enabled yet. To install one, open a link to a .user.js file.";
     items.scripts.show(problems.length ? false : !!scripts.length || undefined, problems.join(" ") || count);
     if (hostProblem || !hostVersion) return;
     const same = hostVersion === ours;

@@ -1,8 +1,8 @@
 import { call } from "../host.js";
 import { make } from "../view.js";
-import { base64Of, button, card, faint, folded, form, page, switchFor, titled } from "./controls.js";
+import { base64Of, button, card, cardHeader, collapsible, faint, form, page, switchFor } from "./controls.js";
 
-/** @typedef {{key: string, field: any, secret: boolean, saved: unknown, hidden: boolean}} Setting */
+/** @typedef {FromHost.SkillSetting} Setting */
 
 /**
  * @param {string} name
@@ -19,21 +19,21 @@ function settingsForm(name, settings) {
         ? [...new Set(["", ...field.values, String(saved ?? field.default ?? "")])]
         : undefined,
     value: secret ? "" : (saved ?? field.default),
-    hint: hidden ? "One is saved in your keyring. Leave this empty to keep it." : undefined,
+    hint: hidden ? "A value is saved in your keyring. Leave this empty to keep it." : undefined,
   });
   const secrets = settings.filter(({ secret }) => secret).map(({ key }) => key);
-  /** @param {(readonly [string, unknown])[]} changes */
+  /** @param {[string, Setting["saved"]][]} changes */
   const store = async (changes) => {
     await call("skills.configure", { name, changes: Object.fromEntries(changes) });
     for (const input of element.querySelectorAll("input")) if (input.type === "password") input.value = "";
     return "Saved.";
   };
-  /** @param {Record<string, unknown>} values */
+  /** @param {Record<string, Setting["saved"]>} values */
   const save = (values) =>
     store(
-      Object.entries(values).flatMap(([key, value]) =>
-        value !== "" ? [[key, value]] : secrets.includes(key) ? [] : [[key, null]],
-      ),
+      Object.entries(values)
+        .filter(([key, value]) => value !== "" || !secrets.includes(key))
+        .map(([key, value]) => [key, value === "" ? null : value]),
     );
   const forget = () => store(secrets.map((key) => [key, null]));
   const fields = settings.map(fieldOf);
@@ -48,7 +48,7 @@ function settingsForm(name, settings) {
 
 /** @type {import("./main.js").Section} */
 export async function skills({ redraw }) {
-  /** @param {any} skill */
+  /** @param {FromHost.SkillDetails} skill */
   const skillCard = ({ name, description, version, url, enabled, scripts, references, settings }) => {
     const check = async () => {
       const newer = await call("skills.update", { name, install: false });
@@ -64,7 +64,7 @@ export async function skills({ redraw }) {
       references && `References: ${references}`,
     ];
     return card(
-      titled(
+      cardHeader(
         name,
         url && version && checking,
         button(
@@ -76,7 +76,7 @@ export async function skills({ redraw }) {
       ),
       make("p", {}, description),
       faint(facts.filter(Boolean).join(" · ")),
-      settings.length && folded("Settings", () => settingsForm(name, settings)),
+      settings.length && collapsible("Settings", () => settingsForm(name, settings)),
     );
   };
   const fromUrl = form(
@@ -92,6 +92,6 @@ export async function skills({ redraw }) {
   return page(
     "Skills",
     (await call("skills.describe", {})).map(skillCard),
-    card(titled("Add a skill"), fromUrl, fromFile),
+    card(cardHeader("Add a skill"), fromUrl, fromFile),
   );
 }

@@ -1,21 +1,22 @@
 import { call } from "../host.js";
-import { count, make } from "../view.js";
+import { formatNumber, make, problemText } from "../view.js";
 import {
-  address,
   button,
   card,
+  cardHeader,
+  collapsible,
   faint,
-  folded,
   form,
+  formatTime,
+  hashFor,
   page,
   switchFor,
   table,
-  titled,
-  when,
 } from "./controls.js";
+import { choicesOf } from "./models.js";
 
 /**
- * @param {any} task The one to change, if any.
+ * @param {FromHost.Task | undefined} task The task to edit, or undefined to add one.
  * @param {[string, string][]} models
  * @param {() => Promise<void>} redraw
  */
@@ -42,12 +43,12 @@ function taskForm(task, models, redraw) {
       name: "crontab",
       label: "When",
       value: task?.crontab,
-      hint: "Minute, hour, day, month and weekday. `15 7 * * 1-5` is 07:15 on weekdays.",
+      hint: "A cron schedule: minute, hour, day, month and weekday. For example, `15 7 * * 1-5` is 07:15 on weekdays.",
     },
     ...(task?.mode === "event" ? [] : ofTurn),
     { name: "notify", label: "Show a notification", type: "checkbox", value: task?.notify },
   ];
-  /** @type {(values: object, edited: object) => Promise<unknown>} */
+  /** @type {(values: object, edited: Record<string, unknown>) => Promise<FromHost.Task>} */
   const save = (values, edited) =>
     task
       ? call("task.update", { id: task.id, patch: edited })
@@ -60,14 +61,13 @@ function taskForm(task, models, redraw) {
  * @param {string} owner
  */
 async function historyTable(id, owner) {
-  /** @type {any[]} */
   const runs = await call("tasks.history", { id });
   const rows = runs.map(({ starttime, endtime, status, error, conversation, tokens }) => [
-    when(starttime),
+    formatTime(starttime),
     endtime && `${Math.round((endtime - starttime) / 1000)} s`,
-    error ? make("span", { className: "problem" }, error) : status,
-    count(tokens),
-    conversation && make("a", { href: address("conversations", owner, conversation) }, "Conversation"),
+    problemText(error) || status,
+    formatNumber(tokens),
+    conversation && make("a", { href: hashFor("conversations", owner, conversation) }, "Conversation"),
   ]);
   return runs.length
     ? table(["Started", "Took", "Outcome", "Tokens", ""], rows)
@@ -77,30 +77,32 @@ async function historyTable(id, owner) {
 /** @type {import("./main.js").Section} */
 export async function tasks({ redraw }) {
   const [all, known] = await Promise.all([call("tasks.describe", {}), call("models.describe", {})]);
-  const models = known.models.map((/** @type {any} */ { id, name }) => [id, name]);
-  /** @param {any} entry */
+  const models = choicesOf(known.models);
+  /** @param {FromHost.ListedTask} entry */
   const taskCard = ({ task, owner, ownerName }) => {
     const { id, name, crontab, enabled, nextruntime, lastRunError } = task;
     return card(
-      titled(
+      cardHeader(
         name,
         button("Run now", () => call("task.runNow", { id }).then(() => "It has started.")),
         button("Remove", () => call("task.remove", { id }).then(redraw), `Remove ${name} with its history?`),
         switchFor(name, enabled, (on) => call("task.update", { id, patch: { enabled: on } }).then(redraw)),
       ),
-      faint([ownerName, crontab, nextruntime && `next ${when(nextruntime)}`].filter(Boolean).join(" · ")),
-      lastRunError && make("p", { className: "problem" }, lastRunError),
-      folded("History", () => historyTable(id, owner)),
-      folded("Edit", () => taskForm(task, models, redraw)),
+      faint(
+        [ownerName, crontab, nextruntime && `next ${formatTime(nextruntime)}`].filter(Boolean).join(" · "),
+      ),
+      problemText(lastRunError),
+      collapsible("History", () => historyTable(id, owner)),
+      collapsible("Edit", () => taskForm(task, models, redraw)),
     );
   };
   const note = faint(
-    "Tasks fire while a browser with catagent is open. Times that were missed become one run.",
+    "Tasks only run while a browser with catagent is open. A task that missed one or more runs is run once when the browser starts again.",
   );
   return page(
     "Tasks",
     note,
     all.map(taskCard),
-    card(titled("Add a task"), taskForm(undefined, models, redraw)),
+    card(cardHeader("Add a task"), taskForm(undefined, models, redraw)),
   );
 }

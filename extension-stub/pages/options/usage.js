@@ -1,8 +1,8 @@
 import { call } from "../host.js";
-import { costText, count, make, spentToday, tokenText } from "../view.js";
-import { address, card, complaint, faint, form, page, row, select, table, titled } from "./controls.js";
+import { costText, formatNumber, make, spentToday, tokenText } from "../view.js";
+import { card, cardHeader, faint, form, hashFor, page, readBudget, row, select, table } from "./controls.js";
 
-/** @typedef {{owner: string, day: string, model: string, inputTokens: number, outputTokens: number, cost: number, estimatedTokens: number, unpricedTokens: number}} Used */
+/** @typedef {FromHost.UsageReport["records"][number]} Used */
 
 const COLOURS = ["#3d7edb", "#e08a2e", "#3aa675", "#c65aa3", "#8a6fd1", "#c9b037", "#4bb3c4", "#8a919b"];
 
@@ -18,9 +18,10 @@ async function budgetCard() {
     await call("tasks.setBudget", { budget: readBudget(given.budget ?? "") });
     return "Saved.";
   };
-  const hint = "Leave it empty for no limit. Each script has a budget of its own, under Scripts.";
+  const hint =
+    "Leave this empty for no limit. Each script has its own budget, which you can set under Scripts.";
   return card(
-    titled("Budget for your tasks and skills"),
+    cardHeader("Budget for your tasks and skills"),
     faint(
       `Your scheduled tasks, and skills that call a model for you, have used ${spentToday(used, budget)}.`,
     ),
@@ -28,17 +29,8 @@ async function budgetCard() {
   );
 }
 
-/** @param {string} text Empty for no limit. */
-export function readBudget(text) {
-  const digits = text.replace(/[\s_]|,(?=\d{3}\b)/g, "");
-  if (!/^\d{0,15}$/.test(digits))
-    throw complaint("budget", "Give a whole number of tokens, or nothing for no limit.");
-  return digits ? Number(digits) : null;
-}
-
 /** @type {import("./main.js").Section} */
 export async function usage({ path: [period = "30", by = "owner"] }) {
-  /** @type {{records: Used[], names: Record<string, string>}} */
   const { records, names } = await call("setup.usage", { days: Number(period) });
   const groups = [...Map.groupBy(records, (record) => (by === "model" ? record.model : record.owner))]
     .sort(([, a], [, b]) => tokens(b) - tokens(a))
@@ -50,7 +42,7 @@ export async function usage({ path: [period = "30", by = "owner"] }) {
   const days = Array.from({ length: Number(period) }, (_, back) => {
     const date = new Date();
     date.setDate(date.getDate() - back);
-    return date.toLocaleDateString("sv"); // As 2027-01-31.
+    return date.toLocaleDateString("sv"); // The Swedish format is 2027-01-31.
   }).reverse();
   /** @type {(some: Used[], day: string) => number} */
   const on = (some, day) => tokens(some.filter((record) => record.day === day));
@@ -61,7 +53,7 @@ export async function usage({ path: [period = "30", by = "owner"] }) {
   /** @param {string} day */
   const bar = (day) => {
     const pieces = groups.map(({ name, own, colour }) =>
-      styled(make("div", { title: `${day}, ${name}: ${count(on(own, day))} tokens` }), {
+      styled(make("div", { title: `${day}, ${name}: ${formatNumber(on(own, day))} tokens` }), {
         height: `${(100 * on(own, day)) / highest}%`,
         background: colour,
       }),
@@ -82,7 +74,7 @@ export async function usage({ path: [period = "30", by = "owner"] }) {
       costText(total(own, "cost"), { estimated, unpriced: total(own, "unpricedTokens") > 0 }),
     ];
   });
-  const go = (/** @type {string[]} */ ...parts) => location.assign(address("usage", ...parts));
+  const go = (/** @type {string[]} */ ...parts) => location.assign(hashFor("usage", ...parts));
   return page(
     "Usage",
     row(
@@ -109,7 +101,7 @@ export async function usage({ path: [period = "30", by = "owner"] }) {
     records.length
       ? [
           card(
-            faint(`${count(highest)} tokens a day`),
+            faint(`${formatNumber(highest)} tokens a day`),
             chart,
             row(make("span", { className: "faint grow" }, days[0]), faint("Today")),
           ),

@@ -5,7 +5,6 @@ from typing import Annotated, Generic, Literal, TypeVar
 from msgspec import Meta, Struct
 
 from catagent import limits
-from catagent.agent.turn import Reply
 from catagent.api.session import Context
 from catagent.conversations.conversation import Conversation, missing
 from catagent.errors import HostError
@@ -113,4 +112,6 @@ def find(context: Context, target: ConversationRef) -> Conversation:
 
 
 def info_of(conversation: Conversation) -> ConversationInfo:
-    return ConversationInfo(conversation.id, conversation.title, conversation.settings.model, conversation.in_background)
+    return ConversationInfo(
+        conversation.id, conversation.title, conversation.settings.model, conversation.in_background
+    )

@@ -3,8 +3,8 @@
 from functools import partial
 
 from catagent.api.methods import METHODS, Method, Only
-from catagent.api.validation import invalid_params
 from catagent.api.session import Context, Session
+from catagent.api.validation import invalid_params
 from catagent.app import App
 from catagent.errors import HostError
 from catagent.messaging.port import Call, Port, Serve
@@ -57,7 +57,9 @@ def _authorise(
         if not isinstance(needs, Only):
             return Context(session, call, Actor(caller.id, caller.tab, caller.window)), needs
     elif not isinstance(run := call.scope, SkillRun):
-        raise HostError("permission_denied", "Code in a sandbox can only make calls while its SkillScript is running.")
+        raise HostError(
+            "permission_denied", "Code in a sandbox can only make calls while its SkillScript is running."
+        )
     elif needs is not Only.EXTENSION:
         require_grant(run.grants, () if isinstance(needs, Only) else needs)
         return Context(session, call, run.actor), ()

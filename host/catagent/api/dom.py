@@ -185,7 +185,9 @@ async def list_tabs(context: Context, params: Struct) -> list[ListedTab]:
 
 async def navigate(context: Context, params: NavigateParams) -> TabInfo:
     seconds = params.timeout / 1000 if params.waitUntil else None
-    tab = await context.app.tabs.navigate(_tab_access(context), params.url, params.tabId, seconds, active=True)
+    tab = await context.app.tabs.navigate(
+        _tab_access(context), params.url, params.tabId, seconds, active=True
+    )
     return TabInfo(tab.id, tab.url, tab.title)
 
 
@@ -251,22 +253,37 @@ async def execute_script(context: Context, params: ExecuteParams) -> ExecuteResu
 
 async def start_monitor(context: Context, params: MonitorParams) -> None:
     browser, session = context.app.browser, context.session
-    if not session.monitor_call:
-        # The browser stops this session's monitors when the `monitors.hold` call ends.
-        session.monitor_call = asyncio.create_task(browser.do("monitors.hold", holder=session.id))
+
+    async def hold() -> str:
+        """The browser ends the session's monitors when this call ends."""
+        with context.app.supervisor.watch(Actor(context.owner)):
+            return await browser.do("monitors.hold", holder=session.id)
+
+    if not session.monitor_call or session.monitor_call.done():
+        session.monitor_call = asyncio.create_task(hold())
         context.call.port.tie(session.monitor_call)
-    await context.app.tabs.act(
+    tab, _ = await context.app.tabs.act(
         object, _tab_access(context), params.tabId, Level.ACT, "monitor", holder=session.id
     )
     session.monitored[tab.id] = (tab, context.actor.allowed_once)
 
 
 async def peek_monitor(context: Context, params: MonitorParams) -> Annotated[Raw, MonitorStatus]:
-    return Raw(await context.app.browser.do("monitors.peek", holder=context.session.id, tab=params.tabId))
+    return await _read_monitor(context, "monitors.peek", params.tabId)
 
 
 async def stop_monitor(context: Context, params: MonitorParams) -> Annotated[Raw, MonitorResult]:
-    return Raw(await context.app.browser.do("monitors.stop", holder=context.session.id, tab=params.tabId))
+    return await _read_monitor(context, "monitors.stop", params.tabId)
+
+
+async def _read_monitor(context: Context, method: str, tab_id: int) -> Raw:
+    """Consent is checked again, because the user may have revoked it since the monitor started."""
+    changes = await context.app.browser.do(method, holder=context.session.id, tab=tab_id)
+    if tab_id in context.session.monitored:
+        tab, allowed_once = context.session.monitored[tab_id]
+        access = _tab_access(context)._replace(actor=replace(context.actor, allowed_once=allowed_once))
+        await context.app.tabs.require_reading(access, tab)
+    return Raw(changes)
 
 
 async def _act(

@@ -7,8 +7,6 @@ from catagent.providers.profile import Profile
 from catagent.storage.models import Model
 
 
-
-
 class ModelSummary(Struct, omit_defaults=True):
     id: str
     name: str

@@ -16,8 +16,6 @@ class MenuCommandParams(Struct):
     accessKey: str = ""
 
 
-
-
 class PopupParams(Struct):
     tab: int
     urls: list[str]

@@ -61,7 +61,9 @@ async def send(context: Context, params: RequestParams) -> None:
     try:
         async with deadline(params.timeout / 1000 or limits.RESPONSE_SECONDS), opening as response:
             headers = response.headers.multi_items()
-            context.call.emit(ResponseHead(response.status_code, response.reason_phrase, headers, str(response.url)))
+            context.call.emit(
+                ResponseHead(response.status_code, response.reason_phrase, headers, str(response.url))
+            )
             await _relay(iter_body(response, limits.FILE_BYTES), context.call)
     except TimeoutError:
         error = HostError("network_error", "The request hit its timeout.")

@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from catagent.skills.package import Package
 
 
-
-
 class ScriptFile(NameParams):
     code: str
 

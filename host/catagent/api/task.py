@@ -13,8 +13,6 @@ from catagent.storage.tasks import StoredTask, Task
 from catagent.tasks.editing import create_task, missing, update_task
 
 
-
-
 class CreateTaskParams(Struct):
     options: dict[str, Any]
 

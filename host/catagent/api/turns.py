@@ -11,7 +11,7 @@ from catagent.agent.context import RunContext
 from catagent.agent.tools import Arguments, Tool
 from catagent.agent.turn import Prompt, Reply, Turn
 from catagent.api.batching import Batcher
-from catagent.api.conversation import ConversationResult, ConversationRef, find, info_of
+from catagent.api.conversation import ConversationRef, ConversationResult, find, info_of
 from catagent.api.session import Context
 from catagent.conversations.active_turns import Handlers
 from catagent.errors import HostError, ToolTimeoutError

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from typing import BinaryIO
 
-PROTOCOL = 2
+PROTOCOL = 3
 """The protocol version. Increase it whenever an older extension could no longer talk to this host."""
 MAX_INCOMING_BYTES = 8 * 2**20
 """Several times the largest frame that the extension sends. A script that bypasses its API may send more."""

@@ -41,7 +41,7 @@ class User:
         return self.run(self.start(method, params))
 
     def write(self, name, body=""):
-        return self.call(scripts.save, scripts.Save("", userscript(name, body)))
+        return self.call(scripts.save, scripts.SaveScriptParams("", userscript(name, body)))
 
 
 @pytest.fixture
@@ -52,20 +52,20 @@ def user(tmp_path):
 
 
 def test_each_written_script_has_its_own_identity(user):
-    first = user.write("My script", "one()")["id"]
+    first = user.write("My script", "one()").id
     user.app.scripts.change(first, trusted=True)
-    user.call(scripts.save, scripts.Save(first, userscript("Renamed", "one()")))
-    second, third = (user.write("My script")["id"] for _ in range(2))
+    user.call(scripts.save, scripts.SaveScriptParams(first, userscript("Renamed", "one()")))
+    second, third = (user.write("My script").id for _ in range(2))
     user.app.scripts.remove(third)
-    assert len({first, second, third, user.write("My script")["id"]}) == 4
+    assert len({first, second, third, user.write("My script").id}) == 4
     assert ("one()" in user.app.scripts.code(first), user.app.scripts.get(second).trusted) == (True, False)
 
 
 def test_a_stale_editor_or_value_form_overwrites_nothing(user):
     opened = user.write("a")
-    script, space = opened["id"], ValueScope(opened["id"])
-    stale = scripts.Save(script, userscript("a", "stale()"), opened["revision"])
-    user.call(scripts.save, scripts.Save(script, userscript("a", "newer()"), opened["revision"]))
+    script, space = opened.id, ValueScope(opened.id)
+    stale = scripts.SaveScriptParams(script, userscript("a", "stale()"), opened.revision)
+    user.call(scripts.save, scripts.SaveScriptParams(script, userscript("a", "newer()"), opened.revision))
     with pytest.raises(HostError, match="changed somewhere else"):
         user.call(scripts.save, stale)
     assert "newer()" in user.app.scripts.code(script)
@@ -73,9 +73,12 @@ def test_a_stale_editor_or_value_form_overwrites_nothing(user):
     user.app.values.put(space, "k", "2")
     for value, was in (("3", "1"), ("3", None), (None, "1")):
         with pytest.raises(HostError, match="changed in the meantime"):
-            user.call(scripts.put_value, scripts.Value(script, "k", value, was))
+            user.call(scripts.put_value, scripts.PutValueParams(script, "k", value, was))
     user.app.scripts.remove(script)
-    for method, params in ((scripts.save, stale), (scripts.put_value, scripts.Value(script, "n", "1"))):
+    for method, params in (
+        (scripts.save, stale),
+        (scripts.put_value, scripts.PutValueParams(script, "n", "1")),
+    ):
         with pytest.raises(HostError, match="not found"):
             user.call(method, params)
     assert (user.app.scripts.all(), user.app.values.all(space)) == ([], {"k": "2"})
@@ -86,14 +89,16 @@ def test_a_stale_editor_or_value_form_overwrites_nothing(user):
 def test_a_script_that_changed_while_the_install_screen_was_open_is_not_overwritten(
     user, provider, screen, change
 ):
-    link = scripts.Link(url=serve(provider, "/a.user.js", userscript("a", more=["@version 1"])))
+    link = scripts.AddScriptParams(url=serve(provider, "/a.user.js", userscript("a", more=["@version 1"])))
     user.call(scripts.add, link)
     script = user.app.scripts.all()[0].id
     serve(provider, "/a.user.js", userscript("a", more=["@version 2", "@grant GM_log"]))
     mine = userscript("a", "mine()") if change == "edit" else ""
-    user.meanwhile = lambda: user.start(scripts.save if mine else scripts.remove, scripts.Save(script, mine))
+    user.meanwhile = lambda: user.start(
+        scripts.save if mine else scripts.remove, scripts.SaveScriptParams(script, mine)
+    )
     with pytest.raises(HostError, match=r"changed somewhere else|not found"):
-        user.call(*((scripts.add, link) if screen == "link" else (scripts.update, scripts.Named(script))))
+        user.call(*((scripts.add, link) if screen == "link" else (scripts.update, scripts.IdParams(script))))
     assert user.app.scripts.code(script) == mine
 
 
@@ -105,31 +110,31 @@ def package(version, *, whole=True):
 
 def test_replacing_a_skill_first_shows_what_would_be_lost(user, provider):
     url = serve(provider, "/s.zip", package(1))
-    user.call(skills.add, skills.Source(url))
-    user.call(skills.configure, skills.Configure("s", {"N": 1}))
+    user.call(skills.add, skills.AddSkillParams(url))
+    user.call(skills.configure, skills.ConfigureSkillParams("s", {"N": 1}))
     for listing in ("scripts: [a.js]", "references: r.md"):
         with pytest.raises(HostError, match="lists other files"):
-            user.call(skills.add, skills.Source(data=entry("s", listing).encode()))
+            user.call(skills.add, skills.AddSkillParams(data=entry("s", listing).encode()))
 
     user.choice = "no"
     serve(provider, "/s.zip", package(2, whole=False))
-    user.call(skills.update, skills.Update("s", install=True))
-    user.call(skills.add, skills.Source(data=entry("s").encode()))
+    user.call(skills.update, skills.UpdateSkillParams("s", install=True))
+    user.call(skills.add, skills.AddSkillParams(data=entry("s").encode()))
     for screen in user.screens[-2:]:
         assert all(loss in screen for loss in ("The script a", "The reference r.md", "Your setting N"))
     assert (f"Updates from {url}" in user.screens[-1], user.app.skills.get("s").version) == (True, "1")
 
     serve(provider, "/s.zip", package(3))
-    user.call(skills.update, skills.Update("s", install=True))
+    user.call(skills.update, skills.UpdateSkillParams("s", install=True))
     assert (len(user.screens), user.app.skills.get("s").version) == (3, "3")
 
 
 def test_a_skill_that_changed_while_the_install_screen_was_open_is_not_overwritten(user):
-    user.meanwhile = lambda: user.start(skills.add, skills.Source(data=package(2)))
+    user.meanwhile = lambda: user.start(skills.add, skills.AddSkillParams(data=package(2)))
     with pytest.raises(HostError, match="changed in the meantime"):
-        user.call(skills.add, skills.Source(data=package(1)))
+        user.call(skills.add, skills.AddSkillParams(data=package(1)))
     assert user.app.skills.get("s").version == "2"
-    user.meanwhile = lambda: user.start(skills.remove, skills.Named("s"))
+    user.meanwhile = lambda: user.start(skills.remove, skills.NameParams("s"))
     with pytest.raises(HostError, match="removed in the meantime"):
-        user.call(skills.add, skills.Source(data=package(3)))
+        user.call(skills.add, skills.AddSkillParams(data=package(3)))
     assert user.app.skills.all() == {}

@@ -35,7 +35,7 @@ function summarise(some) {
 }
 
 if (!args.by) return summarise(rows);
-if (!meta.fields.includes(args.by)) throw new Error(`No column "${args.by}". There are: ${meta.fields.join(", ")}.`);
+if (!meta.fields.includes(args.by)) throw new Error(`Column "${args.by}" not found. The columns are: ${meta.fields.join(", ")}.`);
 const groups = [...Map.groupBy(rows, (row) => row[args.by])];
 if (groups.length > MOST_GROUPS) throw new Error(`"${args.by}" has ${groups.length} values, too many to group by.`);
 return Object.fromEntries(groups.map(([name, some]) => [name, summarise(some)]));

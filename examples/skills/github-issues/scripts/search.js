@@ -3,7 +3,7 @@
 // @description Search the issues and pull requests of one repository
 // @param       repository string [required] Such as "python/cpython"
 // @param       words string [required] What to look for
-// @param       state string[open,closed] Only those in this state
+// @param       state string[open,closed] Only return issues in this state
 // @timeout     30
 // ==/SkillScript==
 

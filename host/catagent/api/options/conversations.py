@@ -11,7 +11,7 @@ from catagent.api.conversation import ConversationRef, find
 from catagent.api.session import Context
 from catagent.conversations import transcript
 from catagent.errors import HostError, invalid
-from catagent.storage.search import Listed, find_conversations
+from catagent.storage.search import ConversationSummary, find_conversations
 from catagent.storage.vacuum import vacuum
 from catagent.types.messages import Message, text_of
 from catagent.util.worker_pool import WorkerEndedError
@@ -46,7 +46,7 @@ class RenderParams(Struct):
 
 
 class SearchResult(Struct):
-    found: list[Listed]
+    found: list[ConversationSummary]
     names: dict[str, str]
     """The display name of each owner."""
 
@@ -90,7 +90,9 @@ async def read(context: Context, params: ReadMessagesParams) -> ConversationPage
         context, RenderParams([text_of(m.content) if m.role == "assistant" else "" for m in messages])
     )
     owner = context.app.owner_name(conversation.owner)
-    return ConversationPage(owner, conversation.settings.model, messages, trees, len(everything) - len(messages))
+    return ConversationPage(
+        owner, conversation.settings.model, messages, trees, len(everything) - len(messages)
+    )
 
 
 async def render(context: Context, params: RenderParams) -> list[Tree]:

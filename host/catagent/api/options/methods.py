@@ -1,6 +1,6 @@
 """The options page's methods. This module is imported at the first call, to keep the host's start fast."""
 
-from catagent.api.methods import Method, Only, Handler
+from catagent.api.methods import Handler, Method, Only
 from catagent.api.options import conversations, models, scripts, servers, setup, skills, tasks
 
 _FUNCTIONS: dict[str, Handler] = {

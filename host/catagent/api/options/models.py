@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from catagent.providers.config import ModelConfig
 
 
-
-
 class ModelFormParams(Struct):
     fields: dict[str, Any]
     """The id, and the fields that the user edited."""

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import asdict
@@ -27,8 +27,6 @@ SHOWN_FILES = 1000
 
 class LanguageParams(Struct):
     language: str = ""
-
-
 
 
 class AddScriptParams(LanguageParams, kw_only=True):
@@ -102,9 +100,14 @@ async def list_scripts(context: Context, params: LanguageParams) -> list[ListedS
     for script in context.app.scripts.all():
         header = stored_header(script.header)
         # The page does not need the header's text, which can be long.
-        fields = asdict(script) | {"name": header.local("name", params.language), "header": ""}
+        fields: dict[str, Any] = asdict(script) | {
+            "name": header.local("name", params.language),
+            "header": "",
+        }
         description = header.local("description", params.language)
-        listed.append(ListedScript(**fields, description=description, tokens=context.app.usage.today(script.id)))
+        listed.append(
+            ListedScript(**fields, description=description, tokens=context.app.usage.today(script.id))
+        )
     return listed
 
 
@@ -163,7 +166,9 @@ async def remove(context: Context, params: IdParams) -> None:
 async def put_value(context: Context, params: PutValueParams) -> None:
     """A value of None deletes the key."""
     text = None if params.value is None else _compact_json(params.value)
-    context.app.values.put(ValueScope(context.app.scripts.get(params.id).id), params.key, text, was=params.was)
+    context.app.values.put(
+        ValueScope(context.app.scripts.get(params.id).id), params.key, text, was=params.was
+    )
 
 
 async def read_file(context: Context, params: FileParams) -> FileContent:
@@ -191,9 +196,14 @@ def _compact_json(text: str) -> str:
     try:
         return json.dumps(json.loads(text), allow_nan=False, separators=(",", ":"))
     except (ValueError, RecursionError) as error:
-        where = f" (see line {error.lineno}, column {error.colno})" if isinstance(error, json.JSONDecodeError) else ""
+        where = (
+            f" (see line {error.lineno}, column {error.colno})"
+            if isinstance(error, json.JSONDecodeError)
+            else ""
+        )
         raise invalid(
-            f'The value is not JSON{where}. Enter something like "some text", 42, true or ["a", "b"].', field="value"
+            f'The value is not JSON{where}. Enter something like "some text", 42, true or ["a", "b"].',
+            field="value",
         ) from None
 
 

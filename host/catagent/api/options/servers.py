@@ -15,11 +15,10 @@ from catagent.util.aio import load
 from catagent.web.search import Engine
 
 
-
-
-class SaveServerParams(IdParams):
+class SaveServerParams(Struct):
     """An empty id adds a server. The fields that the user did not edit are left out."""
 
+    id: str
     name: str | None = None
     where: str | None = None
     """A URL or a command line."""

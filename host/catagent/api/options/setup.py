@@ -9,10 +9,10 @@ from msgspec import Meta, Struct
 
 from catagent import limits
 from catagent.api.session import Context
-from catagent.backup.plan import Entry
+from catagent.backup.plan import PreviewEntry
 from catagent.errors import invalid
-from catagent.storage.usage import Record
 from catagent.setup.checks import CheckResult, check_keyring, check_model
+from catagent.storage.usage import UsageRecord
 from catagent.util.aio import in_thread, load
 from catagent.web.search import Engine
 
@@ -34,7 +34,7 @@ class HealthReport(Struct):
 
 
 class UsageReport(Struct):
-    records: list[Record]
+    records: list[UsageRecord]
     names: dict[str, str]
     """The display name of each owner."""
 
@@ -47,7 +47,7 @@ class SearchSettings(Struct):
 
 
 class ImportResult(Struct, omit_defaults=True):
-    entries: Sequence[Entry]
+    entries: Sequence[PreviewEntry]
     leftOut: list[str]
     notes: list[str]
     digest: str
@@ -87,7 +87,9 @@ async def export(context: Context, params: Struct) -> bytes:
     target = io.BytesIO()
     await in_thread(lambda: own.export(context.app.folder, target))
     if target.tell() > limits.FILE_BYTES:
-        raise invalid("The backup is too large to save from the browser. Run `catagent export BACKUP.zip` in a terminal.")
+        raise invalid(
+            "The backup is too large for the browser. Run `catagent export BACKUP.zip` in a terminal."
+        )
     return target.getvalue()
 
 

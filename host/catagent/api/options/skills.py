@@ -6,9 +6,7 @@ from catagent.api.session import Context, NameParams
 from catagent.errors import invalid
 from catagent.net.addresses import is_url
 from catagent.skills.settings import is_secret
-from catagent.storage.skills import ConfigField, Skill, SettingValue
-
-
+from catagent.storage.skills import ConfigField, SettingValue, Skill
 
 
 class AddSkillParams(Struct):
@@ -87,4 +85,13 @@ def _details(skill: Skill) -> SkillDetails:
         for key, field in skill.config.items()
     ]
     scripts = [script.name for script in skill.scripts]
-    return SkillDetails(skill.name, skill.description, skill.version, skill.url, skill.enabled, scripts, len(skill.references), settings)
+    return SkillDetails(
+        skill.name,
+        skill.description,
+        skill.version,
+        skill.url,
+        skill.enabled,
+        scripts,
+        len(skill.references),
+        settings,
+    )

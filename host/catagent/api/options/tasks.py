@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from catagent.api.session import Context, IdParams
 from catagent.permissions.actor import USER
-from catagent.storage.tasks import Run, Task
+from catagent.storage.tasks import Task, TaskRun
 
 
 class BudgetParams(Struct):
@@ -38,5 +38,5 @@ async def describe(context: Context, params: Struct) -> list[ListedTask]:
     return [ListedTask(entry.task, entry.owner, names[entry.owner]) for entry in entries]
 
 
-async def history(context: Context, params: IdParams) -> list[Run]:
+async def history(context: Context, params: IdParams) -> list[TaskRun]:
     return context.app.tasks.runs(params.id)

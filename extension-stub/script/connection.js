@@ -1,6 +1,6 @@
-/** A script's way to the host. Its port opens at the first call, and again after it was lost. */
-class CatagentLink {
-  /** Firefox does not tell user scripts. */
+/** A script's connection to the host. Its port is opened at the first call, and reopened if it was lost. */
+class CatagentConnection {
+  /** The extension's id. It is undefined in Firefox, which does not give it to user scripts. */
   static #extension = globalThis.chrome?.runtime?.id;
 
   #token;
@@ -10,7 +10,8 @@ class CatagentLink {
   /** @param {string} token Tells the background which script this is. */
   constructor(token) {
     this.#token = token;
-    // Of a page that is cached, Firefox keeps the port open, and Chromium closes it without a word.
+    // When a page enters the back/forward cache, Firefox keeps its port open and Chromium closes it without
+    // an event. So close it ourselves.
     /** @param {PageTransitionEvent} event */
     const onCached = ({ isTrusted, persisted }) => {
       if (isTrusted && persisted)
@@ -19,15 +20,16 @@ class CatagentLink {
     /** @param {PageTransitionEvent} event */
     const onLeaving = ({ isTrusted }) => {
       if (isTrusted) this.#open?.channel.flush();
-      addEventListener("pagehide", onCached, { once: true }); // Now, so that the script's own listeners come first.
+      // Adding this listener only now makes it run after the script's own listeners.
+      addEventListener("pagehide", onCached, { once: true });
     };
     addEventListener("pagehide", onLeaving, { capture: true });
     addEventListener("pageshow", onCached, { capture: true });
   }
 
-  /** Chromium leaves a script running when its extension goes. */
+  /** Whether the extension was updated or disabled. Chromium leaves the script running when that happens. */
   static get orphaned() {
-    return chrome.runtime?.id !== CatagentLink.#extension;
+    return chrome.runtime?.id !== CatagentConnection.#extension;
   }
 
   /** @type {CatagentChannel["call"]} */
@@ -37,7 +39,7 @@ class CatagentLink {
   }
 
   #connect() {
-    if (CatagentLink.orphaned) {
+    if (CatagentConnection.orphaned) {
       const message = "The catagent extension was updated or switched off. Reload the page.";
       throw CatagentChannel.error("host_unavailable", message);
     }
@@ -55,7 +57,7 @@ class CatagentLink {
     const close = (failure) => {
       if (this.#open?.channel === channel) this.#open = undefined;
       channel.close(failure);
-      if (!CatagentLink.orphaned) port.disconnect();
+      if (!CatagentConnection.orphaned) port.disconnect();
     };
     port.onDisconnect.addListener(lost);
     port.onMessage.addListener((/** @type {Packet[] | Failure} */ message) => {
@@ -66,5 +68,5 @@ class CatagentLink {
   }
 }
 
-// The extension's pages are modules, and see only what is on the global object.
-Object.assign(globalThis, { CatagentLink });
+// The extension's pages are modules, so they can only reach this class through the global object.
+Object.assign(globalThis, { CatagentConnection });

@@ -1,10 +1,13 @@
-// What takes a document: holding the sandboxes' frames, and the clipboard.
+// Operations that need a DOM: managing the sandboxes' frames, and writing to the clipboard.
 
 const PING_MS = 500;
 
 /** @type {Map<string, HTMLIFrameElement>} */
 const frames = new Map();
-/** @type {Promise<unknown>} A new frame must not join a process that is about to be ended. */
+/**
+ * Opening waits for this, so that a new frame does not join a process that is about to end.
+ * @type {Promise<unknown>}
+ */
 let closing = Promise.resolve();
 
 /**
@@ -22,14 +25,14 @@ export async function openSandbox(id, port) {
 }
 
 /**
- * All sandboxes share one process, and a busy loop ends only when that has no frame left.
+ * All sandboxes share one process. A busy loop in one of them only stops when all frames have been removed.
  * @param {string} id
- * @param {boolean} force Whether to end the others too, if that is what it takes.
- * @returns {Promise<string[]>} The sandboxes that have gone.
+ * @param {boolean} force Whether to close the other sandboxes too if this one is stuck.
+ * @returns {Promise<string[]>} The ids of the sandboxes that were closed.
  */
 export function closeSandbox(id, force) {
   const closed = closing.then(async () => {
-    const stuck = force && frames.size > 1 && !(await answers(frames.get(id)));
+    const stuck = force && frames.size > 1 && !(await respondsToPing(frames.get(id)));
     const gone = stuck ? [...frames.keys()] : [id];
     for (const each of gone) {
       frames.get(each)?.remove();
@@ -42,7 +45,7 @@ export function closeSandbox(id, force) {
 }
 
 /** @param {HTMLIFrameElement | undefined} frame */
-function answers(frame) {
+function respondsToPing(frame) {
   return new Promise((resolve) => {
     if (!frame) return resolve(true);
     const { port1, port2 } = new MessageChannel();
@@ -53,7 +56,7 @@ function answers(frame) {
 }
 
 /**
- * The newer clipboard API needs a document with the focus.
+ * This uses `execCommand`, because `navigator.clipboard` only works in a document that has the focus.
  * @param {string} text
  * @param {string} type
  */

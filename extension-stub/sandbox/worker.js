@@ -4,8 +4,8 @@
 // content security policy blocks, and send what the model has read to any server as part of a host name.
 
 // biome-ignore lint/correctness/noUnusedVariables: used by start.js
-const catagentCalculate = (() => {
-  /** The worker's whole program. It is sent as text, so it can use nothing from this file. */
+const catagentRunInWorker = (() => {
+  /** The worker's whole program. It is sent as text, so it cannot refer to anything else in this file. */
   function serve() {
     addEventListener("message", async ({ data: code, ports: [reply] }) => {
       try {
