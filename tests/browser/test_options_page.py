@@ -393,24 +393,29 @@ def test_every_section_fits_a_narrow_window_and_names_its_controls(shared_browse
 def test_every_form_explains_empty_and_wrong_values_in_plain_words(keyring, start, home):
     page = options(start())
     script = home.json("script", "list")[0]["id"]
-    jargon = re.compile(r"`|\s--[a-z]|Expected |Invalid argument| - at |Input should|Expecting |0x[0-9a-f]{6}")
-    sections = ("models", "scripts", "scripts/new", f"scripts/{script}", "skills", "servers", "tasks", "usage", "backup")
+    jargon = re.compile(
+        r"`|\s--[a-z]|Expected |Invalid argument| - at |Input should|Expecting |0x[0-9a-f]{6}"
+    )
+    sections = (
+        "models",
+        "scripts",
+        "scripts/new",
+        f"scripts/{script}",
+        "skills",
+        "servers",
+        "tasks",
+        "usage",
+        "backup",
+    )
     for section in sections:
+        page.goto(f"{page.url.partition('#')[0]}#{section}")
+        page.reload()
+        expect(page.locator("form").first).to_be_visible()
+        page.evaluate("for (const each of document.querySelectorAll('form details')) each.open = true")
         for wrong in ("", '{ é"' + "9" * 600):
-            page.goto(f"{page.url.partition('#')[0]}#{section}")
-            page.reload()
-            expect(page.locator("form").first).to_be_visible()
-            page.evaluate("for (const each of document.querySelectorAll('form details')) each.open = true")
             for form in page.locator("form").all():
                 for field in form.locator("input[type=text], input[type=password], textarea").all():
                     field.fill(wrong)
                 form.locator("[type=submit]").click()
                 expect(page.locator("[aria-busy]")).to_have_count(0)
-                print(section, bool(wrong), [t[:260] for t in form.locator(".outcome").all_inner_texts() if t])  # TMP
                 assert not jargon.search(page.locator("main").inner_text()), section
-            page.set_viewport_size({"width": 1000, "height": 1300}); page.screenshot(path=f"/tmp/typed/s-{section[:11].replace('/', '_')}-{int(bool(wrong))}.png")  # TMP
-    for section in ("setup", "conversations", "permissions"):  # TMP
-        page.goto(f"{page.url.partition('#')[0]}#{section}"); page.wait_for_timeout(1500)  # TMP
-        if section == "conversations": press(page, "Send"); page.wait_for_timeout(1000)  # TMP
-        page.screenshot(path=f"/tmp/typed/s-{section}-0.png")  # TMP
-    page.goto(page.url.partition('options.html')[0] + "popup.html"); page.wait_for_timeout(1500); page.screenshot(path="/tmp/typed/s-popup-0.png")  # TMP

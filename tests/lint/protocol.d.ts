@@ -173,7 +173,7 @@ interface HostMethods {
   };
   "mcp.describe": {
     params: Record<string, never>;
-    result: Array<FromHost.Summary>;
+    result: Array<FromHost.ServerSummary>;
     event: never;
   };
   "mcp.log": {
@@ -1368,6 +1368,18 @@ declare namespace FromHost {
     code?: string;
     warning?: boolean;
   }
+  interface ServerSummary {
+    id: string;
+    name: string;
+    url: string;
+    command: Array<string>;
+    cwd: string;
+    secretNames: Array<string>;
+    signedIn: boolean;
+    enabled: boolean;
+    problem: string;
+    tools: Array<FromHost.ToolSummary>;
+  }
   interface ServerTestResult {
     resources: Array<string>;
     prompts: Array<string>;
@@ -1425,18 +1437,6 @@ declare namespace FromHost {
     content: string;
     toolCalls: Array<FromHost.ToolCall>;
     thinking?: string;
-  }
-  interface Summary {
-    id: string;
-    name: string;
-    url: string;
-    command: Array<string>;
-    cwd: string;
-    secretNames: Array<string>;
-    signedIn: boolean;
-    enabled: boolean;
-    problem: string;
-    tools: Array<FromHost.ToolSummary>;
   }
   interface Sync {
     type: "sync";

@@ -7,7 +7,7 @@ from msgspec import Struct, convert
 
 from catagent.api.session import Context, IdParams
 from catagent.errors import HostError, invalid
-from catagent.mcp.servers import Summary, summarise
+from catagent.mcp.servers import ServerSummary, summarise
 from catagent.mcp.stderr import read_log
 from catagent.storage.edits import changed_meanwhile
 from catagent.storage.servers import Server
@@ -61,7 +61,7 @@ class ServerTestResult(Struct):
     prompts: list[str]
 
 
-async def describe(context: Context, params: Struct) -> list[Summary]:
+async def describe(context: Context, params: Struct) -> list[ServerSummary]:
     return summarise(context.app.servers.store.all())
 
 
