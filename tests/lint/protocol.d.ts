@@ -1036,6 +1036,7 @@ declare namespace FromHost {
     sections: Array<FromHost.Section>;
     choices: Record<string, string>;
     field: FromHost.Field | null;
+    large: boolean;
     private: boolean;
   }
   interface DirectoryEntry {
@@ -1127,13 +1128,13 @@ declare namespace FromHost {
     budget: number | null;
     trusted: boolean;
     enabled: boolean;
-    header: string;
     namespace: string;
     common_files: boolean;
     edited: boolean;
     problem: string;
     checktime: number;
     declined: string;
+    header: null;
     description: string;
     tokens: number;
   }

@@ -66,6 +66,8 @@ class RevokeParams(Struct):
 
 
 class ListedScript(Script, frozen=True, kw_only=True):
+    header: None  # type: ignore[assignment]
+    """Left out, because it can be long and the page does not need it."""
     description: str
     tokens: int
     """How many it has used today."""
@@ -99,10 +101,9 @@ async def list_scripts(context: Context, params: LanguageParams) -> list[ListedS
     listed = []
     for script in context.app.scripts.all():
         header = stored_header(script.header)
-        # The page does not need the header's text, which can be long.
         fields: dict[str, Any] = asdict(script) | {
             "name": header.local("name", params.language),
-            "header": "",
+            "header": None,
         }
         description = header.local("description", params.language)
         listed.append(
