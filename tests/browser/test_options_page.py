@@ -411,9 +411,10 @@ def test_every_form_explains_empty_and_wrong_values_in_plain_words(keyring, star
         page.goto(f"{page.url.partition('#')[0]}#{section}")
         page.reload()
         expect(page.locator("form").first).to_be_visible()
-        page.evaluate("for (const each of document.querySelectorAll('form details')) each.open = true")
-        for wrong in ("", '{ é"' + "9" * 600):
+        # The wrong values come first, because an empty form may be valid, and saving can redraw it.
+        for wrong in ('{ é"' + "9" * 600, ""):
             for form in page.locator("form").all():
+                form.evaluate("(form) => form.querySelector('details')?.setAttribute('open', '')")
                 for field in form.locator("input[type=text], input[type=password], textarea").all():
                     field.fill(wrong)
                 form.locator("[type=submit]").click()
