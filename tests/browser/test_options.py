@@ -96,7 +96,7 @@ def test_a_signal_cancels_a_chat_and_a_stream(tab, provider):
         second.abort();
         return [error, late, await collect(stream), (await conv.getMessages()).map((m) => m.content)]""")
     assert error["errorCode"] == late["errorCode"] == rest[0]["errorCode"] == "cancelled"
-    assert (stored, provider.abandoned.wait(20)) == (["one", "", "two", ""], True)
+    assert (stored, provider.abandoned.wait(20)) == (["one", "", "two", "a", ""], True)
 
 
 def test_a_filter_is_a_warning_after_some_text_and_an_error_without(tab, provider):

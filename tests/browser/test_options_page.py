@@ -199,9 +199,9 @@ def test_scripts_with_their_values_files_permissions_and_usage(start, home, prov
     page = options(browser, "permissions")
     expect(page.locator("table")).to_contain_text("mainmay send requests, with your cookies, to localhost")
     page.get_by_role("link", name="Usage").click()
-    expect(page.locator("tr").last).to_have_text("main105$0.00")
+    expect(page.locator("tr").last).to_have_text("main105price unknown")
     page.get_by_label("Grouping").select_option("model")
-    expect(page.locator("tr").last).to_have_text("m105$0.00")
+    expect(page.locator("tr").last).to_have_text("m105price unknown")
     assert page.locator(".chart > div > div").last.bounding_box()["height"] > 100
 
     page.get_by_role("link", name="Scripts").click()
