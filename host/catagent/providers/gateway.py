@@ -84,6 +84,7 @@ class Gateway:
             self._models.record(profile.model, answered=profile.model.fingerprint if answered else "")
 
     async def close(self) -> None:
+        await self._local.close()
         if self._http.wanted:
             await (await self._http.get()).close()
 

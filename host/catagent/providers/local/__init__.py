@@ -1,1 +1,1 @@
-"""Runs models inside the host process with mistral.rs. This needs the optional `local` dependencies."""
+"""Runs models in child processes with mistral.rs. This needs the optional `local` dependencies."""

@@ -1,16 +1,15 @@
-"""Runs local models on threads, loading each on first use, and converts their requests and output."""
+"""Sends requests to local models, loading each on first use, and converts their requests and output."""
 
 import asyncio
 import json
-import os
-import threading
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from catagent.errors import HostError
-from catagent.providers.errors import RejectionError, context_overflow
+import msgspec
+
 from catagent.providers.local.files import CALL_TAG, Traits, read_traits, require_extra
+from catagent.providers.local.process import ModelProcess
+from catagent.providers.local.process_main import Chunk
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
 from catagent.providers.response import CallDraft, Response
@@ -24,84 +23,48 @@ from catagent.util.aio import in_thread
 MAX_TOKENS = 4096
 """The default answer limit. Small models can repeat themselves until their context window is full."""
 
+# For a model whose chat template has no place for tools. Most were trained on a prompt of this form.
+TOOLS_PROMPT = """You have access to the following tools:
+<tools>{tools}</tools>
 
-@dataclass(frozen=True)
-class _LoadedModel:
-    runner: Any
-    traits: Traits
+If a tool can help with the question, answer only with calls in this format:
+<tool_call>[{{"name": "func_name1", "arguments": {{"argument1": "value1"}}}}]</tool_call>
+The result comes back in <tool_response> tags. Then answer the question in plain words."""
 
 
 class LocalEngine:
     def __init__(self) -> None:
-        self._loaded: dict[str, asyncio.Future[_LoadedModel]] = {}
+        self._processes: dict[str, ModelProcess] = {}
 
     async def ask(self, profile: Profile, request: Request, response: Response) -> None:
-        loaded = await self._load(profile.model.folder)
-        options = LocalWriter(profile, request).options(loaded.traits)
-        response.accepted = True
-        loop = asyncio.get_running_loop()
-        reader = LocalReader(response)
-        stopped = threading.Event()
-
-        def deliver(chunk: Any) -> None:
-            if not stopped.is_set():
-                reader.feed(chunk)
-
-        def generate() -> None:
-            from mistralrs import ChatCompletionRequest, ToolChoice
-
-            choice = ToolChoice.Auto if request.tools else None
-            chat = ChatCompletionRequest(model="default", stream=True, tool_choice=choice, **options)
-            # The engine stops generating when its iterator is dropped.
-            for chunk in loaded.runner.send_chat_completion_request(chat):
-                if stopped.is_set():
-                    return
-                loop.call_soon_threadsafe(deliver, chunk)
-
-        try:
-            await in_thread(generate)
-        except ValueError as error:
-            if "sequence length" in str(error):
-                raise context_overflow() from error
-            raise RejectionError("api_error", f"The local model failed: {error}") from error
-        finally:
-            stopped.set()
+        require_extra()
+        folder = profile.model.folder
+        traits = await in_thread(lambda: read_traits(Path(folder)))
+        options = LocalWriter(profile, request).options(traits)
+        if folder not in self._processes or self._processes[folder].ended:
+            self._processes[folder] = ModelProcess(folder)
+        reader = LocalReader(response, parses_calls=bool(request.tools) and not traits.calls_tools)
+        await self._processes[folder].generate(options, reader.feed)
         reader.flush()
 
-    async def _load(self, folder: str) -> _LoadedModel:
-        if folder not in self._loaded:
-            self._loaded[folder] = in_thread(lambda: _load(Path(folder)))
-        try:
-            return await asyncio.shield(self._loaded[folder])
-        except HostError:
-            self._loaded.pop(folder, None)
-            raise
-
-
-def _load(folder: Path) -> _LoadedModel:
-    require_extra()
-    traits = read_traits(folder)
-    os.environ.setdefault("RUST_LOG", "off")
-    from mistralrs import Runner, Which
-
-    try:
-        which: Any = Which.Plain(model_id=str(folder))
-        return _LoadedModel(Runner(which=which, token_source="none"), traits)
-    except ValueError as error:
-        raise HostError(
-            "api_error", f"Cannot load the local model. Try a different one. The engine reported: {error}"
-        ) from error
+    async def close(self) -> None:
+        for process in self._processes.values():
+            process.stop()
+        await asyncio.gather(*(process.task for process in self._processes.values()), return_exceptions=True)
 
 
 class LocalWriter(Writer):
     def options(self, traits: Traits) -> dict[str, Any]:
         request = self.request
-        messages = [{"role": "system", "content": request.system}] if request.system else []
+        system, tools = request.system, [tool_schema(tool) for tool in request.tools]
+        if tools and not traits.calls_tools:
+            system, tools = f"{system}\n\n{TOOLS_PROMPT.format(tools=jsontext.encode(tools))}".strip(), []
+        messages = [{"role": "system", "content": system}] if system else []
         for step in request.history.steps:
             messages += [self._message(message, traits) for message in (step.message, *step.results)]
         options: dict[str, Any] = {
             "messages": messages,
-            "tool_schemas": [jsontext.encode(tool_schema(tool)) for tool in request.tools] or None,
+            "tool_schemas": [jsontext.encode(tool) for tool in tools] or None,
             "max_tokens": self.max_tokens or MAX_TOKENS,
             "enable_thinking": self.reasoning and self.reasoning != "off",
             "temperature": request.temperature,
@@ -113,38 +76,69 @@ class LocalWriter(Writer):
     def _message(self, message: Message, traits: Traits) -> dict[str, str]:
         # mistral.rs ignores `tool_calls` in the history, so write them into the text as the model would have.
         calls = [
-            traits.call_format.format(
-                json.dumps({"name": tool_name(call.name), "arguments": call.arguments_object()})
-            )
+            json.dumps({"name": tool_name(call.name), "arguments": call.arguments_object()})
             for call in message.toolCalls or ()
         ]
-        role = "user" if message.role == "tool" and not traits.calls_tools else message.role
-        return {"role": role, "content": "\n".join(filter(None, [self.text(message), *calls]))}
+        role, text = message.role, self.text(message)
+        if traits.calls_tools:
+            calls = [traits.call_format.format(call) for call in calls]
+        elif calls:
+            calls = [f"{CALL_TAG}[{', '.join(calls)}]</tool_call>"]
+        elif role == "tool":
+            role, text = "user", f"<tool_response>{text}</tool_response>"
+        return {"role": role, "content": "\n".join(filter(None, [text, *calls]))}
 
 
 class LocalReader:
-    def __init__(self, response: Response) -> None:
+    def __init__(self, response: Response, *, parses_calls: bool = False) -> None:
+        """Set `parses_calls` if the tools are only described in the prompt, and not passed to the engine."""
         self._response = response
+        self._parses_calls = parses_calls
         self._text = ThinkTags(response)
         self._pending = ""
         """Text that may be a tool call's opening tag. The engine streams the tag before it sees the call."""
 
-    def feed(self, chunk: Any) -> None:
-        choice = chunk.choices[0]
-        self._response.add_thinking(choice.delta.reasoning_content or "")
-        text, self._pending = self._pending + (choice.delta.content or ""), ""
+    def feed(self, chunk: Chunk) -> None:
+        self._response.accepted = True
+        self._response.add_thinking(chunk.thinking)
+        text, self._pending = self._pending + chunk.text, ""
         tag = text.rfind("<")
-        if tag >= 0 and CALL_TAG.startswith(text[tag:].rstrip()):
+        if self._parses_calls and CALL_TAG in text:
+            tag = text.index(CALL_TAG)
+            text, self._pending = text[:tag], text[tag:]
+        elif tag >= 0 and CALL_TAG.startswith(text[tag:].rstrip()):
             text, self._pending = text[:tag], text[tag:]
         self._text.feed(text)
-        for call in choice.delta.tool_calls or ():
+        for call_id, name, arguments in chunk.calls:
             self._pending = ""
-            self._response.extend_call(CallDraft(call.id, call.function.name), call.function.arguments)
-        if choice.finish_reason == "length":
+            self._response.extend_call(CallDraft(call_id, name), arguments)
+        if chunk.hit_limit:
             self._response.finish = "length"
         if chunk.usage:
-            self._response.usage = Usage(chunk.usage.prompt_tokens, chunk.usage.completion_tokens)
+            self._response.usage = Usage(*chunk.usage)
 
     def flush(self) -> None:
-        self._text.feed(self._pending)
+        calls = _parse_calls(self._pending) if self._parses_calls else None
+        self._text.feed(self._pending if calls is None else "")
         self._text.flush()
+        for call in calls or ():
+            self._response.extend_call(CallDraft(name=call.name), jsontext.encode(call.arguments))
+
+
+class _WrittenCall(msgspec.Struct):
+    name: str
+    arguments: dict[str, Any] = {}
+
+
+def _parse_calls(text: str) -> list[_WrittenCall] | None:
+    """Parse <tool_call> tags, each of which holds one call or a list. Return None if one is invalid."""
+    calls: list[_WrittenCall] = []
+    for part in text.split(CALL_TAG)[1:]:
+        try:
+            found = msgspec.json.decode(
+                part.partition("</tool_call>")[0], type=_WrittenCall | list[_WrittenCall]
+            )
+        except msgspec.DecodeError:
+            return None
+        calls += found if isinstance(found, list) else [found]
+    return calls if CALL_TAG in text else None
