@@ -10,6 +10,7 @@ from catagent.conversations.conversation import Stores
 from catagent.conversations.private import PrivateSession, PrivateWorkspace
 from catagent.conversations.quota import ConversationQuota
 from catagent.conversations.registry import Conversations
+from catagent.documents.converter import Converter
 from catagent.mcp.servers import Servers
 from catagent.net.browser import Browser
 from catagent.permissions.actor import SKILL_PREFIX, USER, Actor
@@ -55,6 +56,7 @@ class App:
         self.browser = Browser()
         self.web = Web()
         self.workers = WorkerPool()
+        self.converter = Converter(self.workers)
         self.preferences = Preferences(self.database)
 
         self.scripts = ScriptStore(self.database, self.changes)

@@ -21,6 +21,8 @@ MCP_SECONDS = 2 * PAGE_SECONDS
 """The time to start an MCP server or list one page of its tools. `npx` may have to download it first."""
 SCHEMA_SECONDS = 3
 DISCOVERY_SECONDS = 10
+CONVERSION_SECONDS = 60
+"""The time to convert one page, document or image."""
 
 RESPONSE_BYTES = 256 * 2**20
 TRANSFER_CHARACTERS = 128 * 2**20
@@ -40,6 +42,15 @@ SCRIPT_BYTES = 8 * 2**20
 FILE_BYTES = 90 * 2**20
 """Chosen so that a file encoded as base64 in a tool result stays under TRANSFER_CHARACTERS."""
 ATTACHMENT_BYTES = 32 * 2**20
+IMAGE_BYTES = 2**20
+IMAGE_SIDE = 2000
+"""An image is scaled to at most IMAGE_BYTES, and this many pixels on each side, before a model gets it."""
+IMAGE_SOURCE_PIXELS = 16_384**2
+UNPACKED_DOCUMENT_BYTES = 2**30
+DOCUMENT_CHARACTERS = 16 * 2**20
+"""How much text is read from one PDF or Office file."""
+ATTACHED_DOCUMENT_TOKENS = 100_000
+"""How much of that text goes into one message. The model can read the rest with `opfs_read`."""
 PATH_CHARACTERS = 1024
 ID_CHARACTERS = 512
 

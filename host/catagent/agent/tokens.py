@@ -47,4 +47,4 @@ def _message_tokens(message: Message) -> int:
 
 def _media_tokens(media: Media) -> int:
     per_token = FILE_BYTES_PER_TOKEN.get(media.kind)
-    return media.attachment.size // per_token if per_token else IMAGE_TOKENS
+    return media.sent_size // per_token if per_token else IMAGE_TOKENS

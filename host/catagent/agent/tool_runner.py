@@ -44,7 +44,7 @@ class ToolRunner:
                 )
 
     async def _run_concurrently(self, calls: list[ToolCall]) -> None:
-        started: list[tuple[OrderKey, asyncio.Task[Result | HostError]]] = []
+        started: list[tuple[OrderKey, asyncio.Task[Message | HostError]]] = []
         for index, call in enumerate(calls):
             order_key = self._context.tools.order_key(self._context, call)
             earlier = [
@@ -71,37 +71,35 @@ class ToolRunner:
             raise
 
     async def _run(
-        self, index: int, call: ToolCall, earlier: list[asyncio.Task[Result | HostError]]
-    ) -> Result | HostError:
+        self, index: int, call: ToolCall, earlier: list[asyncio.Task[Message | HostError]]
+    ) -> Message | HostError:
         for task in earlier:
             await task
         self._context.turn.emit(ToolUpdate(index, "running"))
         try:
-            return await self._context.tools.run(self._context, call)
+            return await self._message(call, await self._context.tools.run(self._context, call))
         except ToolTimeoutError:
             raise
         except HostError as error:
             return error
 
-    def _store_outcome(self, index: int, call: ToolCall, outcome: Result | HostError) -> None:
+    def _store_outcome(self, index: int, call: ToolCall, outcome: Message | HostError) -> None:
         key = (call.name, call.arguments)
-        try:
-            if isinstance(outcome, HostError):
-                raise outcome
-            answer = self._message(call, outcome)
+        if isinstance(outcome, Message):
+            answer = outcome
             del self._failures[key]
-        except HostError as error:
+        else:
             self._failures[key] += 1
             repeated = self._failures[key] >= WARN_AFTER_FAILURES
             advice = " This same call has failed before. Do not repeat it." if repeated else ""
-            answer = failed_call(call, error.message + advice)
+            answer = failed_call(call, outcome.message + advice)
         self._store(index, call, answer)
 
-    def _message(self, call: ToolCall, result: Result) -> Message:
+    async def _message(self, call: ToolCall, result: Result) -> Message:
         if isinstance(result, str):
             return Message("tool", result, toolCallId=call.id)
         if isinstance(result, Pinned):
             private = Private(pinned=result.key)
         else:
-            private = Private(tuple(map(self._media.from_tool, result.attachments)))
+            private = Private(tuple([await self._media.from_tool(entry) for entry in result.attachments]))
         return Message("tool", result.content, toolCallId=call.id, private=private)

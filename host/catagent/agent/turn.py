@@ -11,7 +11,7 @@ from msgspec import UNSET, Meta, Struct
 from catagent.agent import structured
 from catagent.agent.compaction import Compactor
 from catagent.agent.context import RunContext
-from catagent.agent.media import MediaLoader
+from catagent.agent.media import LoadedFile, MediaLoader
 from catagent.agent.model_client import ModelClient, usage_of
 from catagent.agent.structured import SchemaMismatchError
 from catagent.agent.tokens import request_tokens
@@ -29,6 +29,7 @@ from catagent.types.events import BlockReady, NewMessage, Started, ToolUpdate
 from catagent.types.history import is_blank, with_outcome
 from catagent.types.messages import (
     Content,
+    Media,
     MediaBlock,
     Message,
     Private,
@@ -89,9 +90,13 @@ class Turn:
         self._emit = self.active.emit
         self._client = ModelClient(context, self._emit)
         self._compactor = Compactor(context.conversation, self._client)
-        self._media = MediaLoader(context.app.attachments_for(context.actor), context.conversation.owner)
+        self._media = MediaLoader(
+            context.app.attachments_for(context.actor), context.app.converter, context.conversation.owner
+        )
         self._tool_runner = ToolRunner(context, self._media, self._store_result)
-        self._private = self._read_prompt()
+        self._files = self._load_files()
+        self.has_files = bool(self._files)
+        """If true, `run` may still refuse the message, because converting a file can fail."""
         self._thinking: list[str] = []
         self._calls: list[ToolCall] = []
         self._answer_stored = False
@@ -135,14 +140,18 @@ class Turn:
                 self._context.app.turns.end(self.active, reply)
                 return reply
 
-    def _read_prompt(self) -> Private:
+    def _load_files(self) -> list[LoadedFile]:
         blocks = [block for block in blocks_of(self._prompt.content) if isinstance(block, MediaBlock)]
         if not blocks and not text_of(self._prompt.content).strip():
             raise HostError("invalid_argument", "The message is empty. Give the model some text.")
+        return [self._media.load(block) for block in blocks]
+
+    async def _read_prompt(self) -> Private:
         or_note = self._context.tools.has_skills  # A skill may be able to read what the model cannot.
-        media = tuple(
-            self._media.from_block(block, self._context.profile, or_note=or_note) for block in blocks
-        )
+        media: tuple[Media, ...] = ()
+        if self._files:
+            media = await self._media.from_user(self._files, self._context.profile, or_note=or_note)
+            self._files.clear()
         return Private(
             media, "" if self._prompt.schema is None else structured.instruction(self._prompt.schema)
         )
@@ -152,6 +161,7 @@ class Turn:
         self._start = time.monotonic()
         if self._prompt.schema is not None:
             await structured.check_schema(self._context.app.workers, self._prompt.schema)
+        self._private = await self._read_prompt()
         # The turn keeps these settings even if the conversation is given others meanwhile.
         self._settings = self._conversation.settings
         if self._context.flow.outer:
@@ -360,5 +370,4 @@ class Turn:
             workspace.mark_read(path)
             if media.generated:
                 workspace.mark_written(path)
-        self._conversation.append(*messages, copies=self._media.copies)
-        self._media.copies.clear()
+        self._conversation.append(*messages, copies=self._media.take_copies(messages))

@@ -64,7 +64,7 @@ async def chat(context: Context, params: ChatParams) -> ConversationResult[Reply
     tools = build_toolset(run, [Tool(spec, partial(_run_handler, spec.name)) for spec in params.tools])
     await context.app.budgets.check(run.actor)  # Fail before the message is stored.
     turn, batcher = Turn(run, params.prompt, tools), Batcher(context.call.emit)
-    if params.stream:
+    if params.stream and not turn.has_files:  # Otherwise, the turn's first event accepts it.
         context.call.emit([])  # The turn is accepted. From here on, a failure is reported in the stream.
     try:
         with turn.active.following(batcher.add if params.stream else ignore, _handlers(context, params)):

@@ -31,7 +31,11 @@ from catagent.util import filetypes
     "--id", "conversation_id", help="Continue the conversation with this id, or start it if it is new."
 )
 @click.option(
-    "--file", "files", type=click.File("rb"), multiple=True, help="Attach an image, PDF, audio or text file."
+    "--file",
+    "files",
+    type=click.File("rb"),
+    multiple=True,
+    help="Attach an image, document, audio or text file.",
 )
 @click.option(
     "--skill",

@@ -113,7 +113,7 @@ class Writer:
 
     def binary(self, media: Media) -> Binary:
         data = base64.b64encode(self.request.read_copy(media.copy or "")).decode()
-        return Binary(media.kind, media.attachment.mimeType, media.attachment.name, data)
+        return Binary(media.kind, media.sent_type, media.attachment.name, data)
 
     def _file_parts(self, message: Message, media: Media) -> list[Part]:
         if message.role == "assistant" or not media.copy:
@@ -129,7 +129,7 @@ def attachment_note(media: Media) -> str:
     """Return the text that tells the model an attachment's name, id and workspace path."""
     name, attachment_id = media.attachment.name, media.attachment.id
     quoted = map(jsontext.encode, (name, attachment_id, attachment_path(attachment_id)))
-    return "[Attachment {}, id {}, path {}]".format(*quoted)
+    return "[Attachment {}, id {}, path {}]".format(*quoted) + (f" ({media.note})" if media.note else "")
 
 
 def text_in(parts: list[Part]) -> str:

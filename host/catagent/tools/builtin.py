@@ -81,14 +81,20 @@ _NEED_BROWSER = [
 _OTHERS = [
     _tool(
         "web_fetch",
-        "Get the text of a web page, PDF or JSON, without cookies or JavaScript.",
+        "Get the text of a web page, PDF, Office file or JSON, without cookies or JavaScript.",
         web.Fetch,
         web.fetch,
         _independent,
     ),
     _tool("web_search", "Search the web.", web.Query, web.search, _independent),
     _tool("opfs_write", "Write a file in the workspace.", files.Write, files.write, _by_path),
-    _tool("opfs_read", "Read a workspace file. Page through long ones.", files.Read, files.read, _by_path),
+    _tool(
+        "opfs_read",
+        "Read a workspace file, also PDF, Office or image. Page through long ones.",
+        files.Read,
+        files.read,
+        _by_path,
+    ),
     _tool("opfs_list", "List a workspace folder.", files.Folder, files.list_entries, _by_path),
     _tool("opfs_delete", "Delete a workspace file or folder.", files.AtPath, files.delete, _by_path),
     _tool("create_task", "Add an item to your to-do list.", planning.Create, planning.create, _todo_list),

@@ -1,16 +1,19 @@
 """Turns a page into text, and applies the `max_length` and `prompt` arguments of the tools that read one."""
 
+import base64
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from catagent import limits
 from catagent.agent.context import RunContext
 from catagent.agent.model_client import ModelClient
 from catagent.agent.tokens import BYTES_PER_TOKEN
 from catagent.errors import HostError
+from catagent.types.results import ResultFile, ResultWithFiles
+from catagent.util import filetypes, jsontext
 from catagent.util.worker_pool import WorkerEndedError
 
-PARSING_SECONDS = 30
 WINDOW_SHARE = 0.6
 
 INSTRUCTION = (
@@ -27,12 +30,22 @@ class ExtractOptions(Struct, kw_only=True):
 async def parse_in_worker(context: RunContext, function: str, *arguments: object) -> Any:
     try:
         return await context.app.workers.run(
-            f"catagent.web.reading:{function}", *arguments, seconds=PARSING_SECONDS
+            f"catagent.web.reading:{function}", *arguments, seconds=limits.CONVERSION_SECONDS
         )
     except WorkerEndedError as error:
         raise HostError(
             "unsupported_content", f"The page may be too large or complex: reading it {error}."
         ) from None
+
+
+def can_show_image(context: RunContext, data: bytes) -> bool:
+    kind, mime_type = filetypes.sniff(data)
+    return kind == "image" and context.profile.takes(kind, mime_type or "")
+
+
+def with_image(fields: dict[str, object], data: bytes) -> ResultWithFiles:
+    """Return a tool result that also shows the image to the model."""
+    return ResultWithFiles(jsontext.encode(fields), [ResultFile(data=base64.b64encode(data).decode())])
 
 
 async def extract(context: RunContext, text: str, args: ExtractOptions) -> dict[str, object]:

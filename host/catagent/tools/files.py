@@ -6,9 +6,11 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from catagent.agent.context import RunContext
-from catagent.errors import invalid
+from catagent.documents.text import is_document
+from catagent.errors import HostError, invalid
 from catagent.permissions import questions
 from catagent.storage.workspace import clean_path
+from catagent.tools.extraction import can_show_image, with_image
 from catagent.tools.overflow import lines_of, lines_that_fit, result_limit
 from catagent.util import filetypes
 from catagent.util.aio import in_thread
@@ -49,19 +51,43 @@ async def write(context: RunContext, args: Write) -> object:
 async def read(context: RunContext, args: Read) -> object:
     path = clean_path(args.path)
     data = context.app.workspace(context.actor).read(path)
-    mime_type = filetypes.type_by_name(path)
-    if args.mode == "blob" or (args.mode == "auto" and filetypes.is_binary(data)):
-        url = context.app.links.make(context.actor.owner, path)
-        return {"path": path, "type": "binary", "blobUrl": url, "size": len(data), "mimeType": mime_type}
-    lines = await in_thread(lambda: lines_of(filetypes.decode_lossy(data)))
-    if len(lines) > UNPAGED_LINES and not (args.offset or args.limit):
+    if args.mode == "blob":
+        return _as_binary(context, path, data)
+    if is_document(data):
+        # The result keeps its `blobUrl`, so that a skill can still process the original.
+        original = _as_binary(context, path, data)
+        try:
+            return original | await _page(context, args, await context.app.converter.text(data), paged=True)
+        except HostError as error:
+            if args.mode == "text" or error.code != "unsupported_content":
+                raise
+            return {**original, "note": error.message}
+    if not filetypes.is_binary(data):
+        text = await context.app.converter.text(data)
+    elif args.mode == "text":
+        text = filetypes.decode_lossy(data)
+    else:
+        binary = _as_binary(context, path, data)
+        return with_image(binary, data) if can_show_image(context, data) else binary
+    page = await _page(context, args, text, paged=bool(args.offset or args.limit))
+    return {"path": path, **page, "mimeType": filetypes.type_by_name(path)}
+
+
+def _as_binary(context: RunContext, path: str, data: bytes) -> dict[str, object]:
+    url, mime_type = context.app.links.make(context.actor.owner, path), filetypes.type_by_name(path)
+    return {"path": path, "type": "binary", "blobUrl": url, "size": len(data), "mimeType": mime_type}
+
+
+async def _page(context: RunContext, args: Read, text: str, *, paged: bool) -> dict[str, object]:
+    lines = await in_thread(lambda: lines_of(text))
+    if len(lines) > UNPAGED_LINES and not paged:
         raise invalid(f"The file has {len(lines)} lines. Read it in pages, with `offset` and `limit`.")
     first = args.offset or 1
     if first > max(len(lines), 1):
         raise invalid(f"The file has only {len(lines)} lines.")
     page = lines_that_fit(lines[first - 1 :][: args.limit], result_limit(context))
     numbers = {"totalLines": len(lines), "startLine": first, "endLine": first + len(page) - 1}
-    return {"path": path, "type": "text", "content": "".join(page), **numbers, "mimeType": mime_type}
+    return {"type": "text", "content": "".join(page), **numbers}
 
 
 async def list_entries(context: RunContext, args: Folder) -> object:

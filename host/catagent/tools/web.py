@@ -7,7 +7,7 @@ from catagent.agent.context import RunContext
 from catagent.errors import HostError, invalid
 from catagent.permissions import questions
 from catagent.permissions.data_flow import Outgoing
-from catagent.tools.extraction import ExtractOptions, extract, parse_in_worker
+from catagent.tools.extraction import ExtractOptions, can_show_image, extract, parse_in_worker, with_image
 from catagent.util.aio import tool_timeout
 from catagent.web.policy import SitePermissionPolicy
 
@@ -39,13 +39,16 @@ async def fetch(context: RunContext, args: Fetch) -> object:
             )
         data = b"".join([piece async for piece in iter_body(answer, limits.PAGE_BYTES)])
     content_type = answer.headers.get("content-type", "")
-    text = await parse_in_worker(context, "readable", data, content_type, str(answer.url))
-    return {
+    source: dict[str, object] = {
         "url": args.url,
         "content_type": content_type.partition(";")[0].strip().lower(),
-        **await extract(context, text, args),
-        **({"final_url": str(answer.url)} if answer.extensions["redirects"] else {}),
     }
+    if answer.extensions["redirects"]:
+        source["final_url"] = str(answer.url)
+    if can_show_image(context, data):
+        return with_image({**source, "content": "The image is attached.", "truncated": False}, data)
+    text = await parse_in_worker(context, "readable", data, content_type, str(answer.url))
+    return {**source, **await extract(context, text, args)}
 
 
 async def search(context: RunContext, args: Query) -> object:

@@ -151,7 +151,7 @@ def size_of(message: Message) -> int:
 
 
 def _media_size(message: Message) -> int:
-    return sum(media.attachment.size for media in message.private.media if media.copy)
+    return sum(media.sent_size for media in message.private.media if media.copy)
 
 
 def is_summary(step: Step) -> bool:

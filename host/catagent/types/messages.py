@@ -64,7 +64,7 @@ class Media(Struct, omit_defaults=True):
 
     attachment: Attachment
     kind: MediaKind
-    """Detected from the file's bytes. So is `attachment.mimeType`, when the format is recognised."""
+    """The kind of content that the model gets. For example, a Word file is sent as text."""
     copy: str | None = None
     """The name of the conversation's own copy of the file, kept because a script may overwrite the original.
 
@@ -74,6 +74,19 @@ class Media(Struct, omit_defaults=True):
     """True if the file was generated in this conversation, and is deleted together with it."""
     named: bool = False
     """True if the message's text already gives the file's path, so the model needs no attachment note."""
+    copy_type: str = ""
+    copy_size: int | None = None
+    """The copy's media type and size, if it was converted or scaled."""
+    note: str = ""
+    """Tells the model how the copy differs from the original, or why there is no copy."""
+
+    @property
+    def sent_type(self) -> str:
+        return self.copy_type or self.attachment.mimeType
+
+    @property
+    def sent_size(self) -> int:
+        return self.attachment.size if self.copy_size is None else self.copy_size
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):

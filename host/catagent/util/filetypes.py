@@ -42,12 +42,14 @@ BY_EXTENSION = {
 }
 
 _MODEL_INPUT_TYPES: dict[str, MediaKind] = {
-    **dict.fromkeys(("image/jpeg", "image/png", "image/gif", "image/webp"), "image"),
+    **dict.fromkeys(("image/jpeg", "image/png", "image/apng", "image/gif", "image/webp"), "image"),
+    **dict.fromkeys(("image/bmp", "image/tiff", "image/avif"), "image"),  # These are converted first.
     **dict.fromkeys(
         ("audio/mpeg", "audio/wav", "audio/ogg", "audio/flac", "audio/aac", "audio/aiff"), "audio"
     ),
     "application/pdf": "pdf",
 }
+_SNIFFED_BYTES = 100_000
 _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)?(?:;[\w-]+=[^;,]*)*;base64,", re.I)
 
 
@@ -71,6 +73,8 @@ def sniff(data: bytes) -> tuple[MediaKind, str | None]:
     import filetype
 
     mime_type = (filetype.guess_mime(data) or "").replace("/x-", "/")
+    if mime_type == "image/bmp" and b"\0" not in data[:18]:  # Text can start with the signature "BM" too.
+        return "other", None
     return (_MODEL_INPUT_TYPES[mime_type], mime_type) if mime_type in _MODEL_INPUT_TYPES else ("other", None)
 
 
@@ -93,7 +97,7 @@ def decode_lossy(data: bytes | bytearray) -> str:
 def is_binary(data: bytes) -> bool:
     """Return whether the data is binary. Text in another encoding, such as UTF-16, does not count."""
     utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return (b"\0" in data and not utf16) or data.startswith(b"%PDF-")
+    return (b"\0" in data[:_SNIFFED_BYTES] and not utf16) or data.startswith(b"%PDF-")
 
 
 def read_file(path: Path, limit: int) -> bytes:

@@ -51,12 +51,10 @@ def test_a_failure_has_its_code_and_a_failing_status(home, provider):
 def test_a_file_is_sent_as_the_same_text_however_it_was_saved(home, provider):
     home.add_model("m", provider.url)
     file = home.folder / "notes.txt"
-    for data in ("é\nb\n".encode(), "\ufeffé\r\nb\r\n".encode()):
+    for data in ("é\nb\n".encode(), "\ufeffé\r\nb\r\n".encode(), "é\r\nb\r\n".encode("utf-16")):
         file.write_bytes(data)
         home.run("chat", "--file", file, "Read")
         assert provider.requests[-1].said[0][1].endswith("]\né\nb\n")
-    file.write_text("é", "utf-16")
-    assert "save it as UTF-8" in home.run("chat", "--file", file, "Read", ok=False).stderr
 
 
 def test_a_generated_image_is_named_by_its_path(home, provider):
