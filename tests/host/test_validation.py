@@ -19,7 +19,7 @@ def error_for(method, params, *, typed_by_user):
     [
         ("conversation.create", {"maxIterations": -1}, "`maxIterations` must be at least 0"),
         ("conversation.create", {"system": 1}, "`system` must be a string or null"),
-        ("conversation.create", {"tools": [{}]}, "`tools[0].name` is required"),
+        ("conversation.create", {"tools": [{}]}, "`name` is required in `tools[0]`"),
         ("conversation.create", {"tools": [{"name": ""}]}, "A tool needs a name (in `tools[0]`)"),
         (
             "conversation.chat",

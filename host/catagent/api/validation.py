@@ -32,12 +32,12 @@ def invalid_params(method: str, error: ValueError, *, typed_by_user: bool) -> Ho
     """For a user, the error names the form's field, so that the page can show it beside that field."""
     problem, _, location = str(error).partition(" - at ")
     path = location.rpartition("$")[2].rstrip("`")
+    # Scripts pass the fields of `prompt` as separate arguments, and never see that name.
+    path = re.sub(r"^\.(prompt(\.|$))?", "", path)
     if missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
-        path, rule = f"{path}.{missing[1]}", "is required"
+        path, rule = missing[1], f"is required in `{path}`" if path else "is required"
     else:
         rule = _broken_rule(problem)
-    # Scripts pass the fields of `prompt` as separate arguments, and never see that name.
-    path = re.sub(r"^\.(prompt\.)?", "", path)
 
     if typed_by_user:
         field = "".join(re.findall(r"^\w+", path))
