@@ -1157,6 +1157,9 @@ declare namespace FromHost {
     copy?: string;
     generated?: boolean;
     named?: boolean;
+    copy_type?: string;
+    copy_size?: number;
+    note?: string;
   }
   interface Message {
     role: "assistant" | "tool" | "user";
