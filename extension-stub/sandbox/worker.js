@@ -7,6 +7,9 @@
 const catagentRunInWorker = (() => {
   /** The worker's whole program. It is sent as text, so it cannot refer to anything else in this file. */
   function serve() {
+    // The content security policy blocks requests anyway, but its error would not tell the model why.
+    globalThis.fetch = () =>
+      Promise.reject(new TypeError("There is no network in the sandbox. Use web_fetch."));
     addEventListener("message", async ({ data: code, ports: [reply] }) => {
       try {
         const value = await new /** @type {any} */ ((async () => {}).constructor)(code)();

@@ -42,7 +42,7 @@ def test_a_binary_files_url_works_in_a_skill_but_not_in_the_models_sandbox(tab, 
     tab.run(f"await {install_code('blob', go=body)}")
     assert tab.run('return skills.call("blob", "go")') == [0, 1]
     (refused,) = results(tab, provider, use("execute_script", target="sandbox", code=body))
-    assert list(refused) == ["error"]
+    assert "no network" in refused["error"]
 
 
 def test_the_sandbox_calculates_and_has_nothing_else(tab, provider):

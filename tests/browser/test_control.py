@@ -57,7 +57,7 @@ def test_a_stopped_answer_stays_on_the_options_page_and_can_be_continued(home, l
 
 @pytest.mark.firefox
 def test_a_models_code_in_the_sandbox_has_no_dom_with_which_to_open_connections(tab, provider, no_skills):
-    code = "return [typeof document, typeof RTCPeerConnection, await fetch(URL).then(() => 'sent', () => 'blocked')]"
+    code = "return [typeof document, typeof RTCPeerConnection, await new Promise((end) => { const r = new XMLHttpRequest(); r.open('GET', URL); r.onload = () => end('sent'); r.onerror = () => end('blocked'); r.send(); })]"
     code = code.replace("URL", json.dumps(provider.origin))
     provider.will(calls(use("execute_script", target="sandbox", code=code)))
     result = tab.run('return (await (await create()).chat("Go")).toolCalls[0].result')
