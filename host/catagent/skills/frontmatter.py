@@ -1,6 +1,7 @@
 """Parses the YAML frontmatter at the top of SKILL.cat.md or SKILL.md."""
 
 import re
+from contextlib import suppress
 from typing import Annotated, Literal
 
 import yaml
@@ -13,7 +14,10 @@ from catagent.storage.skills import ConfigField
 
 _OPEN = re.compile(r"\s*^---[^\S\n]*\n", re.M)
 _CLOSE = re.compile(r"^---[^\S\n]*$", re.M)
-_UNQUOTED_TEXT = re.compile(r"^( *)(description|title):[ \t]+([^\s'\"|>].*(?:\n\1 +\S.*)*)", re.I | re.M)
+_ENTRY = re.compile(r"^([\w-]+) *:(?!//)(.*(?:\n(?![\w-]+ *:(?!//)).*)*)", re.M)
+"""A top-level key and its value, which runs up to the next such key."""
+_UNQUOTED_TEXT = re.compile(r"^( +)(description|title):[ \t]+([^\s'\"|>].*(?:\n\1 +\S.*)*)", re.I | re.M)
+_BLOCK_INDICATOR = re.compile(r"\A *[|>][-+]?\n")
 _NULLS = ("", "~", "null", "Null", "NULL")
 _PROBLEMS = {
     "missing": "is required",
@@ -103,12 +107,12 @@ def parse(text: str) -> tuple[Frontmatter, str]:
 def _compose(source: str) -> yaml.Node | None:
     """Parse YAML into nodes. BaseLoader builds no objects, and leaves `1.10` and `no` as text."""
     try:
-        try:
+        with suppress(yaml.YAMLError):
             node: yaml.Node | None = yaml.compose(source, yaml.BaseLoader)
-        # People write "description: Use when: …", which is not valid YAML. Quote it and retry.
-        except yaml.YAMLError:
-            source = _UNQUOTED_TEXT.sub(_quote_value, source)
-            node = yaml.compose(source, yaml.BaseLoader)
+            if _is_text(node, "description"):
+                return node
+        source = _UNQUOTED_TEXT.sub(_quote_value, _ENTRY.sub(_repair_entry, source))
+        node = yaml.compose(source, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark if "scanning" in (error.context or "") else None
         mark = mark or error.problem_mark
@@ -121,6 +125,34 @@ def _compose(source: str) -> yaml.Node | None:
             "The frontmatter is not valid YAML: a number is too large, for example in a \\U escape."
         ) from None
     return node
+
+
+def _is_text(node: yaml.Node | None, name: str) -> bool:
+    """Return False if this top-level key has a list or a mapping as its value."""
+    entries = node.value if isinstance(node, yaml.MappingNode) else []
+    return all(isinstance(value, yaml.ScalarNode) for key, value in entries if str(key.value).lower() == name)
+
+
+def _repair_entry(entry: re.Match[str]) -> str:
+    """Many published skills are not valid YAML, because other programs read them line by line.
+
+    Drop an invalid entry that is not used, and take an invalid description as plain text. The number of lines
+    stays the same, for error messages.
+    """
+    name, line_ends = entry[1].lower(), "\n" * entry[0].count("\n")
+    if name != "description" and name in Frontmatter.model_fields:
+        return entry[0]
+    with suppress(yaml.YAMLError):
+        node = yaml.compose(entry[0], yaml.BaseLoader)
+        if isinstance(node, yaml.MappingNode) and _is_text(node, "description"):
+            return entry[0]
+    if name != "description":
+        return line_ends
+    lines = _BLOCK_INDICATOR.sub("", entry[2]).split("\n")
+    text = " ".join(line.strip() for line in lines if line and not line.startswith("#"))
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+        text = text[1:-1]
+    return "description: '{}'{}".format(text.replace("'", "''"), line_ends)
 
 
 def _quote_value(line: re.Match[str]) -> str:
@@ -152,6 +184,8 @@ class _NodeReader:
             return [self.read(item, (*path, str(index))) for index, item in enumerate(node.value)]
         entries: dict[str, object] = {}
         for key, value in node.value:
+            if not path and str(key.value).lower() not in (*Frontmatter.model_fields, "<<"):
+                continue  # A key that is meant for another program cannot make the skill invalid.
             if not isinstance(key, yaml.ScalarNode):
                 raise _error_at(key, "a key must be text")
             if _text(key) in entries:

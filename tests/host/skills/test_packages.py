@@ -79,6 +79,15 @@ SAVED = {
     "number": edited('"1.10"', "1.10"),
     "key case": edited("name:", "Name:"),
     "unknown keys": edited("name:", "license: &a [x]\nmetadata: {b: *a}\nname:"),
+    "colon, next line": edited(' "Use when: it\'s late"', "\n  Use\n  when: it's late"),
+    "colon, alone on the next line": edited(' "Use when: it\'s late"', "\n  Use when: it's late"),
+    "colon, unevenly indented block": edited(' "Use when: it\'s late"', " >-\n    Use\n  when: it's late"),
+    "colon, tab": edited(' "Use when: it\'s late"', "\n\tUse when: it's late\n# A comment"),
+    "apostrophe in quotes": edited('"Use when: it\'s late"', "'Use when: it's late'"),
+    "invalid unknown keys": edited(
+        "name:", "argument-hint: [a] [b]\ntools: *\nby: @me\nmore:\n\ta: 'b\nname:"
+    ),
+    "unusual unknown keys": edited("name:", "argument-hint: {{a}}\ntags: a\ntags: b\nname:"),
     "top folder": renamed(lambda name: f"top/{name}"),
     "backslashes": renamed(lambda name: f"top\\{name.replace('/', chr(92))}"),
     "name case": renamed(lambda name: name.replace("SKILL", "Skill").replace("scripts", "Scripts")),
@@ -91,6 +100,13 @@ SAVED = {
 @pytest.mark.parametrize("files", SAVED.values(), ids=SAVED)
 def test_a_package_means_the_same_however_it_was_saved(files):
     assert read(files) == read(FILES)
+
+
+@pytest.mark.parametrize(
+    "text", ["[Beta] Charts", "[Charts]", '"Go" starts it', "`go`: starts it", "*Always* use", "Ends with:"]
+)
+def test_a_description_that_is_not_a_yaml_string_is_taken_as_written(text):
+    assert read({"SKILL.md": f"---\nname: a\ndescription: {text}\n---"})[0].description == text
 
 
 @pytest.mark.parametrize(("encoding", "name"), [("utf-8", "潮汐"), ("cp850", "é"), ("gbk", "潮汐")])
@@ -136,13 +152,13 @@ REFUSED = {
     "no name": ({"SKILL.md": "---\ndescription: a\n---"}, 'Line 2: "name" is required'),
     "broken": ({"SKILL.md": entry("a", "version: 'open")}, "Line 4: not valid YAML"),
     "tab": ({"SKILL.md": entry("a", "config:\n\tA: {}")}, "Line 5: not valid YAML"),
-    "control": ({"SKILL.md": entry("a", "x: \x01")}, "Line 4: not valid YAML"),
+    "control": ({"SKILL.md": entry("a", "version: \x01")}, "Line 4: not valid YAML"),
     "twice": ({"SKILL.md": entry("a", "name: b")}, 'Line 4: "name" is given twice'),
     "type": ({"SKILL.md": entry("a", "config:\n  A:\n    type: colour")}, 'Line 6: "config.A.type" must be'),
     "default": ({"SKILL.md": entry("a", "config: {A: {type: number, default: x}}")}, "config.A.default"),
-    "laughs": ({"SKILL.md": entry("a", BILLION_LAUGHS)}, "expands past the limit"),
-    "merges": ({"SKILL.md": entry("a", MERGES)}, "expands past the limit"),
-    "cycle": ({"SKILL.md": entry("a", "x: &x [*x]")}, "contains itself"),
+    "laughs": ({"SKILL.md": entry("a", BILLION_LAUGHS + "config: *a60")}, "expands past the limit"),
+    "merges": ({"SKILL.md": entry("a", MERGES + "config: *a60")}, "expands past the limit"),
+    "cycle": ({"SKILL.md": entry("a", "scripts: &x [*x]")}, "contains itself"),
     "deep": ({"SKILL.md": entry("a", "x: " + "[" * 20_000)}, "nested too deeply"),
     "encoding": ({**FILES, "references/b.md": "é".encode("cp1252")}, "references/b.md: It is not UTF-8"),
     "no header": ({**FILES, "scripts/b.js": "1"}, "b.js: Line 1: it has no header"),
