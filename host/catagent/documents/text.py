@@ -2,6 +2,7 @@
 
 import io
 import time
+import unicodedata
 import zipfile
 from collections.abc import Callable, Iterator
 
@@ -17,6 +18,8 @@ _OFFICE_FOLDERS = {
     "xl": ("Excel workbook", office.excel),
     "ppt": ("PowerPoint presentation", office.powerpoint),
 }
+_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+"""Typesetting joins letters such as "fi" into one character."""
 _READING_SECONDS = limits.CONVERSION_SECONDS / 2
 """A long document is cut off after this time, well before its worker would be stopped."""
 
@@ -96,7 +99,7 @@ def _pdf(data: bytes) -> Iterator[str]:
         raise _needs_password()
     count, has_text = len(reader.pages), False
     for number, page in enumerate(reader.pages, 1):
-        text = page.extract_text().strip()
+        text = page.extract_text().translate(_LIGATURES).strip()
         has_text = has_text or bool(text)
         heading = f"[Page {number} of {count}]\n" if count > 1 else ""
         yield f"{heading}{text or '[This page has no text. It may be a scan.]'}\n"

@@ -115,6 +115,10 @@ def test_a_pdf_gives_its_pages_and_marks_those_without_text():
     )
 
 
+def test_a_ligature_in_a_pdf_is_spelled_out():
+    assert read(pdf(r"\256nd")) == "find"
+
+
 @pytest.mark.parametrize(
     ("data", "words"),
     [
