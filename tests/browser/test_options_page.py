@@ -233,7 +233,7 @@ def test_scripts_with_their_values_files_permissions_and_usage(start, home, prov
 
     fill_in(page, code="no header")
     press(page, "Save the source")
-    expect(page.get_by_text("it has no header")).to_be_visible()
+    expect(page.get_by_text("has no header")).to_be_visible()
     fill_in(page, code=userscript("main", "document.title = 'Edited'"))
     press(page, "Save the source")
     tab.reload_until("document.title === 'Edited'")

@@ -28,6 +28,7 @@ from catagent.api import (
 )
 from catagent.api.session import Context
 from catagent.permissions.grants import CONVERSATION, DOM, MODEL, OPFS, READ_VALUES, REQUEST, SKILLS, TASK
+from catagent.tasks.runner import TaskTrigger
 from catagent.userscripts.registration import Registration
 
 Handler = Callable[[Context, Any], Awaitable[object]]
@@ -94,7 +95,7 @@ METHODS = {
     "task.update": Method(TASK, task.update),
     "task.remove": Method(TASK, task.remove),
     "task.runNow": Method(TASK, task.run_now),
-    "task.listen": Method(TASK, task.listen, events=task.TaskTrigger),
+    "task.listen": Method(TASK, task.listen, events=TaskTrigger),
     "values.watch": Method(READ_VALUES, values.watch, events=values.Changes),
     "values.set": Method("GM_setValue", values.set_value),
     "values.delete": Method("GM_deleteValue", values.delete),

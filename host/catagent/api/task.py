@@ -4,13 +4,14 @@ import asyncio
 from contextlib import suppress
 from typing import Any
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
 from catagent.api.session import Context, IdParams
 from catagent.errors import HostError
 from catagent.permissions import questions
 from catagent.storage.tasks import StoredTask, Task
 from catagent.tasks.editing import create_task, missing, update_task
+from catagent.tasks.runner import TaskTrigger
 
 
 class CreateTaskParams(Struct):
@@ -19,13 +20,6 @@ class CreateTaskParams(Struct):
 
 class UpdateTaskParams(IdParams):
     patch: dict[str, Any]
-
-
-class TaskTrigger(Struct):
-    taskId: str
-    name: str
-    crontab: str
-    triggeredAt: int
 
 
 async def create(context: Context, params: CreateTaskParams) -> Task:
@@ -66,10 +60,10 @@ async def listen(context: Context, params: IdParams) -> None:
     if question:
         await guard.require(context.actor, question)
 
-    def on_trigger(trigger: object) -> None:
+    def on_trigger(trigger: TaskTrigger) -> None:
         with suppress(HostError):  # The script was just disabled, so this call is about to be cancelled.
             if question is None or guard.verdict(context.actor, question):
-                context.call.emit(convert(trigger, TaskTrigger))
+                context.call.emit(trigger)
 
     with context.session.scheduler.listeners.listening(params.id, on_trigger):
         await asyncio.Future()

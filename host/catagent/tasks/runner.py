@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from msgspec import Struct
+
 from catagent.agent.context import RunContext
 from catagent.agent.turn import Prompt, Turn
 from catagent.app import App
@@ -23,16 +25,25 @@ LISTENER_SECONDS = 3
 NOTIFICATION_CHARACTERS = 200
 
 
+class TaskTrigger(Struct):
+    """What a listener is given when its task fires."""
+
+    taskId: str
+    name: str
+    crontab: str
+    triggeredAt: int
+
+
 class Listeners:
     """An event is stored as an unfinished run. The first host with listeners ends the run and calls them."""
 
     def __init__(self, store: TaskStore, changes: Changes) -> None:
         self._store = store
         self._changes = changes
-        self._by_task: defaultdict[str, list[Callable[[object], None]]] = defaultdict(list)
+        self._by_task: defaultdict[str, list[Callable[[TaskTrigger], None]]] = defaultdict(list)
 
     @contextlib.contextmanager
-    def listening(self, task_id: str, listener: Callable[[object], None]) -> Iterator[None]:
+    def listening(self, task_id: str, listener: Callable[[TaskTrigger], None]) -> Iterator[None]:
         self._by_task[task_id].append(listener)
         try:
             with self._changes.listening(TOPIC, lambda: self._deliver(task_id)):
@@ -47,9 +58,9 @@ class Listeners:
         for run in self._store.open_runs():
             entry = self._store.find(task_id) if run.task == task_id else None
             if entry and entry.task.mode == "event" and self._store.end_run(run.key):
-                trigger = {"taskId": task_id, "name": entry.task.name, "crontab": entry.task.crontab}
+                trigger = TaskTrigger(task_id, entry.task.name, entry.task.crontab, run.starttime)
                 for listener in self._by_task[task_id]:
-                    listener({**trigger, "triggeredAt": run.starttime})
+                    listener(trigger)
 
 
 def actor_of(entry: StoredTask) -> Actor:

@@ -25,11 +25,11 @@ def header_block(code: str, word: str, *, closer: str = "/") -> re.Match[str]:
 
     start = re.search(line("\ufeff?"), code, re.I | re.M)
     if not start:
-        raise invalid(f"Line 1: it has no header. The line // =={word}== is missing.")
+        raise invalid(f"Line 1: the script has no header. Start it with the line // =={word}==.")
     block = re.compile(rf"{line('')}(?s:.*?){line(closer)}", re.I | re.M).match(code, start.start())
     if not block:
         number = code.count("\n", 0, start.start()) + 1
-        raise invalid(f"Line {number}: its header is not closed. The line // ==/{word}== is missing.")
+        raise invalid(f"Line {number}: the header is not closed. End it with the line // ==/{word}==.")
     return block
 
 

@@ -161,7 +161,7 @@ REFUSED = {
     "cycle": ({"SKILL.md": entry("a", "scripts: &x [*x]")}, "contains itself"),
     "deep": ({"SKILL.md": entry("a", "x: " + "[" * 20_000)}, "nested too deeply"),
     "encoding": ({**FILES, "references/b.md": "é".encode("cp1252")}, "references/b.md: It is not UTF-8"),
-    "no header": ({**FILES, "scripts/b.js": "1"}, "b.js: Line 1: it has no header"),
+    "no header": ({**FILES, "scripts/b.js": "1"}, "b.js: Line 1: the script has no header"),
     "no entry": ({"a/b/SKILL.md": entry("a")}, "has no SKILL.cat.md"),
     "several": ({"a/SKILL.md": entry("a"), "b/SKILL.md": entry("b")}, "several skills"),
     "parent": ({**FILES, "references/../../x": ""}, "outside its folder"),

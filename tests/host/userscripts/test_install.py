@@ -53,7 +53,7 @@ def test_a_script_means_the_same_however_it_was_saved(tmp_path, saved):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (b"", "==UserScript== is missing"),
+        (b"", "has no header"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (CLEAN.replace("// ==/UserScript==", "").encode(), "not closed"),
         (userscript("").encode(), "no @name"),
