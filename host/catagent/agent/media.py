@@ -7,7 +7,6 @@ from typing import NamedTuple
 from catagent import limits
 from catagent.agent.tokens import text_tokens
 from catagent.documents.converter import Converter
-from catagent.documents.text import is_document
 from catagent.errors import HostError
 from catagent.providers.profile import Profile
 from catagent.storage.attachments import AttachmentStore
@@ -67,7 +66,7 @@ class MediaLoader:
     ) -> tuple[Media, ...]:
         """Raises if the model cannot take a file. With `or_note`, the model is told its path instead."""
         document_tokens = min(profile.window // 2, limits.ATTACHED_DOCUMENT_TOKENS)
-        tokens_each = document_tokens // max(sum(is_document(file.data) for file in files), 1)
+        tokens_each = document_tokens // max(sum(filetypes.is_document(file.data) for file in files), 1)
         for media, data in files:
             try:
                 await self._convert(media, data, profile, tokens_each)
@@ -161,7 +160,7 @@ class MediaLoader:
             raise _unsupported(f'Model "{profile.model.id}" is not known to take {_NOUNS[media.kind]}.')
         elif label == "file" or media.kind == "pdf" or mime_type.endswith("svg+xml"):
             text = await self._converter.text(data)
-            if is_document(data):
+            if filetypes.is_document(data):
                 text = self._shorten(media, text, document_tokens)
             media.kind = "text"
             self._copy(media, text.replace("\r\n", "\n").replace("\r", "\n").encode())

@@ -5,7 +5,7 @@ import hashlib
 from typing import Any
 
 from catagent import limits
-from catagent.documents import images, text
+from catagent.documents import images
 from catagent.documents.images import PreparedImage
 from catagent.errors import HostError
 from catagent.util import filetypes
@@ -29,7 +29,7 @@ class Converter:
     async def text(self, data: bytes) -> str:
         """Return the text of a document or of a text file."""
         if len(data) <= SMALL_TEXT_BYTES and not filetypes.is_binary(data):
-            return await in_thread(lambda: text.decode(data))
+            return await in_thread(lambda: _decode(data))
         key = await in_thread(lambda: hashlib.sha256(data).digest())
         if key in self._texts:
             return self._texts[key]
@@ -54,3 +54,9 @@ class Converter:
             raise HostError(
                 "unsupported_content", f"The file may be too large or complex: reading it {error}."
             ) from None
+
+
+def _decode(data: bytes) -> str:
+    from catagent.documents.text import decode  # Importing the readers would slow down the host's start.
+
+    return decode(data)

@@ -11,7 +11,6 @@ from catagent.documents import office
 from catagent.errors import HostError
 from catagent.util import filetypes
 
-_OLD_OFFICE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _ENCRYPTED_OFFICE_STREAM = "EncryptedPackage".encode("utf-16-le")
 _OFFICE_FOLDERS = {
     "word": ("Word document", office.word),
@@ -31,23 +30,18 @@ def decode(data: bytes, content_type: str | None = None, url: str | None = None)
     return html_to_unicode(content_type, data, url=url)[1]
 
 
-def is_document(data: bytes) -> bool:
-    """Return whether the file starts like a PDF or an Office file."""
-    return data.startswith((b"%PDF-", b"PK\x03\x04", _OLD_OFFICE_SIGNATURE))
-
-
 def read(data: bytes, content_type: str = "", url: str | None = None) -> str:
     """This runs in a worker. The format is detected from the content, because file names can be wrong."""
     if data.startswith(b"%PDF-"):
         return _collect("PDF", _pdf, data)
-    if data.startswith(_OLD_OFFICE_SIGNATURE):
+    if data.startswith(filetypes.OLD_OFFICE_SIGNATURE):
         if _ENCRYPTED_OFFICE_STREAM in data:
             raise _needs_password()
         raise _unsupported(
             "The file is in an old Office format, such as .doc, .xls or .ppt. "
             "Save it as .docx, .xlsx or .pptx."
         )
-    if is_document(data) and (found := _office_format(data)):
+    if filetypes.is_document(data) and (found := _office_format(data)):
         return _collect(*found, data)
     if filetypes.is_binary(data) and "utf-16" not in content_type.lower():
         raise _unsupported("The file is binary data, not text, a PDF, or a Word, Excel or PowerPoint file.")

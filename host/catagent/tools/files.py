@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from catagent.agent.context import RunContext
-from catagent.documents.text import is_document
 from catagent.errors import HostError, invalid
 from catagent.permissions import questions
 from catagent.storage.workspace import clean_path
@@ -53,7 +52,7 @@ async def read(context: RunContext, args: Read) -> object:
     data = context.app.workspace(context.actor).read(path)
     if args.mode == "blob":
         return _as_binary(context, path, data)
-    if is_document(data):
+    if filetypes.is_document(data):
         # The result keeps its `blobUrl`, so that a skill can still process the original.
         original = _as_binary(context, path, data)
         try:

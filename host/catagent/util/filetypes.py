@@ -12,6 +12,7 @@ from catagent.errors import HostError, invalid
 MediaKind = Literal["image", "pdf", "audio", "text", "other"]
 
 UNKNOWN = "application/octet-stream"
+OLD_OFFICE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 # Python's own table differs between machines, and scripts depend on these values.
 BY_EXTENSION = {
@@ -98,6 +99,11 @@ def is_binary(data: bytes) -> bool:
     """Return whether the data is binary. Text in another encoding, such as UTF-16, does not count."""
     utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     return (b"\0" in data[:_SNIFFED_BYTES] and not utf16) or data.startswith(b"%PDF-")
+
+
+def is_document(data: bytes) -> bool:
+    """Return whether the file starts like a PDF or an Office file."""
+    return data.startswith((b"%PDF-", b"PK\x03\x04", OLD_OFFICE_SIGNATURE))
 
 
 def read_file(path: Path, limit: int) -> bytes:

@@ -4,7 +4,8 @@ import json
 import re
 
 from catagent.documents.html import to_markdown
-from catagent.documents.text import is_document, read
+from catagent.documents.text import read
+from catagent.util.filetypes import is_document
 
 _BOILERPLATE_SELECTORS = [
     "nav",
