@@ -67,6 +67,7 @@ def shared_browser(request, _running, playwright, _provider, _shared_data, tmp_p
     if kind == "firefox":
         _running[kind].pause(False)
     yield _running[kind]
+    _running[kind].home.forget_adjustments()
     if kind == "firefox":
         _running[kind].pause(True)
 

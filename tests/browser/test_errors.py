@@ -62,7 +62,7 @@ def test_half_an_emoji_becomes_a_replacement_character(tab, provider):
         "cut \ufffd",
         "ok \ufffd",
     ]
-    assert provider.requests[0].body["tools"][0]["function"]["parameters"] == {"title": "cut \ufffd"}
+    assert provider.requests[0].body["tools"][0]["function"]["parameters"]["title"] == "cut \ufffd"
 
 
 def test_values_far_past_the_frame_limit_cross_whole_in_both_directions(tab, provider):

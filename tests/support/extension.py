@@ -63,6 +63,7 @@ class Extension(Host):
             page.call("mcp.remove", id=server["id"])
         for answer in page.call("answers.list"):
             page.call("answers.revoke", **answer)
+        self.home.forget_adjustments()
         self._start_afresh()
 
     def close_port(self, port):

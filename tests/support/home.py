@@ -4,9 +4,11 @@ import json
 import os
 import re
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -96,6 +98,11 @@ class Home:
 
     def json(self, *arguments, **options):
         return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+    def forget_adjustments(self):
+        """Keep what one test's refusals taught the host about the models from affecting the next test."""
+        with closing(sqlite3.connect(self.data / "catagent.db", timeout=30)) as database, database:
+            database.execute("UPDATE models SET body = json_remove(body, '$.adjustments')")
 
     def add_model(self, model_id, url, *more, **options):
         arguments = [

@@ -32,11 +32,15 @@ class Compactor:
         self._client = client
         self._failed = False
 
-    async def compact_if_needed(self, profile: Profile, request: Request) -> None:
-        """Compact the conversation if the request would fill most of the model's context window."""
+    async def compact_if_needed(self, profile: Profile, request: Request) -> Profile:
+        """Compact the conversation if the request would fill most of the model's context window.
+
+        Return the model's profile, which may have been refreshed.
+        """
+        request.token_ratio = profile.model.adjustments.token_ratio
         tokens = request_tokens(request)
         if tokens <= THRESHOLD * min(profile.window, SELF_HOSTED_WINDOW):
-            return
+            return profile
         profile = await self._client.gateway.refresh_profile(profile)
         # If the system prompt and tools alone pass the threshold, a summary cannot help.
         if tokens > THRESHOLD * profile.window > fixed_tokens(request):
@@ -46,13 +50,14 @@ class Compactor:
                 f"The request seems larger than the model's window of {profile.window:,} tokens, and a local "
                 "server may drop part of it silently. Raise the window on the server, or send less."
             )
+        return profile
 
     async def compact(self, profile: Profile, window: int) -> bool:
         """Return whether a summary was made. If not, the conversation is unchanged."""
         *older, last = self._conversation.history.steps
         keeps = last.position
         # The last message is normally kept word for word, unless it is a huge tool result.
-        if last.results and step_tokens(last) > window // 2:
+        if last.results and step_tokens(last, self._conversation.read_copy) > window // 2:
             older, keeps = [*older, last], len(self._conversation.history.messages)
         if self._failed or all(map(is_summary, older)):
             return False
@@ -85,7 +90,9 @@ class Compactor:
         """Send the transcript as plain text, which every provider accepts, in pieces if it is too long."""
         # A hosted model refuses a piece that is too large. A self-hosted one may silently drop its start.
         share = 0.7 if profile.self_hosted else 0.85
-        piece_bytes = max(int(window * BYTES_PER_TOKEN * share), SMALLEST_PIECE_BYTES)
+        tokens = text_tokens(transcript.decode()) * profile.model.adjustments.token_ratio
+        bytes_per_token = min(BYTES_PER_TOKEN, len(transcript) / max(tokens, 1))
+        piece_bytes = max(int(window * bytes_per_token * share), SMALLEST_PIECE_BYTES)
         words = min(LONGEST_SUMMARY_WORDS, window // 16, (profile.model.max_tokens or window) // 3)
         instruction = INSTRUCTION.format(words=max(words, SHORTEST_SUMMARY_WORDS))
         summary, start = "", 0
@@ -105,7 +112,7 @@ class Compactor:
         return summary
 
     async def _ask(self, profile: Profile, text: str) -> str:
-        response = await self._client.ask_once(profile, text)
+        response = await self._client.ask_once(self._client.gateway.profile(profile.model.id), text)
         if response.finish != "stop" or not response.text.strip():
             raise HostError("api_error", "The model's summary was empty or cut off.")
         return response.text.strip()

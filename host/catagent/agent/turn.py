@@ -28,6 +28,7 @@ from catagent.storage.attachments import attachment_path
 from catagent.types.events import BlockReady, NewMessage, Started, ToolUpdate
 from catagent.types.history import is_blank, with_outcome
 from catagent.types.messages import (
+    NO_OMISSIONS,
     Content,
     Media,
     MediaBlock,
@@ -178,7 +179,6 @@ class Turn:
     async def _loop(self) -> Reply:
         for warning in (*self._media.warnings, *(group.warning for group in self._context.tools.groups)):
             self._client.warn(warning)
-        self._listed = self._context.tools.specs(self._context)
         request = self._request(self._context.app.gateway.profile(self._settings.model))
         rounds, repaired = 0, False
         while True:
@@ -199,7 +199,7 @@ class Turn:
 
     def _request(self, profile: Profile) -> Request:
         toolset = self._context.tools
-        tools, tool_prompts = self._listed, [group.prompt for group in toolset.groups]
+        tools, tool_prompts = toolset.specs(self._context), [group.prompt for group in toolset.groups]
         if tools and not profile.can("tools"):
             if toolset.requested:
                 self._client.warn(f'Model "{profile.model.id}" cannot call tools, so it was offered none.')
@@ -219,20 +219,19 @@ class Turn:
         )
 
     def _update_tools(self, request: Request) -> None:
-        """Apply the round's changes to the list of tools. Tools that the provider refused stay left out."""
-        before, self._listed = self._listed, self._context.tools.specs(self._context)
-        if self._listed != before and request.tools:
-            refused = {spec.name for spec in before} - {spec.name for spec in request.tools}
-            request.tools = [spec for spec in self._listed if spec.name not in refused]
+        if request.tools:
+            request.tools = self._context.tools.specs(self._context)
 
     async def _ask(self, profile: Profile, request: Request) -> Response:
-        await self._compactor.compact_if_needed(profile, request)
+        profile = await self._compactor.compact_if_needed(profile, request)
         try:
             return await self._client.ask(profile, request, self._emit)
         except HostError as error:
+            if error.code != "context_too_large":
+                raise
             # The context window is smaller than we thought: at most the size of what we sent.
-            window = min(profile.window, request_tokens(request))
-            if error.code != "context_too_large" or not await self._compactor.compact(profile, window):
+            profile = self._context.app.gateway.profile(profile.model.id)
+            if not await self._compactor.compact(profile, min(profile.window, request_tokens(request))):
                 raise
         return await self._client.ask(profile, request, self._emit)
 
@@ -241,6 +240,7 @@ class Turn:
         used = usage_of(request, response)
         tokens = used.inputTokens + used.outputTokens
         thinking = response.thinking
+        is_stored = request.omissions == request.history.omissions.get(profile.origin, NO_OMISSIONS)
         message = Message(
             "assistant",
             content,
@@ -248,10 +248,16 @@ class Turn:
             toolCalls=response.calls or None,
             modelId=profile.model.id,
             warning=CUT_OFF.get(response.finish),
-            private=Private(media, origin=profile.origin, replay=response.replay, tokens=tokens),
+            private=Private(
+                media,
+                origin=profile.origin,
+                replay=response.replay,
+                tokens=tokens,
+                omissions=None if is_stored else request.omissions,
+            ),
         )
         if response.finish == "filter" and is_blank(message) and not message.toolCalls:
-            raise HostError(
+            raise RejectionError(
                 "api_error", "The provider's content filter withheld the answer. Reword the request."
             )
         self._thinking.append(thinking)
@@ -322,7 +328,7 @@ class Turn:
         calls = history.unanswered_calls()
         results = [failed_call(call, error.message) for call in calls.values()]
         caused_by_message = error.code == "context_too_large" or (
-            isinstance(error, RejectionError) and self._private.media
+            isinstance(error, RejectionError) and (self._private.media or error.cause.is_moderation)
         )
         record = Message(
             "assistant",

@@ -20,7 +20,7 @@ from catagent.providers.price_list import published_facts
 from catagent.providers.profile import Profile
 from catagent.providers.vendors import VENDORS, base_url, identify
 from catagent.storage.edits import Accepted, changed_meanwhile, require_accepted
-from catagent.storage.models import Facts, Model, ModelStore, Rates
+from catagent.storage.models import Adjustments, Facts, Model, ModelStore, Rates
 from catagent.storage.secrets import Secrets
 from catagent.util.aio import in_thread
 
@@ -119,7 +119,7 @@ async def check_reachable(profile: Profile, credentials: Credentials) -> None:
 
 def _user_settings(model: Model | None) -> Model | None:
     """Return the model without the fields that running turns update, so that only user edits are compared."""
-    return model and replace(model, found=Facts(), answered="")
+    return model and replace(model, found=Facts(), adjustments=Adjustments(), answered="")
 
 
 def _destination(model: Model) -> tuple[str, ...]:
@@ -156,6 +156,7 @@ def _apply_edit(old: Model | None, form: ModelConfig) -> tuple[Model, list[str]]
     model = replace(
         model,
         model=form.model or model.model,
+        adjustments=Adjustments(),
         name=form.name if "name" in given else model.name,
         max_tokens=form.max_tokens if "max_tokens" in given else model.max_tokens,
         extra_body=(form.body or {}) if "body" in given else model.extra_body,

@@ -14,20 +14,13 @@ from catagent import limits
 from catagent.errors import ErrorCode, HostError
 from catagent.net.addresses import describe_tls_failure, is_loopback
 from catagent.net.transport import PROXY_ERRORS
+from catagent.providers.refusals import Cause
 
 QUOTED_CHARACTERS = 600
 RETRIED_STATUSES = {408, 425, 429, *range(500, 600)}
-REJECTING_STATUSES = {400, 413, 415, 422}
+REJECTING_STATUSES = {200, 400, 413, 415, 422}
+"""200 stands for an error inside a stream that has no status of its own."""
 
-# Providers use different codes and statuses for these failures, so they are recognised by their text.
-_SPENT_QUOTA = re.compile(r'insufficient[_ ](quota|balance|credits)|credit balance|PerDay|"1113"', re.I)
-_BAD_KEY = re.compile(r"invalid[_ ]api[_ ]key|API_KEY_INVALID|api key not valid|incorrect api key", re.I)
-_OVERFLOW = re.compile(
-    r"context_length_exceeded|exceeds the context window|prompt (is )?too long|input token count.*exceeds"
-    r"|maximum context length|reduce the length of the messages|exceeds the available context size"
-    r"|greater than the context length",
-    re.I,
-)
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
 _STATUS_BY_NAME = {
     "authentication_error": 401,
@@ -56,6 +49,20 @@ class ProviderError(HostError):
 class RejectionError(ProviderError):
     """The provider rejected something in the request, so retrying it unchanged would fail too."""
 
+    def __init__(self, code: ErrorCode, message: str, cause: Cause | None = None) -> None:
+        super().__init__(code, message)
+        self.cause = cause or Cause(message)
+
+    @property
+    def is_bad_request(self) -> bool:
+        """Whether the request is certainly at fault. An error inside a stream may be a passing failure."""
+        return self.status in (400, 415, 422) and not self.cause.is_rate_limit
+
+
+class ContextOverflowError(RejectionError):
+    window: int | None = None
+    """The model's real context window, if the failure revealed it."""
+
 
 class DisconnectedError(ProviderError):
     """The server closed the connection before it began to answer."""
@@ -81,21 +88,28 @@ def http_error(status: int, headers: Mapping[str, str], body: str) -> ProviderEr
 
 
 def _classify(status: int, headers: Mapping[str, str], body: str, detail: str) -> ProviderError:
-    if status == 402 or _SPENT_QUOTA.search(body):
+    cause = Cause(body)
+    if status == 402 or cause.is_spent_quota or "PerDay" in body:  # Gemini names its daily quotas so.
         return ProviderError(
             "rate_limit", f"The account's quota or credit is spent. Check its billing settings. {detail}"
         )
-    if status in (401, 403) or _BAD_KEY.search(body):
+    if status in (200, 400, 403) and cause.is_moderation:
+        return content_refused(detail)
+    if status in (401, 403) or cause.is_bad_key:
         return ProviderError("auth", f"Check the API key in the model's settings. {detail}")
-    if status != 429 and _OVERFLOW.search(body):
-        return context_overflow(detail)
+    if status != 429 and cause.is_overflow:
+        return context_overflow(detail, cause.window)
+    if status == 413 and cause.is_rate_limit:
+        return ProviderError("rate_limit", f"The request is larger than the account's rate limit. {detail}")
 
     retry = status in RETRIED_STATUSES and headers.get("x-should-retry") != "false"
     wait = _requested_wait(headers, body)
     if status == 429:
         return ProviderError("rate_limit", f"Too many requests. {detail}", retry=retry, wait=wait)
-    if status in REJECTING_STATUSES:
-        return RejectionError("api_error", detail)
+    # llama.cpp answers 500, and OpenRouter 404, to a request with something that the model cannot take.
+    lacks_ability = status in (404, 500, 501) and (cause.refuses_all_tools or cause.refuses_all_images)
+    if status in REJECTING_STATUSES or lacks_ability:
+        return RejectionError("api_error", detail, cause)
     if status == 404:
         detail = f"Check the model's name and URL in its settings. {detail}"
     elif 300 <= status < 400:
@@ -103,9 +117,18 @@ def _classify(status: int, headers: Mapping[str, str], body: str, detail: str) -
     return ProviderError("api_error", detail, retry=retry, wait=wait)
 
 
-def context_overflow(detail: str = "") -> ProviderError:
+def content_refused(detail: str) -> RejectionError:
+    return RejectionError(
+        "api_error",
+        f"The provider's content filter blocked the request. Reword the message. {detail}".strip(),
+    )
+
+
+def context_overflow(detail: str = "", window: int | None = None) -> ContextOverflowError:
     advice = "The conversation is too long for the model. Send a shorter message, or clear the conversation."
-    return ProviderError("context_too_large", f"{advice} {detail}".strip())
+    error = ContextOverflowError("context_too_large", f"{advice} {detail}".strip())
+    error.window = window
+    return error
 
 
 def quote(body: str) -> str:

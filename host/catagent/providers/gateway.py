@@ -12,7 +12,7 @@ from catagent.providers.local.engine import LocalEngine
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
 from catagent.providers.response import Response
-from catagent.storage.models import ModelStore
+from catagent.storage.models import Adjustments, ModelStore
 from catagent.storage.secrets import Secrets
 from catagent.types.history import History
 from catagent.types.messages import Message, ToolSpec
@@ -60,8 +60,11 @@ class Gateway:
             facts = await ModelServer(
                 http.client, profile, await credentials_for(model, self._secrets)
             ).facts()
-            profile = Profile(replace(model, found=facts.over(model.found)))
-            self._models.record(model, found=profile.model.found)
+            found, adjustments = facts.over(model.found), model.adjustments
+            if found.context_window != model.found.context_window:
+                adjustments = replace(adjustments, context_window=None)
+            profile = Profile(replace(model, found=found, adjustments=adjustments))
+            self._models.record(model, found=found, adjustments=adjustments)
         return profile
 
     async def ask(self, profile: Profile, request: Request, response: Response) -> None:
@@ -82,6 +85,11 @@ class Gateway:
         """Record whether the model answered, for the set-up checklist. Only a change is written."""
         with contextlib.suppress(HostError):  # A full disk must not hide the request's own result.
             self._models.record(profile.model, answered=profile.model.fingerprint if answered else "")
+
+    def remember(self, profile: Profile, adjustments: Adjustments) -> None:
+        if adjustments != profile.model.adjustments:
+            with contextlib.suppress(HostError):  # On a full disk, they are learned again.
+                self._models.record(profile.model, adjustments=adjustments)
 
     async def close(self) -> None:
         await self._local.close()

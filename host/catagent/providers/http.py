@@ -5,6 +5,7 @@ import contextlib
 import functools
 import urllib.parse
 from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
 
 import httpx
 
@@ -25,9 +26,11 @@ from catagent.providers.response import Reader, Response
 from catagent.providers.retry import with_retries
 from catagent.providers.sse import EventSplitter
 from catagent.providers.wires import WIRES
+from catagent.providers.wires.anthropic.writing import BINDING_BETA
 
 ERROR_BODY_BYTES = 2**16
 DRAIN_SECONDS = 0.05
+MOST_CONTINUATIONS = 16
 
 
 class HttpProvider:
@@ -37,8 +40,26 @@ class HttpProvider:
     async def ask(
         self, profile: Profile, credentials: Credentials, request: Request, response: Response
     ) -> None:
-        body = WIRES[profile.vendor.wire].body(profile, request)
-        await with_retries(lambda: _send_once(self.client, profile, credentials, body, response), response)
+        wire = WIRES[profile.vendor.wire]
+        body, reader = wire.body(profile, request), wire.reader(profile, response)
+        headers = {"content-type": "application/json", **headers_for(profile, credentials)}
+        if "block_binding" in request.body_fields.get("thinking", ()):
+            name = next((name for name in headers if name.lower() == "anthropic-beta"), "anthropic-beta")
+            headers[name] = ",".join(filter(None, (headers.get(name), BINDING_BETA)))
+        send = functools.partial(_send_once, self.client, _chat_url(profile), headers, credentials.redact)
+
+        async def attempt() -> None:
+            nonlocal reader
+            reader = wire.reader(profile, response)
+            await send(body, reader)
+
+        await with_retries(attempt, response)
+        for _ in range(MOST_CONTINUATIONS):
+            if not (token := reader.continuation):
+                break
+            reader.resume()
+            await send(wire.body(profile, replace(request, continuation=token)), reader)
+        reader.flush()
 
     def rehearse(self, profile: Profile, request: Request) -> None:
         """Encode a request without sending it, because the first encoding is several times slower."""
@@ -74,12 +95,13 @@ def _chat_url(profile: Profile) -> httpx.URL:
 
 
 async def _send_once(
-    client: httpx.AsyncClient, profile: Profile, credentials: Credentials, body: bytes, response: Response
+    client: httpx.AsyncClient,
+    url: httpx.URL,
+    headers: dict[str, str],
+    redact: Callable[[str], str],
+    body: bytes,
+    reader: Reader,
 ) -> None:
-    wire, redact = WIRES[profile.vendor.wire], credentials.redact
-    url = _chat_url(profile)
-    headers = {"content-type": "application/json", **headers_for(profile, credentials)}
-    reader = wire.reader(profile, response)
     try:
         async with (
             asyncio.timeout(limits.RESPONSE_SECONDS),
@@ -91,7 +113,7 @@ async def _send_once(
                     http_response.headers,
                     redact(await _read_error_body(http_response)),
                 )
-            response.accepted = True
+            reader.response.accepted = True
             await _read_stream(http_response.aiter_bytes(), reader, redact)
     except ProviderError as error:
         error.message = redact(error.message)
@@ -103,7 +125,6 @@ async def _send_once(
             raise connection_error(url, error) from error
     if not reader.complete:
         raise stream_interrupted()
-    reader.flush()
 
 
 async def _read_stream(chunks: AsyncIterator[bytes], reader: Reader, redact: Callable[[str], str]) -> None:

@@ -6,6 +6,7 @@ name.
 
 import functools
 import re
+import time
 
 from msgspec.structs import replace
 
@@ -27,9 +28,9 @@ _NAME_PATTERNS: dict[Ability, str] = {
     "vision": _VISION_MODELS,
     "pdf": r"gpt-4o|gpt-4\.1|gpt-[5-9]|^o[134](?!-mini)|o4-mini|claude|gemini",
     "audio": r"gemini|audio|omni|voxtral",
-    "image-output": r"image|dall-?e",
-    "tools": r"^(?!.*-image)",
-    "reasoning": r"^(?!(.*/)?(gpt-[34]|chatgpt|gemini-(1|2\.0)|gemma|claude-3-[^7]|.*-image))",
+    "image-output": r"image|dall-?e|nano-banana",
+    "tools": r"^(?!.*(-image|nano-banana))",
+    "reasoning": r"^(?!(.*/)?(gpt-[34]|chatgpt|gemini-(1|2\.0)|gemma|claude-3-[^7]|.*-image|.*nano-banana))",
     # Claude models up to 4.5 take a thinking budget. Later ones decide how long to think.
     "adaptive-thinking": r"claude-[a-z]+-(4[-.][6-9]\b|[5-9])",
 }
@@ -48,10 +49,14 @@ class Profile:
         generic = model.provider.startswith("openai")
         self.self_hosted = self.vendor.self_hosted or (generic and private)
         self.window = self.facts.context_window or (SELF_HOSTED_WINDOW if self.self_hosted else HOSTED_WINDOW)
+        if learned := model.adjustments.context_window:
+            self.window = min(learned, self.facts.context_window or learned)
         self.origin = f"{self.vendor.wire} {host} {model.model}"
         """Identifies the model in stored messages, so that signatures go back only to their issuer."""
 
     def can(self, ability: Ability) -> bool:
+        if ability == "adaptive-thinking" and self.model.adjustments.adaptive_thinking is not None:
+            return self.model.adjustments.adaptive_thinking
         known = self.facts.abilities.get(ability)
         return _name_suggests(self.model.model, ability) if known is None else known
 
@@ -63,18 +68,23 @@ class Profile:
             kind in _REQUIRED_ABILITY and self.vendor.wire != "local" and self.can(_REQUIRED_ABILITY[kind])
         )
 
-    def priced(self, usage: Usage) -> Usage:
+    def priced(self, usage: Usage, image_tokens: int = 0) -> Usage:
         """Return `usage` with its cost filled in, if the provider reported none and the price is known."""
         if usage.cost is not None or not self.facts.prices:
             return usage
-        first, *tiers = self.facts.prices
+        minute, prices = time.time() // 60 % (24 * 60), self.facts.prices
+        current = [
+            rates for rates in prices if rates.minutes and rates.minutes[0] <= minute < rates.minutes[1]
+        ]
+        first, *tiers = current or [rates for rates in prices if not rates.minutes]
         rates = next((tier for tier in reversed(tiers) if usage.inputTokens > tier.above), first)
         cache_read_tokens, cache_write_tokens = usage.cacheReadInputTokens, usage.cacheCreationInputTokens
         millionths = (
             (usage.inputTokens - cache_read_tokens - cache_write_tokens) * rates.input
             + cache_read_tokens * (rates.input if rates.cache_read is None else rates.cache_read)
             + cache_write_tokens * (rates.input if rates.cache_write is None else rates.cache_write)
-            + usage.outputTokens * rates.output
+            + (usage.outputTokens - image_tokens) * rates.output
+            + image_tokens * (rates.output_image or rates.output)
         )
         return replace(usage, cost=round(millionths / 1e6, 10))
 

@@ -1,16 +1,14 @@
 """A request to a model, independent of any provider's API format."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from catagent.storage.models import Level
 from catagent.types.history import History
-from catagent.types.messages import ToolSpec
+from catagent.types.messages import NO_OMISSIONS, Media, Omissions, ToolSpec
 
 Effort = Literal["off", "low", "medium", "high"]
-
-_NO_TOOLS = r"tool.choice|tools param|support.{0,20}(tool|function)|(tool|function).{0,40}(support|enabled)"
 
 
 @dataclass(slots=True)
@@ -23,37 +21,26 @@ class Request:
     cache: bool = False
     temperature: float | None = None
     max_tokens: int | None = None
-    reasoning: Effort | None = None
+    reasoning: Level | None = None
     schema: dict[str, Any] | None = None
     """A JSON Schema for the provider to enforce, if it can. The prompt also describes the schema."""
     needs_tools: bool = True
     """False if `tools` holds only built-in tools, which can be dropped if the model rejects them."""
     replay: bool = True
     """Whether to send the model its own earlier reasoning and signatures."""
+    omissions: Omissions = NO_OMISSIONS
+    token_ratio: float = 1
+    """The factor by which estimates of this request's tokens are corrected."""
+    room: int | None = None
+    """How many tokens of the context window are left for the answer, if the server checks that."""
+    continuation: str | None = None
+    """The token with which the provider resumes an unfinished answer to this request."""
+    body_fields: dict[str, Any] = field(default_factory=dict)
+    """The fields that were last sent for this request. They are set by the writer."""
 
-    def drop_rejected_option(self, error_message: str) -> str | None:
-        """Remove the option that a provider's error message mentions, so that the request can be retried.
-
-        A script cannot know which model its user has, and models accept different options. Returns a warning
-        for the script, "" if no warning is needed, or None if no option could be removed.
-        """
-
-        def mentions(pattern: str) -> bool:
-            return bool(re.search(pattern, error_message, re.I))
-
-        if self.temperature is not None and mentions("temperature"):
-            self.temperature = None
-            return "The model refused the `temperature` option, so it was left out."
-        if self.replay and mentions(r"signature|encrypted.content"):
-            self.replay = False
-            return ""
-        if self.reasoning is not None and mentions("reason|think|effort"):
-            self.reasoning = None
-            return "The model refused the `reasoning` option, so it was left out."
-        if self.tools and not self.needs_tools and mentions(_NO_TOOLS):
-            self.tools = []
-            return "The model refused the built-in tools, so they were left out."
-        if self.schema is not None and mentions("schema|format|json|mime|grammar"):
-            self.schema = None
-            return ""
-        return None
+    def size_of(self, media: Media) -> int:
+        """Return the size of a file as it is sent, which for a scaled image is not the attachment's size."""
+        sizes, name = self.history.file_sizes, media.copy or ""
+        if name not in sizes:
+            sizes[name] = len(self.read_copy(name))
+        return sizes[name]

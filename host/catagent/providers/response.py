@@ -18,7 +18,8 @@ from catagent.util import new_id
 GROWTH_STEP_BYTES = 1024
 GROWTH_STEP_SECONDS = 0.25
 
-Finish = Literal["stop", "length", "filter"]
+Finish = Literal["stop", "length", "filter", "invalid"]
+"""An "invalid" answer is one that the provider says to discard, because it does not fit the schema."""
 
 
 @dataclass(slots=True, eq=False)
@@ -41,8 +42,13 @@ class Response:
         """Signatures and reasoning that must be sent back to this model in later requests."""
         self.images: list[str] = []
         """Generated images, in base64."""
-        self.on_growth: Callable[[int], None] = lambda size: None
-        """Called now and then with the bytes of new output. It may raise to end the answer."""
+        self.image_tokens: int | None = None
+        """How many of the output tokens are for images, if the provider says."""
+        self.earlier_usage: list[Usage] = []
+        """If the answer took several requests, the usage of all but the last."""
+        self.on_growth: Callable[[str], None] = lambda text: None
+        """Called with about every kilobyte of new output. It may raise to end the answer."""
+        self._unreported: list[str] = []
         self._unreported_bytes = 0
         self._reported_at = 0.0
         self._usage: Usage | None = None
@@ -65,6 +71,10 @@ class Response:
     @property
     def has_output(self) -> bool:
         return bool(self._text or self._thinking or self._calls or self.images)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._calls or self.images or any(piece.strip() for piece in self._text))
 
     @property
     def text(self) -> str:
@@ -111,13 +121,14 @@ class Response:
         self._emit(Notice(warning))
 
     def _count_output(self, text: str) -> None:
+        self._unreported.append(text)
         self._unreported_bytes += len(text) if text.isascii() else len(text.encode(errors="replace"))
         now = time.monotonic()
         self._reported_at = self._reported_at or now
         if self._unreported_bytes >= GROWTH_STEP_BYTES or now - self._reported_at >= GROWTH_STEP_SECONDS:
             self._reported_at = now
-            size, self._unreported_bytes = self._unreported_bytes, 0
-            self.on_growth(size)
+            pieces, self._unreported, self._unreported_bytes = self._unreported, [], 0
+            self.on_growth("".join(pieces))
 
 
 class Payload(msgspec.Struct, gc=False):
@@ -134,6 +145,17 @@ class Reader(ABC):
         """True once the stream's last event has arrived."""
         self.complete = False
         """True once the answer's content is complete. Its token usage may still follow."""
+        self.continuation: str | None = None
+        """The token with which another request can resume the answer, if the provider paused it."""
+
+    def resume(self) -> None:
+        """Get ready to read the rest of a paused answer."""
+        self.ended = self.complete = False
+        self.continuation = None
+        self.response.finish = "stop"
+        if self.response.usage:
+            self.response.earlier_usage.append(self.response.usage)
+            self.response.usage = Usage(0, 0)
 
     @abstractmethod
     def feed(self, event: bytes) -> None:

@@ -20,6 +20,9 @@ class Vendor:
     self_hosted: bool = False
     key_header: str | None = None
     """The header that carries the API key, if it differs from the API format's default."""
+    most_images: int = 100
+    file_bytes: int = 20_000_000
+    """How much of images, PDFs and audio fits a request. Base64 makes it a third larger."""
 
     # The remaining fields apply only to the Chat Completions format.
     limit_field: str = "max_tokens"
@@ -59,7 +62,9 @@ VENDORS: dict[str, Vendor] = {
     "azure": _AZURE,
     "azure-chat": replace(_AZURE, wire="openai", limit_field="max_completion_tokens"),
     "anthropic": _hosted("anthropic", "https://api.anthropic.com", "anthropic"),
-    "gemini": _hosted("gemini", "https://generativelanguage.googleapis.com/v1beta", "google"),
+    "gemini": replace(
+        _hosted("gemini", "https://generativelanguage.googleapis.com/v1beta", "google"), file_bytes=13_000_000
+    ),
     "deepseek": replace(
         _hosted("openai", "https://api.deepseek.com/v1", "deepseek"),
         reasoning_switch="type",

@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec import Raw
 from msgspec.json import encode
+from msgspec.structs import replace
 
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
@@ -46,8 +47,19 @@ class Writer:
 
     def transcript(self, write: Encode, *first: object) -> Raw:
         """Return a JSON array of the items in `first`, followed by the history as encoded by `write`."""
-        key = (self.profile.model, self.request.replay, self.request.cache)
-        pieces = [*map(encode, first), *self.request.history.encoded(key, write)]
+        omissions = self.request.omissions
+
+        def write_step(step: Step, previous: Step | None, last: bool) -> bytes:
+            private = step.message.private
+            # Gemini's replay includes the images that it made.
+            if private.replay and (
+                step.position < omissions.replay_from or any(m.copy in omissions.files for m in private.media)
+            ):
+                step = step._replace(message=replace(step.message, private=replace(private, replay=None)))
+            return write(step, previous, last)
+
+        key = (self.profile.model, self.request.replay, self.request.cache, omissions)
+        pieces = [*map(encode, first), *self.request.history.encoded(key, write_step)]
         # Add the brackets to the pieces, so that the long result is copied only once.
         pieces[0] = b"[" + pieces[0]
         pieces[-1] += b"]"
@@ -57,12 +69,24 @@ class Writer:
         """Encode the request body. Fields that are None are dropped, and the user's extra fields are merged
         in.
         """
-        return encode(_deep_merge(without_none(fields), self.profile.model.extra_body))
+        fields = without_none(fields)
+        for path, new_name in self.profile.model.adjustments.fields.items():
+            _rename(fields, path, new_name)
+        self.request.body_fields = fields
+        return encode(_deep_merge(dict(fields), self.profile.model.extra_body))
 
     @property
     def max_tokens(self) -> int | None:
         requested = [limit for limit in (self.request.max_tokens, self.profile.model.max_tokens) if limit]
-        return min(*requested, self.profile.facts.output_limit or requested[0]) if requested else None
+        return self.within_output_limit(min(requested)) if requested else None
+
+    def within_output_limit(self, tokens: int) -> int:
+        known = (
+            self.profile.facts.output_limit,
+            self.profile.model.adjustments.output_limit,
+            self.request.room,
+        )
+        return min([tokens, *filter(None, known)])
 
     @property
     def reasoning(self) -> str | None:
@@ -118,6 +142,8 @@ class Writer:
     def _file_parts(self, message: Message, media: Media) -> list[Part]:
         if message.role == "assistant" or not media.copy:
             return [attachment_note(media)]
+        if media.copy in self.request.omissions.files:
+            return [f"{attachment_note(media)} (Not shown: the provider could not take it in this request.)"]
         if not self.profile.takes(media.kind, media.attachment.mimeType):
             return [f"{attachment_note(media)} (Not shown: this model cannot take it.)"]
         if media.kind == "text":
@@ -156,6 +182,17 @@ def tool_name(name: str) -> str:
         return name
     readable = re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:54]
     return f"_{readable}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def _rename(fields: dict[str, Any], path: str, new_name: str) -> None:
+    """Rename the field at a dotted path, or remove it if `new_name` is empty."""
+    name, _, rest = path.partition(".")
+    if rest and isinstance(fields.get(name), dict):
+        _rename(fields[name], rest, new_name)
+    elif not rest and name in fields:
+        value = fields.pop(name)
+        if new_name:
+            fields[new_name] = value
 
 
 def _deep_merge(fields: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:

@@ -32,6 +32,9 @@ class Rates(msgspec.Struct, frozen=True, omit_defaults=True):
     cache_read: float | None = None
     cache_write: float | None = None
     above: int = 0
+    output_image: float | None = None
+    minutes: tuple[int, ...] = ()
+    """If these prices apply to only a part of the day, its start and end in minutes after midnight UTC."""
 
 
 class Facts(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -52,6 +55,35 @@ class Facts(msgspec.Struct, frozen=True, omit_defaults=True):
         )
 
 
+Level = Literal["off", "minimal", "low", "medium", "high"]
+ToolState = Literal["simplified", "left out"]
+
+
+class Adjustments(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a model's refusals and answers have shown about it. Editing the model resets all of this."""
+
+    context_window: int | None = None
+    output_limit: int | None = None
+    token_ratio: float = 1
+    """The model's count of tokens, divided by our estimate."""
+    fields: dict[str, str] = {}
+    """The refused fields of the request body by dotted path, each with the name to use instead, or ""."""
+    options: frozenset[str] = frozenset()
+    """The options of a request that are refused whatever their value."""
+    values: tuple[str, ...] = ()
+    """Hashes of the refused values of other options."""
+    reasoning: dict[Level, Level | None] = {}
+    """The level to send in place of each refused one. None leaves the option out."""
+    adaptive_thinking: bool | None = None
+    thinking_binding: Literal["server", "client"] | None = None
+    """Who drops earlier thinking that is bound to a prompt that has changed, if the model requires that."""
+    tools: dict[str, ToolState] = {}
+    """The refused tools by a hash of their definition, so that a corrected tool is tried again."""
+    most_tools: int | None = None
+    most_images: int | None = None
+    file_bytes: int | None = None
+
+
 class Model(msgspec.Struct, frozen=True, omit_defaults=True):
     id: str
     provider: str
@@ -69,6 +101,7 @@ class Model(msgspec.Struct, frozen=True, omit_defaults=True):
     """The facts that the user entered. They take precedence over `found`."""
     found: Facts = Facts()
     """The facts reported by the server and the price list."""
+    adjustments: Adjustments = Adjustments()
     key_entry: str | None = None
     """The name of the keyring entry that holds the key."""
     key_variable: str | None = None

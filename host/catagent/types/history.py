@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from catagent import limits
-from catagent.types.messages import NO_PRIVATE, Message, ToolCall, text_of
+from catagent.types.messages import NO_PRIVATE, Message, Omissions, ToolCall, text_of
 
 STOPPED_NOTE = "[The answer was stopped here, before it was complete.]"
 
@@ -50,6 +50,12 @@ class History:
         """The approximate size in bytes of all message text, plus the attachments in `steps`."""
         self.stubbed_at = 0
         """The position of the message at which results were last replaced by stubs, or 0."""
+        self.has_files = False
+        """Whether any message has an attachment that is not text."""
+        self.file_sizes: dict[str, int] = {}
+        """The sizes of the files that have been sent, by the name in `Media.copy`."""
+        self.omissions: dict[str, Omissions] = {}
+        """What is left out of requests, by the `origin` of the model."""
         self._large_results: list[_LargeResult] = []
         self._encoded: list[bytes] = []
         self._encoded_for: object = None
@@ -60,6 +66,10 @@ class History:
             self._update_steps(message, len(self.messages))
             self.messages.append(message)
             self.size += size_of(message)
+            if message.private.media and any(media.kind != "text" for media in message.private.media):
+                self.has_files = True
+            if message.private.omissions:
+                self.omissions[message.private.origin] = message.private.omissions
 
     def encoded(self, key: object, encode: Encode) -> list[bytes]:
         """Encode the steps for a provider. Earlier steps are cached for as long as `key` stays the same."""

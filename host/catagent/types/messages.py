@@ -165,6 +165,20 @@ class Thinking(Struct):
     content: str
 
 
+class Omissions(Struct, frozen=True, omit_defaults=True):
+    """The parts of a conversation that are not sent to one model, because it would refuse them."""
+
+    files: frozenset[str] = frozenset()
+    """The files that are replaced by notes, by the name in `Media.copy`."""
+    replay_from: int = 0
+    """The reasoning and signatures of the messages before this position are left out."""
+    prefix: str = ""
+    """A hash of the prompt and tools that the remaining reasoning is bound to."""
+
+
+NO_OMISSIONS = Omissions()
+
+
 class Private(Struct, frozen=True, omit_defaults=True):
     """The part of a stored message that scripts do not see."""
 
@@ -182,6 +196,8 @@ class Private(Struct, frozen=True, omit_defaults=True):
     """Signatures and reasoning to send back to the model. Its structure depends on the API format."""
     tokens: int = 0
     """The size of the context in tokens, up to and including this assistant message."""
+    omissions: Omissions | None = None
+    """Set on an assistant message if its request changed what is left out for the model in `origin`."""
     keeps: int | None = None
     """Set only on a summary. The summary replaces all messages before this position."""
     generated: bool = False

@@ -16,6 +16,7 @@ FINISH_REASONS: dict[str, Finish] = {
     "model_context_window_exceeded": "length",
     "pause_turn": "length",
     "refusal": "filter",
+    "schema_enforcement_failed": "invalid",
 }
 
 

@@ -9,17 +9,21 @@ from catagent.types.messages import Message
 CACHE_CONTROL: dict[str, Any] = {"cache_control": {"type": "ephemeral"}}
 DEFAULT_MAX_TOKENS = 16_384
 THINKING_BUDGETS = {"low": 1024, "medium": 4096, "high": 16_000}
+THINKING_OFF = {"off": "disabled", "minimal": "between_tools"}
+DROP_STALE_THINKING = {"prefix_mismatch_behavior": "drop_block"}
+BINDING_BETA = "thinking-binding-controls-2026-08-01"
 
 
 class AnthropicWriter(Writer):
     def body(self) -> bytes:
         request, profile = self.request, self.profile
-        default_limit = min(
-            DEFAULT_MAX_TOKENS, profile.window // 4 or 1, profile.facts.output_limit or DEFAULT_MAX_TOKENS
+        max_tokens = self.max_tokens or self.within_output_limit(
+            min(DEFAULT_MAX_TOKENS, profile.window // 4 or 1)
         )
-        max_tokens = self.max_tokens or default_limit
         thinking = self._thinking(max_tokens)
         adaptive = thinking and thinking["type"] == "adaptive"
+        if profile.model.adjustments.thinking_binding == "server" and (adaptive or not thinking):
+            thinking = {"type": "adaptive", **(thinking or {}), "block_binding": DROP_STALE_THINKING}
         enforce_schema = request.schema and is_closed(request.schema)
         output = {
             "effort": self.reasoning if adaptive else None,
@@ -44,8 +48,10 @@ class AnthropicWriter(Writer):
         )
 
     def _thinking(self, max_tokens: int) -> dict[str, Any] | None:
-        if self.reasoning in (None, "off"):
-            return {"type": "disabled"} if self.reasoning else None
+        if self.reasoning is None:
+            return None
+        if self.reasoning in THINKING_OFF:
+            return {"type": THINKING_OFF[self.reasoning]}
         if self.profile.can("adaptive-thinking"):
             return {"type": "adaptive", "display": "summarized"}
         # The thinking budget has a minimum size, and counts towards max_tokens.

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from catagent.providers.errors import ProviderError, stream_error
+from catagent.providers.errors import ProviderError, content_refused, stream_error
 from catagent.providers.profile import Profile
 from catagent.providers.response import CallDraft, Payload, Reader, Response
 from catagent.providers.writing import without_none
@@ -83,6 +83,12 @@ class _Candidate(Payload):
     content: _Content | None = None
     finishReason: str | None = None
     finishMessage: str | None = None
+    continuationToken: str | None = None
+
+
+class _ModalityCount(Payload):
+    modality: str = ""
+    tokenCount: int = 0
 
 
 class _Usage(Payload):
@@ -91,6 +97,7 @@ class _Usage(Payload):
     cachedContentTokenCount: int = 0
     candidatesTokenCount: int = 0
     thoughtsTokenCount: int = 0
+    candidatesTokensDetails: list[_ModalityCount] | None = None
 
 
 class _Feedback(Payload):
@@ -112,6 +119,7 @@ class GeminiReader(Reader):
         super().__init__(profile, response)
         self._replay: list[dict[str, Any] | list[str]] = []
         """The parts to send back in later requests. Unsigned text is joined; signed parts stay unchanged."""
+        self._token: str | None = None
         self._open_call: tuple[CallDraft, dict[str, Any]] | None = None
         """The tool call whose arguments are still being streamed."""
 
@@ -123,18 +131,20 @@ class GeminiReader(Reader):
                 usage.candidatesTokenCount + usage.thoughtsTokenCount,
                 usage.cachedContentTokenCount,
             )
+            if counts := usage.candidatesTokensDetails:
+                self.response.image_tokens = sum(c.tokenCount for c in counts if c.modality == "IMAGE")
         if chunk.error:
             raise stream_error(data)
         if chunk.promptFeedback and (blocked := chunk.promptFeedback.blockReason):
-            raise ProviderError(
-                "api_error",
-                f"The provider's content filter blocked the request ({blocked}). Reword the message.",
-            )
+            raise content_refused(f"Its reason: {blocked}.")
         if chunk.candidates:
             candidate = chunk.candidates[0]
             for part in (candidate.content and candidate.content.parts) or ():
                 self._part(part)
+            self._token = candidate.continuationToken or self._token
             if candidate.finishReason:
+                self.continuation = self._token if candidate.finishReason == "CONTINUATION" else None
+                self._token = None
                 self._finish(candidate.finishReason, candidate.finishMessage or "")
 
     def flush(self) -> None:

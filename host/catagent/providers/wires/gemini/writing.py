@@ -10,7 +10,7 @@ from catagent.types.messages import Message
 PLACEHOLDER_SIGNATURE = "skip_thought_signature_validator"
 """The signature that Google says to send for a tool call that a different model made."""
 
-THINKING_BUDGETS = {"off": 0, "low": 1024, "medium": 8192, "high": 24_576}
+THINKING_BUDGETS = {"off": 0, "minimal": 128, "low": 1024, "medium": 8192, "high": 24_576}
 
 
 class GeminiWriter(Writer):
@@ -40,6 +40,7 @@ class GeminiWriter(Writer):
                 "tools": [{"functionDeclarations": functions}] if functions else None,
                 "systemInstruction": {"parts": [{"text": request.system}]} if request.system else None,
                 "contents": self.transcript(self._step),
+                "continuationToken": request.continuation,
             }
         )
 

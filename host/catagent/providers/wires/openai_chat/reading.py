@@ -51,6 +51,7 @@ class _Delta(Payload):
 class _TokenDetails(Payload):
     cached_tokens: int | None = None
     cache_write_tokens: int | None = None
+    image_tokens: int | None = None
 
 
 class _Usage(Payload):
@@ -58,6 +59,7 @@ class _Usage(Payload):
     completion_tokens: int | None = None
     total_tokens: int | None = None
     prompt_tokens_details: _TokenDetails | None = None
+    completion_tokens_details: _TokenDetails | None = None
     prompt_cache_hit_tokens: int | None = None
     num_cached_tokens: int | None = None
     cost: Any = None
@@ -104,6 +106,8 @@ class ChatReader(Reader):
             usage = usage or chunk.choices[0].usage
         if usage:
             self.response.usage = _usage(usage)
+            if details := usage.completion_tokens_details:
+                self.response.image_tokens = details.image_tokens
         if chunk.error:
             raise stream_error(event)
         if chunk.choices:

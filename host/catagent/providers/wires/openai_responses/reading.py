@@ -31,6 +31,7 @@ class _Item(Payload):
 
 class _InputDetails(Payload):
     cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
 
 
 class _Usage(Payload):
@@ -130,8 +131,13 @@ class ResponsesReader(Reader):
 
     def _finish_response(self, kind: str, final: _FinalResponse) -> None:
         if usage := final.usage:
-            cached = usage.input_tokens_details and usage.input_tokens_details.cached_tokens
-            self.response.usage = Usage(usage.input_tokens or 0, usage.output_tokens or 0, cached or 0)
+            details = usage.input_tokens_details or _InputDetails()
+            self.response.usage = Usage(
+                usage.input_tokens or 0,
+                usage.output_tokens or 0,
+                details.cached_tokens or 0,
+                details.cache_write_tokens or 0,
+            )
         if kind == "response.failed" or final.error:
             raise stream_error(msgspec.json.encode({"error": final.error or "The response failed."}))
         if not any(output.item for output in self._outputs.values()):

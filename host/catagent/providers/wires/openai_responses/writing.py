@@ -18,13 +18,15 @@ from catagent.types.messages import Message
 class ResponsesWriter(Writer):
     def body(self) -> bytes:
         request = self.request
+        # Strict mode is the default, and would make every parameter required.
+        strict = {} if "strict" in self.profile.model.adjustments.fields else {"strict": False}
         tools: list[object] = [
             {
                 "type": "function",
                 "name": tool_name(tool.name),
                 "description": tool.description,
                 "parameters": tool.parameters,
-                "strict": False,  # Strict mode is the default, and would make every parameter required.
+                **strict,
             }
             for tool in request.tools
         ]
