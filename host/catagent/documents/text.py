@@ -1,5 +1,6 @@
 """Gets the text of a file: plain text in any encoding, a PDF, or a Word, Excel or PowerPoint file."""
 
+import ctypes
 import io
 import time
 import unicodedata
@@ -24,9 +25,14 @@ _READING_SECONDS = limits.CONVERSION_SECONDS / 2
 
 
 def decode(data: bytes, content_type: str | None = None, url: str | None = None) -> str:
-    """Decode text as a browser does."""
+    """Decode text as a browser does.
+
+    A saved file, which has no `url`, is judged by its bytes alone. Its `<meta charset>` may be out of date.
+    """
+    from frostwork.encoding import autodetect_encoding
     from w3lib.encoding import html_to_unicode
 
+    content_type = content_type if url else f"text/plain; charset={autodetect_encoding(data)}"
     return html_to_unicode(content_type, data, url=url)[1]
 
 
@@ -85,23 +91,41 @@ def _collect(format_name: str, reader: Callable[[bytes], Iterator[str]], data: b
 
 
 def _pdf(data: bytes) -> Iterator[str]:
-    import pypdf
+    import pypdfium2
 
-    reader = pypdf.PdfReader(io.BytesIO(data))
-    # Many PDFs are encrypted only to restrict printing or editing. Those open with an empty password.
-    if reader.is_encrypted and not reader.decrypt(""):
-        raise _needs_password()
-    count, has_text = len(reader.pages), False
-    for number, page in enumerate(reader.pages, 1):
-        text = page.extract_text().translate(_LIGATURES).strip()
+    try:
+        document = pypdfium2.PdfDocument(data)
+    except pypdfium2.PdfiumError as error:
+        if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
+            raise _needs_password() from None
+        raise
+    document.init_forms()
+    count, has_text = len(document), False
+    for number, page in enumerate(document, 1):
+        text = page.get_textpage().get_text_bounded().replace("\r\n", "\n").translate(_LIGATURES).strip()
+        if document.formenv and (fields := "\n".join(_form_fields(document.formenv, page))):
+            text += f"\n[Form fields]\n{fields}"
         has_text = has_text or bool(text)
         heading = f"[Page {number} of {count}]\n" if count > 1 else ""
         yield f"{heading}{text or '[This page has no text. It may be a scan.]'}\n"
-    fields = reader.get_fields() or {}
-    if filled := [f"{name}: {field.value}" for name, field in fields.items() if isinstance(field.value, str)]:
-        yield "\n".join(["[Form fields]", *filled])
-    elif not has_text:
+    if not has_text:
         raise _unsupported("The PDF contains no text. It may be a scan, which needs text recognition (OCR).")
+
+
+def _form_fields(form: object, page: object) -> Iterator[str]:
+    """The filled fields of a page, which are not part of its text."""
+    from pypdfium2 import raw
+
+    def string(getter: Callable[..., int], field: object) -> str:
+        buffer = (ctypes.c_ushort * (getter(form, field, None, 0) // 2))()
+        getter(form, field, buffer, ctypes.sizeof(buffer))
+        return bytes(buffer).decode("utf-16-le", "replace").rstrip("\0")
+
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        field = raw.FPDFPage_GetAnnot(page, index)
+        if value := string(raw.FPDFAnnot_GetFormFieldValue, field):
+            yield f"{string(raw.FPDFAnnot_GetFormFieldName, field)}: {value}"
+        raw.FPDFPage_CloseAnnot(field)
 
 
 def _needs_password() -> HostError:

@@ -55,6 +55,9 @@ def test_a_very_long_result_is_read_back_in_pages(provider, port):
     provider.will(calls(use("mine")), calls(use("mine")), calls(*reads))
     pages = [call["result"] for call in port.chat("c", "Go", tools=MINE)["toolCalls"][2:]]
     assert pages[0].endswith("Continue with offset 40000.]")
+    provider.will(calls(use("read_earlier_result", id=2, find="LINE 700:")))
+    passages = port.chat("c", "Search it")["toolCalls"][0]["result"]
+    assert (passages.count("Line 700:"), len(passages) < 3000) == (4, True)
     assert "".join(page.partition("\n[")[0] for page in pages[:3]) == PAGE * 4
 
 
@@ -83,7 +86,7 @@ def test_any_of_500_tools_can_be_used_after_one_search(home, provider, start_hos
     assert (wanted in first.tools, wanted in found["result"], wanted in second.tools) == (False, True, True)
     assert used["result"] == "restore_inventory_webhook"
 
-    provider.will(calls(use("mcp_work_get_support_user"), use("find_tools", query="???")))
+    provider.will(calls(use("get_support_user"), use("find_tools", query="???")))
     direct, nothing = port.chat("c", "Call one by its name")["toolCalls"]
     assert (direct["result"], nothing["result"][:15]) == ("get_support_user", "No tool matches")
     assert {wanted, "mcp_work_get_support_user"} <= set(provider.requests[-1].tools)
@@ -117,6 +120,8 @@ TOOLS = {
         ("mcp_maps_route, list_issues", "route", 2),
         ("search", "search", 3),
         ("a restaurant", "search_places", 3),
+        ("add pull req", "createPullRequest", 1),
+        ("repo", "search", 2),
         ("驾车路线", "route", 1),
         ('"route" AND NOT (x*', "route", 2),
     ],

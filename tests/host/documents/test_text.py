@@ -164,3 +164,19 @@ def test_a_document_is_converted_once_until_it_changes():
         ["One", "One", "Two", "One"],
         [one, two],
     )
+
+
+def test_a_saved_page_is_not_decoded_by_an_outdated_declaration():
+    page = '<meta charset="gbk"><p>这个页面已经另存为别的编码了。'
+    assert [read(page.encode(encoding)) for encoding in ("utf-8", "utf-16")] == [page, page]
+
+
+def test_the_values_of_a_filled_pdf_form_are_included():
+    form = (
+        b"%PDF-1.4\n1 0 obj <</Type /Catalog /Pages 2 0 R /AcroForm <</Fields [4 0 R]>>>> endobj\n"
+        b"2 0 obj <</Type /Pages /Kids [3 0 R] /Count 1>> endobj\n"
+        b"3 0 obj <</Type /Page /Parent 2 0 R /MediaBox [0 0 200 200] /Annots [4 0 R]>> endobj\n"
+        b"4 0 obj <</Type /Annot /Subtype /Widget /FT /Tx /T (City) /V (Oslo) /Rect [9 9 99 29]>> endobj\n"
+        b"trailer <</Root 1 0 R>>"
+    )
+    assert read(form) == "[Form fields]\nCity: Oslo"
