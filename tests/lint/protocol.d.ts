@@ -1239,6 +1239,11 @@ declare namespace FromHost {
     type: "system_warning";
     warning: string;
   }
+  interface Omissions {
+    files?: Array<string>;
+    replay_from?: number;
+    prefix?: string;
+  }
   interface PageContent {
     title: string;
     url: string;
@@ -1295,6 +1300,7 @@ declare namespace FromHost {
     origin?: string;
     replay?: unknown;
     tokens?: number;
+    omissions?: FromHost.Omissions;
     keeps?: number;
     generated?: boolean;
     withdraws?: boolean;
@@ -1305,6 +1311,8 @@ declare namespace FromHost {
     cache_read?: number;
     cache_write?: number;
     above?: number;
+    output_image?: number;
+    minutes?: Array<number>;
   }
   interface Registration {
     id: string;

@@ -1,8 +1,12 @@
 """Describes models for display on the options page and the command line."""
 
+from typing import Any
+
+from msgspec import Struct
+
 from catagent.providers.credentials import key_from_variable
 from catagent.providers.profile import Profile
-from catagent.storage.models import ABILITIES, Facts, Model, ModelStore
+from catagent.storage.models import ABILITIES, Facts, Model, ModelStore, Rates
 
 
 def key_source(model: Model) -> str:
@@ -31,26 +35,47 @@ def price(facts: Facts) -> str:
     return f"${rates.input:g} in, ${rates.output:g} out per million tokens"
 
 
-def summarise(models: ModelStore) -> list[dict[str, object]]:
-    """Describe every model as a JSON object, the default model first."""
+class ModelDetails(Struct):
+    """A model as the options page shows it, and as `catagent model list --json` prints it."""
+
+    id: str
+    name: str
+    provider: str
+    model: str
+    url: str
+    contextWindow: int
+    maxTokens: int | None
+    abilities: list[str]
+    prices: tuple[Rates, ...]
+    key: str
+    headers: tuple[str, ...] | None
+    answered: bool
+    default: bool
+    summary: bool
+    chosen: Facts
+    body: dict[str, Any]
+
+
+def summarise(models: ModelStore) -> list[ModelDetails]:
+    """Describe every model, the default model first."""
     return [
-        {
-            "id": model.id,
-            "name": model.name or model.id,
-            "provider": model.provider,
-            "model": model.model,
-            "url": model.url,
-            "contextWindow": (profile := Profile(model)).window,
-            "maxTokens": model.max_tokens,
-            "abilities": abilities(profile),
-            "prices": profile.facts.prices,
-            "key": key_source(model),
-            "headers": model.header_names if model.headers_entry else None,
-            "answered": has_answered(model),
-            "default": index == 0,
-            "summary": model.id == models.chosen("summary"),
-            "chosen": model.chosen,
-            "body": model.extra_body,
-        }
+        ModelDetails(
+            id=model.id,
+            name=model.name or model.id,
+            provider=model.provider,
+            model=model.model,
+            url=model.url,
+            contextWindow=(profile := Profile(model)).window,
+            maxTokens=model.max_tokens,
+            abilities=abilities(profile),
+            prices=profile.facts.prices,
+            key=key_source(model),
+            headers=model.header_names if model.headers_entry else None,
+            answered=has_answered(model),
+            default=index == 0,
+            summary=model.id == models.chosen("summary"),
+            chosen=model.chosen,
+            body=model.extra_body,
+        )
         for index, model in enumerate(models.all())
     ]

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from catagent import limits
 from catagent.agent.context import RunContext
 from catagent.agent.model_client import ModelClient
-from catagent.agent.tokens import BYTES_PER_TOKEN
+from catagent.agent.tokens import text_tokens
 from catagent.errors import HostError
 from catagent.types.results import ResultFile, ResultWithFiles
 from catagent.util import filetypes, jsontext
@@ -57,7 +57,8 @@ async def extract(context: RunContext, text: str, args: ExtractOptions) -> dict[
     # Use the conversation's own model unless the user chose another, so the text goes nowhere new.
     model_id = context.app.models.chosen("summary") or context.conversation.settings.model
     profile = context.app.gateway.profile(model_id)
-    content = content.encode()[: int(profile.window * BYTES_PER_TOKEN * WINDOW_SHARE)].decode(errors="ignore")
+    if (tokens := text_tokens(content)) > profile.window * WINDOW_SHARE:
+        content = content[: int(len(content) * profile.window * WINDOW_SHARE / tokens)]
     answer = await ModelClient(context).ask_once(
         profile, f"<page>\n{content}\n</page>\n\n{INSTRUCTION}{args.prompt}"
     )

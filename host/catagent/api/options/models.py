@@ -5,17 +5,17 @@ import re
 import time
 from typing import TYPE_CHECKING, Any, Literal
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
 from catagent.agent.context import RunContext
 from catagent.agent.model_client import ModelClient
 from catagent.api.session import Context, IdParams
 from catagent.errors import HostError, invalid
 from catagent.providers.local.files import RECOMMENDED, TINY
-from catagent.providers.summary import price, summarise
+from catagent.providers.summary import ModelDetails, price, summarise
 from catagent.providers.vendors import VENDORS
 from catagent.storage.edits import changed_meanwhile
-from catagent.storage.models import ABILITIES, Ability, Facts, Model, Rates, Role
+from catagent.storage.models import ABILITIES, Ability, Model, Role
 from catagent.util.aio import load
 
 if TYPE_CHECKING:
@@ -38,27 +38,6 @@ class ChooseModelParams(IdParams):
 
 class LocalServerParams(Struct):
     provider: Literal["ollama", "lmstudio", "llamacpp"]
-
-
-class ModelDetails(Struct, forbid_unknown_fields=True):
-    """The fields of `summarise`, which `catagent model list --json` also prints."""
-
-    id: str
-    name: str
-    provider: str
-    model: str
-    url: str
-    contextWindow: int
-    maxTokens: int | None
-    abilities: list[str]
-    prices: list[Rates]
-    key: str
-    headers: list[str] | None
-    answered: bool
-    default: bool
-    summary: bool
-    chosen: Facts
-    body: dict[str, Any]
 
 
 class EmbeddedModels(Struct):
@@ -86,7 +65,7 @@ class ModelTestResult(Struct):
 
 async def describe(context: Context, params: Struct) -> ModelsOverview:
     return ModelsOverview(
-        convert(summarise(context.app.models), list[ModelDetails]),
+        summarise(context.app.models),
         {name: vendor.url for name, vendor in VENDORS.items()},
         ABILITIES,
         EmbeddedModels(RECOMMENDED, TINY),
