@@ -1,4 +1,5 @@
 import random
+import socket
 import sys
 
 import pytest
@@ -39,6 +40,15 @@ def pytest_ignore_collect(collection_path, config):
 def pytest_collection_modifyitems(config, items):
     for item in items if config.getoption("--thorough") else ():
         item.add_marker(pytest.mark.timeout(1800), append=False)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_real_searches():
+    """Send the keyless search engines to a proxy that refuses every connection, in child processes too."""
+    with socket.socket() as refusing, pytest.MonkeyPatch.context() as patch:
+        refusing.bind(("127.0.0.1", 0))
+        patch.setenv("DDGS_PROXY", f"http://127.0.0.1:{refusing.getsockname()[1]}")
+        yield
 
 
 @pytest.fixture

@@ -344,9 +344,9 @@ def test_mcp_servers_and_signing_in(keyring, start, home, provider):
     press(card(page, "web"), "Remove")
     expect(card(page, "web")).to_have_count(0)
     assert keyring.secrets() == []
-    page.get_by_label("Engine", exact=True).select_option("bing")
+    page.get_by_label("Engine", exact=True).select_option("baidu")
     press(page, "Save the engine")
-    eventually(lambda: home.run("search").stdout == "bing\n")
+    eventually(lambda: home.run("search").stdout == "baidu\n")
 
 
 def test_backups_and_a_host_that_is_down(home, launch, provider, tmp_path):

@@ -41,11 +41,9 @@ def plant(home, provider, server):
         home.run("mcp", "add", "near", "--env", f"API_KEY={VARIABLE}", "--", *mcp_server.COMMAND),
         home.run(
             "search",
-            "google",
+            "brave",
             "--url",
             f"{provider.origin}/find",
-            "--engine-id",
-            "e",
             "--key-stdin",
             stdin=SEARCH,
         ),

@@ -26,7 +26,7 @@ def install(home, provider):
     code = userscript("Kept é", "library", grants=[*ALL_GRANTS, "GM_setValue"], more=more)
     home.run("script", "add", serve(provider, "/kept.user.js", code), "--trust", "--budget", "9000000")
     home.run("mcp", "import", "-", stdin='{"kept": {"url": "https://example.invalid/mcp", "disabled": true}}')
-    home.run("search", "bing")
+    home.run("search", "baidu")
     owner = home.json("script", "list")[0]["id"]
     App(home.data).permissions.put(
         Permission(owner, "site", "https://example.invalid", True, 2, "read your tabs")

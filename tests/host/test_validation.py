@@ -50,7 +50,7 @@ def test_a_script_is_told_which_argument_is_wrong(method, params, cause):
             "The title must have at most 512 characters.",
         ),
         ("setup.usage", {"days": 0}, "days", "The days must be at least 1."),
-        ("setup.chooseSearch", {"engineId": 1}, "engineId", "The engine id must be a string or null."),
+        ("setup.chooseSearch", {"url": 1}, "url", "The url must be a string or null."),
         ("scripts.add", {}, "url", "The url is required."),
     ],
 )

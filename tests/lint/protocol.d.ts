@@ -183,7 +183,7 @@ interface HostMethods {
   };
   "mcp.paste": {
     params: ToHost.PasteServersParams;
-    result: null;
+    result: Array<string>;
     event: never;
   };
   "mcp.remove": {
@@ -884,9 +884,8 @@ declare namespace ToHost {
     tabId?: number | null;
   }
   interface SearchEngineParams {
-    engine?: "baidu" | "bing" | "duckduckgo" | "google" | null;
+    engine?: "baidu" | "brave" | "duckduckgo" | "none" | "searxng" | "tavily" | null;
     url?: string | null;
-    engineId?: string | null;
     key?: string;
     shown?: [string, string] | null;
     accepted?: Array<string>;
@@ -1369,9 +1368,8 @@ declare namespace FromHost {
     names: Record<string, string>;
   }
   interface SearchSettings {
-    engine: "baidu" | "bing" | "duckduckgo" | "google";
+    engine: "baidu" | "brave" | "duckduckgo" | "none" | "searxng" | "tavily";
     url: string;
-    engineId: string;
     hasKey: boolean;
   }
   interface Section {

@@ -137,31 +137,49 @@ function serverCard(server, redraw) {
  * @param {FromHost.SearchSettings} settings
  * @param {() => Promise<unknown>} saved
  */
-function searchForm({ engine, url, engineId, hasKey }, saved) {
+function searchForm({ engine, url, hasKey }, saved) {
   /** @type {[string, string][]} */
   const engines = [
     ["duckduckgo", "DuckDuckGo"],
-    ["bing", "Bing"],
     ["baidu", "Baidu"],
-    ["google", "Google Custom Search"],
+    ["searxng", "SearXNG"],
+    ["brave", "Brave"],
+    ["tavily", "Tavily"],
+    ["none", "None (web search is off)"],
   ];
+  const removed = "Web search is off until you choose an engine. Bing and Google are no longer offered.";
   return form(
     [
-      { name: "engine", label: "Engine", choices: engines, value: engine },
-      { name: "engineId", label: "Google's engine id", value: engineId, advanced: true },
+      {
+        name: "engine",
+        label: "Engine",
+        choices: engines,
+        value: engine,
+        hint: engine === "none" ? removed : "",
+      },
       {
         name: "key",
-        label: "Google's API key",
+        label: "API key",
         type: "password",
-        hint: hasKey ? "A key is saved. Leave this empty to keep it." : "",
-        advanced: true,
+        hint: hasKey ? "A key is saved. Leave this empty to keep it." : "Only Brave and Tavily need one.",
       },
-      { name: "url", label: "Address of a mirror", value: url, advanced: true },
+      {
+        name: "url",
+        label: "Address",
+        value: url,
+        hint: "The address of your SearXNG server. For other engines, leave it empty unless you use a mirror.",
+      },
     ],
     "Save the engine",
     (_, edited) => callConfirmed("setup.chooseSearch", { ...edited, shown: [engine, url] }).then(saved),
   );
 }
+
+/**
+ * Why servers were left out of the latest import. It is shown once, when the page has been redrawn.
+ * @type {HTMLElement[]}
+ */
+const skippedNotes = [];
 
 /** @type {import("./main.js").Section} */
 export async function servers({ signal, redraw }) {
@@ -177,9 +195,22 @@ export async function servers({ signal, redraw }) {
     fill(searching, searchForm(current, searchSaved), make("p", { role: "status" }, "Saved."));
   }
   const pasting = form(
-    [{ name: "text", label: "Or paste mcpServers JSON", type: "lines" }],
+    [
+      {
+        name: "text",
+        label: "Or paste mcpServers JSON",
+        type: "lines",
+        hint: "The MCP settings of VS Code, Cursor, Claude or Windsurf.",
+      },
+    ],
     "Add them",
-    ({ text }) => callConfirmed("mcp.paste", { text }).then(redraw),
+    async ({ text }) => {
+      const reasons = await callConfirmed("mcp.paste", { text });
+      const notes = reasons.flatMap((reason) => problemText(`Skipped ${reason}`) ?? []);
+      skippedNotes.push(...notes);
+      await redraw();
+      notes[0]?.scrollIntoView({ block: "center" });
+    },
   );
   return page(
     "MCP and search",
@@ -187,7 +218,7 @@ export async function servers({ signal, redraw }) {
       "Every saved conversation can use the tools of these servers. You are asked the first time a script uses a server.",
     ),
     cards.map(({ element }) => element),
-    card(cardHeader("Add a server"), serverForm(undefined, redraw), pasting),
+    card(cardHeader("Add a server"), serverForm(undefined, redraw), pasting, skippedNotes.splice(0)),
     card(cardHeader("Web search"), searching),
   );
 }

@@ -30,7 +30,7 @@ from catagent.storage.workspace import COMMON, FOLDER_NAME
 from catagent.userscripts.describe import describe
 from catagent.userscripts.header import stored_header
 from catagent.util import jsontext
-from catagent.web.search import Choice
+from catagent.web.search import NO_ENGINE, Choice
 
 NO_SECRETS = (
     "A backup contains no API keys, secret settings, MCP headers or MCP sign-ins. "
@@ -303,7 +303,7 @@ def _budget(budget: UnattendedBudget) -> PreviewEntry:
 
 
 def _search(choice: Choice) -> PreviewEntry:
-    details = [f"Engine id: {choice.engine_id}"] if choice.engine_id else []
+    details = [NO_ENGINE] if choice.engine == "none" else []
     warnings = [f"Your searches will be sent to {choice.url}."] if choice.url else []
     return PreviewEntry(f"Search engine: {choice.engine}", details, warnings)
 

@@ -32,7 +32,7 @@ def mcp() -> None:
 _server_options = option_group(
     click.argument("name"),
     click.argument("command", metavar="[-- COMMAND...]", nargs=-1),
-    click.option("--url", default="", help="The address of a Streamable HTTP server."),
+    click.option("--url", default="", help="The address of a remote server."),
     click.option(
         "--cwd", metavar="FOLDER", help="The command's working folder. The default is your home folder."
     ),
@@ -85,16 +85,21 @@ async def edit(app: App, /, name: str, rename: str | None, yes: bool, **options:
 async def import_json(app: App, file: str, yes: bool) -> None:
     """Import servers from another program's JSON file.
 
-    The file usually has an "mcpServers" section. Give - as FILE to read standard input.
+    It reads the settings of VS Code, Cursor, Claude and Windsurf. Give - as FILE to read standard input.
     """
-    from catagent.mcp.config import project_folder, read_pasted
+    from catagent.mcp.importing import project_folder, read_settings
 
     with click.open_file(file, "rb") as stream:
         text = filetypes.read_text(stream.read())
-    forms = read_pasted(text, None if file == "-" else project_folder(Path(file)))
-    for server in await confirmed(
-        partial(app.servers.import_all, forms, os.environ.get("PATH", "")), yes=yes
-    ):
+    imported = read_settings(text, None if file == "-" else project_folder(Path(file)))
+    saved, skipped = await confirmed(
+        partial(app.servers.import_all, imported, os.environ.get("PATH", "")), yes=yes
+    )
+    for reason in skipped:
+        say(f"Warning: skipped {reason}")
+    for server in saved:
+        if server.variables:
+            say(f'"{server.name}" uses {", ".join(server.variables)} from this shell, saved in the keyring.')
         await _check_and_report(app, server)
 
 

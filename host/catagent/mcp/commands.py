@@ -6,9 +6,11 @@ import os
 import re
 import shutil
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from catagent.errors import HostError
+from catagent.mcp.variables import fill_in
 
 SHELL_SECONDS = 5
 _COMMON_FOLDERS = (".local/bin", ".cargo/bin", "/opt/homebrew/bin", "/usr/local/bin")
@@ -22,7 +24,9 @@ _WATCHDOG_SCRIPT = (
 )
 
 
-async def locate(command: tuple[str, ...], path: str, cwd: Path) -> tuple[list[str], str]:
+async def locate(
+    command: tuple[str, ...], path: str, cwd: Path, variables: Mapping[str, str] = {}
+) -> tuple[list[str], str]:
     """Return the command line to run, and a PATH on which the command can find its interpreter."""
     folders = [
         path,
@@ -32,12 +36,12 @@ async def locate(command: tuple[str, ...], path: str, cwd: Path) -> tuple[list[s
     if not path:
         folders.insert(0, await _login_shell_path())
     path = os.pathsep.join(filter(None, folders))
-    is_bare_name = Path(command[0]).name == command[0]
-    found = shutil.which(command[0] if is_bare_name else str(cwd / command[0]), path=path)
+    program, *arguments = (fill_in(word, variables) for word in command)
+    found = shutil.which(program if Path(program).name == program else str(cwd / program), path=path)
     if not found:
         raise HostError("not_found", f'Command "{command[0]}" not found. Install it, or give its full path.')
     watchdog = [] if sys.platform == "win32" else ["/bin/sh", "-c", _WATCHDOG_SCRIPT, "sh"]
-    return [*watchdog, found, *command[1:]], os.pathsep.join([path, str(Path(found).parent)])
+    return [*watchdog, found, *arguments], os.pathsep.join([path, str(Path(found).parent)])
 
 
 async def _login_shell_path() -> str:

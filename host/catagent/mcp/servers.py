@@ -4,20 +4,20 @@ import asyncio
 import contextlib
 import contextvars
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from catagent.errors import HostError
+from catagent.errors import HostError, invalid
 from catagent.mcp.edits import Edit, plan_edit, plan_import
 from catagent.mcp.stderr import log_file
 from catagent.net.browser import Browser
 from catagent.storage.edits import Accepted, require_accepted
 from catagent.storage.secrets import Secrets
-from catagent.storage.servers import Server, ServerStore
+from catagent.storage.servers import Server, ServerStore, ServerTool
 from catagent.types.results import ResultWithFiles
 from catagent.util import jsontext, now
 from catagent.util.aio import load
@@ -25,6 +25,7 @@ from catagent.util.aio import load
 if TYPE_CHECKING:
     from catagent.mcp.config import ServerConfig
     from catagent.mcp.connection import Connection
+    from catagent.mcp.importing import Imported
 
 RETRY_MILLISECONDS = 5 * 60_000
 REFRESH_MILLISECONDS = 24 * 3600_000
@@ -84,14 +85,38 @@ class Servers:
     ) -> Server:
         """Add a server, or apply the form's fields to the existing server with this id or name."""
         old = self.store.named(server_id) or self.store.named(form.name)
-        (server,) = await self._apply([plan_edit(self.store, old, form, path, server_id)], accepted)
-        return server
+        edit = plan_edit(self.store, old, form, path, server_id)
+        require_accepted(edit.losses, accepted)
+        return await self._apply(edit)
 
     async def import_all(
-        self, forms: Sequence["ServerConfig"], path: str, accepted: Accepted
-    ) -> list[Server]:
-        """Import servers from another program's settings. If one fails, none is saved."""
-        return await self._apply([plan_import(self.store, form, path) for form in forms], accepted)
+        self, imported: "Imported", path: str, accepted: Accepted
+    ) -> tuple[list[Server], list[str]]:
+        """Import servers from another program's settings, unless none of them can be saved.
+
+        Returns the saved servers, and the name of each of the others with the reason why it was skipped.
+        """
+        edits, saved, skipped = [], [], list(imported.skipped)
+
+        @contextlib.contextmanager
+        def skip_on_error(name: str) -> Iterator[None]:
+            try:
+                yield
+            except HostError as error:
+                skipped.append(f"{name}: {error.message}")
+
+        for form in imported.configs:
+            with skip_on_error(form.name):
+                old = self.store.named(form.name)
+                variables = await self._saved_secrets(old) if old and old.destination_variables else {}
+                edits.append(plan_import(self.store, form, path, variables))
+        require_accepted([loss for edit in edits for loss in edit.losses], accepted)
+        for edit in edits:
+            with skip_on_error(edit.new.name):
+                saved.append(await self._apply(edit))
+        if not saved:
+            raise invalid("\n".join(skipped))
+        return saved, skipped
 
     def switch(self, server: Server, *, enabled: bool) -> None:
         def edit(current: Server) -> Server:
@@ -112,6 +137,8 @@ class Servers:
         await self._secrets.discard(unused)
 
     async def sign_in(self, server: Server) -> None:
+        if server.destination_variables:  # A sign-in passes the URL on to the browser and the database.
+            raise invalid(f"To sign in, first replace {server.destination_variables[0]} in the server's URL.")
         await load("catagent.mcp.connection")
         from mcp.client.oauth import OAuthError, OAuthUnavailableError
 
@@ -199,6 +226,9 @@ class Servers:
                 lambda s: replace(edit(s), checktime=now()) if s.updatetime == server.updatetime else s,
             )
 
+        def record_tools(tools: tuple[ServerTool, ...]) -> None:
+            record(lambda s: replace(s.with_tools(tools), problem=""))
+
         try:
             saved = await self._secrets.get(server.secret_entry) if server.secret_entry else "{}"
             if saved is None:
@@ -206,18 +236,24 @@ class Servers:
                     "auth",
                     "The OS keyring no longer has the server's headers or variables. Enter them again.",
                 )
+            secrets = json.loads(saved)
+            if missing := [name for name in server.destination_variables if name not in secrets]:
+                raise HostError(
+                    "auth",
+                    f"No value is saved for {', '.join(missing)}. "
+                    "Import the server again, or replace each placeholder with its value.",
+                )
             connection = self._connections.get(server.id)
             if not connection or connection.ended.is_set() or connection.version != server.updatetime:
                 self.drop_outdated()
                 auth = create_auth(self.store, self._secrets, server) if server.signed_in else None
                 connection = self._connections[server.id] = Connection(
-                    server, json.loads(saved), auth, self._data_folder
+                    server, secrets, auth, self._data_folder, record_tools
                 )
                 relist = True
             await connection.ready()
             if relist:
-                tools = await connection.tools()
-                record(lambda s: replace(s.with_tools(tools), problem=""))
+                await connection.list_tools()
         except (HostError, SessionExpiredError) as cause:
             error = (
                 cause
@@ -230,23 +266,30 @@ class Servers:
             raise error from None
         return connection
 
-    async def _apply(self, edits: Sequence[Edit], accepted: Accepted) -> list[Server]:
-        require_accepted([loss for edit in edits for loss in edit.losses], accepted)
-        changes = []
+    async def _apply(self, edit: Edit) -> Server:
         async with self._secrets.adding() as add:
-            for edit in edits:
-                new = edit.new
-                if (values := await self._new_secrets(edit)) is not None:
-                    entry = await add(f"mcp {new.name}", jsontext.encode(values)) if values else ""
-                    new = replace(new, secret_entry=entry, secret_names=tuple(values))
-                changes.append((edit.old, new))
-            unused = self.store.save(changes)
+            new = await self._with_new_secrets(edit, add)
+            unused = self.store.save([(edit.old, new)])
         await self._secrets.discard(unused)
-        return [new for _, new in changes]
+        return new
 
-    async def _new_secrets(self, edit: Edit) -> dict[str, str] | None:
-        """Return the server's headers or variables after the edit, or None if they do not change."""
-        if not edit.added and edit.kept == edit.new.secret_names:
-            return None
-        saved = json.loads(await self._secrets.get(edit.new.secret_entry) or "{}") if edit.kept else {}
-        return {name: value for name, value in saved.items() if name in edit.kept} | edit.added
+    async def _with_new_secrets(self, edit: Edit, add: Callable[[str, str], Awaitable[str]]) -> Server:
+        """Store the headers or `env`, and the values of placeholders, if the edit changes them."""
+        new = edit.new
+        moved = edit.old is not None and edit.old.destination != new.destination
+        if not (edit.added or edit.variables or moved) and edit.kept == new.secret_names:
+            return new
+        keeps_any = not moved and (edit.kept or new.destination_variables)
+        saved = await self._saved_secrets(new) if keeps_any else {}
+        pairs = {name: value for name, value in saved.items() if name in edit.kept} | edit.added
+        used = " ".join([*new.destination_variables, *pairs.values()])
+        variables = tuple(name for name in new.variables if name in used)
+        values = pairs | {
+            name: value for name, value in (saved | edit.variables).items() if name in variables
+        }
+        entry = await add(f"mcp {new.name}", jsontext.encode(values)) if values else ""
+        return replace(new, secret_entry=entry, secret_names=tuple(pairs), variables=variables)
+
+    async def _saved_secrets(self, server: Server) -> dict[str, str]:
+        saved = await self._secrets.get(server.secret_entry) if server.secret_entry else None
+        return dict(json.loads(saved or "{}"))

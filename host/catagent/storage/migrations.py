@@ -171,5 +171,14 @@ MIGRATIONS: list[tuple[str, ...]] = [
             SELECT id FROM models
             WHERE ifnull(json_type(body, '$.chosen.prices'), json_type(body, '$.found.prices')) NOT NULL
         )""",
+        # Google and Bing are no longer offered. Search stays off until the user has chosen another engine.
+        """INSERT OR IGNORE INTO unused_secrets
+            SELECT json_extract(body, '$.key_entry') FROM preferences
+            WHERE name = 'search' AND json_valid(body)
+                AND json_extract(body, '$.engine') IN ('google', 'bing')
+                AND json_extract(body, '$.key_entry') != ''""",
+        """UPDATE preferences SET body = '{"engine":"none"}'
+            WHERE name = 'search' AND json_valid(body)
+                AND json_extract(body, '$.engine') IN ('google', 'bing')""",
     ),
 ]

@@ -50,11 +50,24 @@ class Server(Struct, frozen=True):
     """The folder that a local server starts in. Empty for the home folder."""
     new_tools_off: bool = False
     """Whether tools missing from `modes` are off. Set if an imported config listed the allowed tools."""
+    sse: bool = False
+    """Whether imported settings said that the server uses the older SSE transport, so it is tried first."""
+    variables: tuple[str, ...] = ()
+    """The placeholders, such as "${TOKEN}", that stand for values which an import took from the environment.
+
+    The URL, command, folder, headers and `env` keep the placeholders. The values are in the keyring entry.
+    """
+    variables_id: str = ""
+    """A random id that changes with the values of the placeholders in the URL, command or folder."""
 
     @property
     def destination(self) -> tuple[object, ...]:
         """The URL or program that receives the server's secrets, and that its permissions apply to."""
-        return self.url.rstrip("/"), self.command, self.cwd
+        return self.url.rstrip("/"), self.command, self.cwd, self.variables_id
+
+    @property
+    def destination_variables(self) -> list[str]:
+        return [name for name in self.variables if name in " ".join([self.url, *self.command, self.cwd])]
 
     def with_tools(self, tools: tuple[ServerTool, ...]) -> "Server":
         unlisted = {tool.name: "off" for tool in tools} if self.new_tools_off else {}

@@ -14,7 +14,7 @@ from catagent.app import App
 from catagent.backup import own
 from catagent.backup.reading import plan_import
 from catagent.errors import HostError
-from catagent.mcp.config import read_pasted
+from catagent.mcp.importing import read_settings
 from catagent.skills import sources
 from catagent.skills.package import assemble
 from catagent.storage.workspace import Workspace, clean_path
@@ -144,7 +144,7 @@ def test_damaged_schedules_and_server_lists_are_refused_or_usable(crontab, serve
     with fuzz.refusable():
         assert next_time(crontab, 10**12, 10**12 - 1) > 10**12
     with fuzz.refusable():
-        assert all(form.name for form in read_pasted(json.dumps(servers)))
+        assert all(form.name for form in read_settings(json.dumps(servers)).configs)
 
 
 def plan_of(app, data, apply=False):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from catagent.mcp.config import project_folder, read_pasted
+from catagent.mcp.importing import project_folder, read_settings
 from catagent.util.redaction import redact
 from support import mcp_server
 from support.home import closed_port_url
@@ -128,13 +128,13 @@ def test_an_imported_server_starts_in_its_project_with_only_the_allowed_tools(ho
     ],
 )
 def test_unsupported_settings_are_reported(entry, reason):
-    (form,) = read_pasted(json.dumps({"s": {"command": "npx", **entry}}))
+    (form,) = read_settings(json.dumps({"s": {"command": "npx", **entry}})).configs
     assert reason in form.problem
 
 
 def test_other_programs_field_names_are_understood():
     entry = {"command": ["npx", "@a/b", "~/x"], "tools": ["*"], "disabledTools": ["a"], "autoApprove": ["b"]}
-    (form,) = read_pasted(json.dumps({"mcpServers": {"s": entry}, "mcp": {"excluded": ["s"]}}))
+    (form,) = read_settings(json.dumps({"mcpServers": {"s": entry}, "mcp": {"excluded": ["s"]}})).configs
     assert (form.args, form.only_tools, form.tools_off) == (["@a/b", f"{Path.home()}/x"], None, ["a"])
     assert (form.disabled, form.problem, form.cwd) == (True, "", "")
     assert project_folder(Path.home() / ".cursor" / "mcp.json") is None

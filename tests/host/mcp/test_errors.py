@@ -87,5 +87,5 @@ def test_search_errors_do_not_quote_the_library(untrusted_url):
         (closed_port_url(), "no connection"),
     ):
         with pytest.raises(HostError, match=cause) as caught:
-            engines.search("bing", url, "query")
+            engines.search("duckduckgo", url, "query")
         assert "Error" not in caught.value.message

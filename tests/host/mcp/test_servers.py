@@ -6,7 +6,7 @@ from msgspec import Raw
 
 from catagent.errors import HostError
 from catagent.mcp import commands
-from catagent.mcp.config import read_pasted
+from catagent.mcp.importing import read_settings
 from catagent.storage import secrets
 from catagent.storage.database import Database
 from catagent.storage.servers import Server, ServerTool
@@ -26,7 +26,7 @@ ENTRY = '"files": {"command": "npx", "args": ["-y", 1], "env": {"PORT": 80}}'
     ],
 )
 def test_pasted_json_as_people_copy_it(text):
-    (form,) = read_pasted(text)
+    (form,) = read_settings(text).configs
     assert (form.name, form.command, form.args, form.env) == ("files", "npx", ["-y", "1"], {"PORT": "80"})
 
 
@@ -35,14 +35,17 @@ def test_pasted_json_as_people_copy_it(text):
     [
         ('{"a": }', "line 1 column 7"),
         ("[]", "lists no servers"),
-        ('{"a": {}}', "a: Give either"),
-        ('{"a": {"url": "http://127.0.0.1/sse", "type": "sse"}}', "SSE"),
-        ('{"a": {"command": "x", "args": "my-key"}}', 'a: "args" must be a list.$'),
+        ('{"a": {}}', "lists no servers"),
+        (" ", "is empty"),
     ],
 )
 def test_bad_json_is_refused_with_the_cause(text, cause):
     with pytest.raises(HostError, match=cause):
-        read_pasted(text)
+        read_settings(text)
+
+
+def test_a_bad_entry_is_skipped_without_quoting_it():
+    assert read_settings('{"a": {"command": "x", "args": "my-key"}}').skipped == ['a: "args" must be a list.']
 
 
 def test_tool_names_fit_and_never_clash():

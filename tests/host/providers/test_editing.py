@@ -117,13 +117,13 @@ def test_the_command_line_keeps_omitted_settings_and_asks_before_deleting(home, 
     assert "Examples" in home.run("model", "add").stdout
 
 
-def test_the_google_key_is_never_sent_to_a_new_address(keyring, page, provider):
-    page.call("setup.chooseSearch", engine="google", engineId="one", url=provider.url, key="search-key")
-    page.call("setup.chooseSearch", engineId="two")
+def test_a_search_key_is_never_sent_to_a_new_address(keyring, page, provider):
+    page.call("setup.chooseSearch", engine="brave", url=provider.url, key="search-key")
+    page.call("setup.chooseSearch", engine="brave")
     with pytest.raises(CallError, match="never sent to another address"):
         page.call("setup.chooseSearch", url=closed_port_url())
-    losses = losses_of(lambda: page.call("setup.chooseSearch", engine="bing"))
+    losses = losses_of(lambda: page.call("setup.chooseSearch", engine="baidu"))
     assert (len(losses), keyring.secrets()) == (2, ["search-key"])
-    page.call("setup.chooseSearch", engine="bing", accepted=losses)
-    assert page.call("setup.search") == {"engine": "bing", "url": "", "engineId": "two", "hasKey": False}
+    page.call("setup.chooseSearch", engine="baidu", accepted=losses)
+    assert page.call("setup.search") == {"engine": "baidu", "url": "", "hasKey": False}
     assert keyring.secrets() == []

@@ -22,7 +22,7 @@ def test_without_a_keyring_saves_change_nothing_and_removals_are_finished_later(
     page.call("models.save", fields=model, new=True)
     page.call("mcp.paste", text='{"s": {"command": "x", "env": {"A": "two"}, "disabled": true}}')
     page.call("skills.configure", name="github-issues", changes={"TOKEN": "three"})
-    page.call("setup.chooseSearch", engine="google", engineId="e", key="four")
+    page.call("setup.chooseSearch", engine="brave", key="four")
     before, stored_secrets = settings(page), sorted(keyring.secrets())
     server_id = before[1][0]["id"]
 
@@ -33,7 +33,7 @@ def test_without_a_keyring_saves_change_nothing_and_removals_are_finished_later(
         "models.save": {"fields": {"id": "m", "key": "new", "price": "1/2"}},
         "mcp.save": {"id": server_id, "name": "t", "secrets": "B=new"},
         "skills.configure": {"name": "github-issues", "changes": {"TOKEN": "new"}},
-        "setup.chooseSearch": {"engineId": "f", "key": "new"},
+        "setup.chooseSearch": {"key": "new"},
     }.items():
         with pytest.raises(CallError, match="No OS keyring") as caught:
             page.call(method, **params)
@@ -43,7 +43,7 @@ def test_without_a_keyring_saves_change_nothing_and_removals_are_finished_later(
     assert "will be deleted when" in home.run("model", "remove", "m").stderr
     page.call("mcp.remove", id=server_id)
     page.call("skills.configure", name="github-issues", changes={"TOKEN": None})
-    home.run("search", "bing", "--yes")
+    home.run("search", "baidu", "--yes")
     assert sorted(keyring.secrets()) == stored_secrets
 
     home.env = working

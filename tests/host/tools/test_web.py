@@ -13,7 +13,6 @@ HTML = "text/html; charset=utf-8"
 RUSSIAN = "Съешь же ещё этих мягких французских булок, да выпей чаю. " * 9
 RESULT_PAGES = {
     "duckduckgo": '<div class="links_main result__body"><h2><a>Shop</a></h2><a href="URL">We sell tea</a></div>',
-    "bing": '<li class="b_algo"><h2><a href="URL">Shop</a></h2><p>We sell tea</p></li>',
     "baidu": '<div id="content_left"><div class="result c-container" mu="URL"><h3><a>Shop</a></h3><span>We sell tea</span></div></div>',
 }
 
@@ -113,16 +112,18 @@ def test_each_search_engine_that_needs_no_key(own_script, home, provider):
     assert "refused" in own_script.results(provider, use("web_search", query="tea"))[0]["error"]
 
 
-def test_google_gets_its_key_which_is_deleted_when_another_engine_is_chosen(
+def test_brave_gets_its_key_which_is_deleted_when_another_engine_is_chosen(
     keyring, own_script, home, provider
 ):
     url = f"{provider.origin}/search"
-    home.run("search", "google", "--url", url, "--engine-id", "cx1", "--key-stdin", stdin="search-key\n")
+    home.run("search", "brave", "--url", url, "--key-stdin", stdin="search-key\n")
     provider.pages["/search?*"] = json_page(
-        {"items": [{"title": "Shop", "link": provider.origin, "snippet": "We sell tea"}]}
+        {
+            "type": "search",
+            "web": {"results": [{"title": "Shop", "url": provider.origin, "description": "We sell tea"}]},
+        }
     )
     assert own_script.results(provider, use("web_search", query="tea")) == shop(provider)
-    sent = provider.visits[-1]
-    assert (sent.path, sent.headers["x-goog-api-key"]) == ("/search?cx=cx1&q=tea", "search-key")
+    assert provider.visits[-1].headers["x-subscription-token"] == "search-key"
     home.run("search", "duckduckgo", "--yes")
     assert keyring.secrets() == []

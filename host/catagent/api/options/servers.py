@@ -40,7 +40,6 @@ class PasteServersParams(Struct):
 class SearchEngineParams(Struct):
     engine: Engine | None = None
     url: str | None = None
-    engineId: str | None = None
     key: str = ""
     shown: tuple[str, str] | None = None
     """The engine and mirror URL that the form showed when it was opened."""
@@ -83,12 +82,14 @@ async def save(context: Context, params: SaveServerParams) -> None:
         await _check_quietly(context, server)
 
 
-async def paste(context: Context, params: PasteServersParams) -> None:
-    await load("catagent.mcp.config")
-    from catagent.mcp.config import read_pasted
+async def paste(context: Context, params: PasteServersParams) -> list[str]:
+    """Returns the name of each server that was skipped, with the reason."""
+    await load("catagent.mcp.importing")
+    from catagent.mcp.importing import read_settings
 
-    await context.app.servers.import_all(read_pasted(params.text), "", params.accepted)
+    _, skipped = await context.app.servers.import_all(read_settings(params.text), "", params.accepted)
     context.app.servers.refresh_due()
+    return skipped
 
 
 async def test(context: Context, params: IdParams) -> ServerTestResult:
@@ -124,7 +125,7 @@ async def choose_search(context: Context, params: SearchEngineParams) -> None:
     search = context.app.search
     if (params.key or params.url) and params.shown not in (None, (search.choice.engine, search.choice.url)):
         raise changed_meanwhile("The search engine")
-    await search.choose(params.engine, params.url, params.engineId, params.key, params.accepted)
+    await search.choose(params.engine, params.url, params.key, params.accepted)
 
 
 async def _check_quietly(context: Context, server: Server) -> None:

@@ -42,7 +42,6 @@ class UsageReport(Struct):
 class SearchSettings(Struct):
     engine: Engine
     url: str
-    engineId: str
     hasKey: bool
 
 
@@ -77,7 +76,7 @@ async def usage(context: Context, params: UsageParams) -> UsageReport:
 
 async def search_choice(context: Context, params: Struct) -> SearchSettings:
     choice = context.app.search.choice
-    return SearchSettings(choice.engine, choice.url, choice.engine_id, bool(choice.key_entry))
+    return SearchSettings(choice.engine, choice.url, bool(choice.key_entry))
 
 
 async def export(context: Context, params: Struct) -> bytes:
