@@ -61,7 +61,6 @@ def searchable(by_server: Mapping[str, Sequence[Tool]]) -> ToolGroup:
         [define_tool("find_tools", description, Query, partial(_find, tools))],
         current_tools=loaded,
         find_unlisted=lambda context, name: callable_tools.get(name) or by_short_name.get(name),
-        by_default=True,
     )
 
 

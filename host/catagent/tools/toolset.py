@@ -34,16 +34,36 @@ def build_toolset(context: RunContext, script_tools: Sequence[Tool] = ()) -> Too
         )
 
     if from_servers.all:
-        few = len(from_servers.all) <= MOST_LISTED_MCP_TOOLS and from_servers.size <= MOST_LISTED_MCP_BYTES
-        if few and _fit(context, from_servers.all):
-            groups.insert(0, ToolGroup("mcp", from_servers.all, by_default=True))
-        elif _fit(context, from_servers.on_demand.tools):
-            groups.insert(0, from_servers.on_demand)
-        else:
-            groups.insert(0, ToolGroup("mcp", warning=TOO_MANY))
+        groups.insert(0, _following_changes(_mcp_group(context)))
     return Toolset(
         [ToolGroup("built-in", built_in if _fit(context, built_in) else (), by_default=True), *groups]
     )
+
+
+def _mcp_group(context: RunContext) -> ToolGroup:
+    tools = mcp_tools(context.app)
+    if (
+        len(tools.all) <= MOST_LISTED_MCP_TOOLS
+        and tools.size <= MOST_LISTED_MCP_BYTES
+        and _fit(context, tools.all)
+    ):
+        return ToolGroup("mcp", tools.all)
+    return tools.on_demand if _fit(context, tools.on_demand.tools) else ToolGroup("mcp", warning=TOO_MANY)
+
+
+def _following_changes(first: ToolGroup) -> ToolGroup:
+    """Look the tools up for each round, because calling one tool can make a server add others."""
+
+    def current(context: RunContext) -> list[Tool]:
+        group = _mcp_group(context)
+        return [*group.tools, *group.current_tools(context)]
+
+    def find_unlisted(context: RunContext, name: str) -> Tool | None:
+        # A tool that was switched off during the turn is still found, and then says so itself.
+        earlier = (tool for tool in first.tools if tool.spec.name == name)
+        return _mcp_group(context).find_unlisted(context, name) or next(earlier, None)
+
+    return ToolGroup("mcp", current_tools=current, find_unlisted=find_unlisted, warning=first.warning)
 
 
 def _fit(context: RunContext, tools: Sequence[Tool]) -> bool:

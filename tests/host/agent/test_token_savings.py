@@ -11,7 +11,7 @@ from catagent.agent.tools import Tool
 from catagent.tools.tool_search import _rank
 from catagent.types.history import History
 from catagent.types.messages import Message, Private, ToolCall, ToolSpec
-from support import many_tools
+from support import changing_mcp_server, many_tools
 from support.furnished import furnish
 from support.provider import calls, text, use
 from support.wires import ANSWERS, check_history
@@ -98,6 +98,16 @@ def test_any_of_500_tools_can_be_used_after_one_search(home, provider, start_hos
     port.call("conversation.create", id="named", builtinTools=[wanted])
     port.chat("named", "hi")
     assert provider.requests[-1].tools == [wanted]
+
+
+def test_a_tool_that_a_server_adds_can_be_used_in_the_same_turn(home, provider, start_host):
+    script = furnish(home, provider, "--trust")
+    home.run("mcp", "add", "safe", "--", *changing_mcp_server.COMMAND)
+    port = start_host().open(script)
+    port.call("conversation.create", id="c")
+    provider.will(calls(use("mcp_safe_unlock")), calls(use("mcp_safe_unlocked")))
+    assert [call["result"] for call in port.chat("c", "hi")["toolCalls"]] == ["Done", "Inside"]
+    assert ["mcp_safe_unlocked" in request.tools for request in provider.requests] == [False, True, True]
 
 
 TOOLS = {
