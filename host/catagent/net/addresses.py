@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from catagent.errors import invalid
@@ -41,6 +42,14 @@ def is_address(host: str) -> bool:
 def is_loopback(host: str) -> bool:
     address = _parse_ip(host)
     return address.is_loopback if address else host == "localhost" or host.endswith(".localhost")
+
+
+def proxy_for(proxies: Mapping[str, str], scheme: str, host: str) -> str | None:
+    """Choose among the system's proxies. A loopback address never uses one."""
+    import urllib.request  # This would slow down the host's start.
+
+    proxy = proxies.get(scheme) or proxies.get("all")
+    return proxy if proxy and not (is_loopback(host) or urllib.request.proxy_bypass(host)) else None
 
 
 def is_public_address(host: str) -> bool:

@@ -14,7 +14,7 @@ from httpx_aiohttp import AiohttpTransport
 
 from catagent import __version__, limits
 from catagent.errors import HostError
-from catagent.net.addresses import is_loopback, is_public_address
+from catagent.net.addresses import is_public_address, proxy_for
 
 PROXY_ERRORS = (
     aiohttp.ClientProxyConnectionError,
@@ -64,9 +64,7 @@ class Routes(httpx.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         # An unread body, as after a redirect, would be sent chunked even if it is empty.
         await request.aread()
-        proxy = self._proxies.get(request.url.scheme) or self._proxies.get("all")
-        if proxy and (is_loopback(request.url.host) or urllib.request.proxy_bypass(request.url.host)):
-            proxy = None
+        proxy = proxy_for(self._proxies, request.url.scheme, request.url.host)
         if proxy not in self._transports:
             self._transports[proxy] = self._new_transport(proxy)
         return await self._transports[proxy].handle_async_request(request)

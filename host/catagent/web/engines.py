@@ -17,7 +17,7 @@ from ddgs.results import TextResult
 
 from catagent import limits
 from catagent.errors import HostError
-from catagent.net.addresses import host_of, is_loopback
+from catagent.net.addresses import host_of, proxy_for
 
 
 class Baidu(BaseSearchEngine[TextResult]):
@@ -86,9 +86,8 @@ def _search_duckduckgo(query: str, proxy: str | None) -> list[tuple[str, str, st
 
 
 def _system_proxy(url: str) -> str | None:
-    proxies, host = urllib.request.getproxies(), host_of(url)
-    proxy = proxies.get(url.partition(":")[0].lower()) or proxies.get("all")
-    if not proxy or is_loopback(host) or urllib.request.proxy_bypass(host):
+    proxy = proxy_for(urllib.request.getproxies(), url.partition(":")[0].lower(), host_of(url))
+    if proxy is None:
         return None
     # With socks5h, the proxy resolves the host's name, as it does for catagent's other requests.
     return re.sub(r"(?i)^socks5?:", "socks5h:", proxy if "://" in proxy else f"http://{proxy}")
