@@ -146,7 +146,7 @@ def _apply_edit(old: Model | None, form: ModelConfig) -> tuple[Model, list[str]]
         model = replace(model, provider=provider, url=url, folder=model.folder if provider == "local" else "")
     if model.provider == "local" and (form.url or form.key or form.key_env or form.header):
         raise invalid(
-            "A local model runs inside catagent, so it takes no address, key or header. "
+            "A local model runs on this computer, so it takes no address, key or header. "
             "To use a server, choose the openai provider."
         )
 
