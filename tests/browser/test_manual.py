@@ -168,7 +168,8 @@ def test_a_command_has_the_options_that_its_example_gives_it(line, tmp_path, mon
     monkeypatch.chdir(tmp_path)
     words = shlex.split(line.partition(" > ")[0], comments=True)[1:]
     for name in words:
-        if name.endswith((".zip", ".jpg")):
+        if name.endswith((".zip", ".jpg", ".json")):
+            (tmp_path / name).parent.mkdir(exist_ok=True)
             (tmp_path / name).touch()
     command, context = main, None
     while isinstance(command, click.Group):
