@@ -12,8 +12,9 @@ from catagent import limits
 from catagent.errors import HostError
 from catagent.net.transport import NETWORK_ERRORS
 from catagent.providers.credentials import Credentials
-from catagent.providers.errors import ProviderError, connection_error, http_error, quote
+from catagent.providers.errors import ProviderError, http_error, quote
 from catagent.providers.http import endpoint, headers_for
+from catagent.providers.network_errors import connection_error
 from catagent.providers.profile import Profile
 from catagent.providers.wires import WIRES
 from catagent.storage.models import Ability, Facts, Rates

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from catagent.errors import HostError
 from catagent.providers.credentials import credentials_for
-from catagent.providers.local.engine import LocalEngine
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
 from catagent.providers.response import Response
@@ -20,6 +19,7 @@ from catagent.util.aio import Lazy
 
 if TYPE_CHECKING:
     from catagent.providers.http import HttpProvider
+    from catagent.providers.local.engine import LocalEngine
 
 REFRESH_SECONDS = 60
 
@@ -28,7 +28,7 @@ class Gateway:
     def __init__(self, models: ModelStore, secrets: Secrets) -> None:
         self._models = models
         self._secrets = secrets
-        self._local = LocalEngine()
+        self._local = Lazy(_load_local)
         self._http = Lazy(_load_http)
         self._next_refresh: dict[str, float] = {}
 
@@ -70,7 +70,7 @@ class Gateway:
     async def ask(self, profile: Profile, request: Request, response: Response) -> None:
         try:
             if profile.vendor.wire == "local":
-                await self._local.ask(profile, request, response)
+                await (await self._local.get()).ask(profile, request, response)
             else:
                 http = await self._http.get()
                 credentials = await credentials_for(profile.model, self._secrets)
@@ -92,7 +92,8 @@ class Gateway:
                 self._models.record(profile.model, adjustments=adjustments)
 
     async def close(self) -> None:
-        await self._local.close()
+        if self._local.wanted:
+            await (await self._local.get()).close()
         if self._http.wanted:
             await (await self._http.get()).close()
 
@@ -101,3 +102,9 @@ def _load_http() -> "HttpProvider":
     from catagent.providers.http import HttpProvider
 
     return HttpProvider()
+
+
+def _load_local() -> "LocalEngine":
+    from catagent.providers.local.engine import LocalEngine
+
+    return LocalEngine()

@@ -14,12 +14,12 @@ from catagent.net.transport import NETWORK_ERRORS, new_client
 from catagent.providers.credentials import Credentials
 from catagent.providers.errors import (
     ProviderError,
-    connection_error,
     http_error,
     invalid_response,
     stream_interrupted,
     timeout_error,
 )
+from catagent.providers.network_errors import connection_error
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
 from catagent.providers.response import Reader, Response
