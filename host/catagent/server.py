@@ -20,7 +20,6 @@ from catagent.storage import scripts, servers, skills
 from catagent.storage.folder import data_folder, sweep_scratch
 from catagent.storage.vacuum import vacuum
 from catagent.tasks.scheduler import Scheduler
-from catagent.tools.builtin import built_in_tools
 
 if sys.platform == "win32":
     from asyncio import run
@@ -79,7 +78,7 @@ async def _serve(frames: Frames) -> None:
 
 async def _housekeeping(app: App) -> None:
     with suppress(Exception):  # If warming up fails, the first chat will hit the same error and report it.
-        await app.gateway.warm_up([tool.spec for tool in built_in_tools(app)])
+        await app.gateway.warm_up()
     # The objects loaded so far live until exit, so the garbage collector need not scan them again.
     gc.freeze()
     with suppress(HostError):  # Do this only once, because a locked keyring prompts the user every time.

@@ -13,8 +13,6 @@ from catagent.providers.request import Request
 from catagent.providers.response import Response
 from catagent.storage.models import Adjustments, ModelStore
 from catagent.storage.secrets import Secrets
-from catagent.types.history import History
-from catagent.types.messages import Message, ToolSpec
 from catagent.util.aio import Lazy
 
 if TYPE_CHECKING:
@@ -32,11 +30,9 @@ class Gateway:
         self._http = Lazy(_load_http)
         self._next_refresh: dict[str, float] = {}
 
-    async def warm_up(self, tools: list[ToolSpec]) -> None:
+    async def warm_up(self) -> None:
         """Load the HTTP libraries early, because that takes longer than the rest of start-up."""
-        http = await self._http.get()
-        if (model := self._models.default()).url:
-            http.rehearse(Profile(model), Request("", History(Message("user", "Hello")), tools))
+        await self._http.get()
 
     def profile(self, model_id: str) -> Profile:
         return Profile(self._models.get(model_id))

@@ -61,11 +61,6 @@ class HttpProvider:
             await send(wire.body(profile, replace(request, continuation=token)), reader)
         reader.flush()
 
-    def rehearse(self, profile: Profile, request: Request) -> None:
-        """Encode a request without sending it, because the first encoding is several times slower."""
-        WIRES[profile.vendor.wire].body(profile, request)
-        _chat_url(profile).host.encode("idna")
-
     async def close(self) -> None:
         await self.client.aclose()
 
