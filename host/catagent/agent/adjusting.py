@@ -7,7 +7,7 @@ from dataclasses import replace
 from msgspec import structs
 from msgspec.json import encode
 
-from catagent.agent.tokens import request_tokens, tool_tokens
+from catagent.agent.tokens import request_tokens, tools_fit
 from catagent.providers.profile import Profile
 from catagent.providers.request import Request
 from catagent.providers.tool_schemas import adapted
@@ -84,7 +84,7 @@ def _tools(profile: Profile, request: Request, warn: Warn) -> list[ToolSpec]:
         if "tools" in known.options:
             warn(f"The model refused the built-in tools, so they were left out. {TO_TRY_AGAIN}")
             return []
-        if known.context_window and tool_tokens(tools) > profile.window // 2:
+        if known.context_window and not tools_fit(tools, profile.window):
             warn("The built-in tools do not fit the model's context window, so they were left out.")
             return []
     states = {tool.name: known.tools.get(digest(tool)) for tool in tools} if known.tools else {}

@@ -51,6 +51,11 @@ def tool_tokens(tools: list[ToolSpec]) -> int:
     return schemas + text_tokens(*(tool.name + tool.description for tool in tools))
 
 
+def tools_fit(tools: list[ToolSpec], window: int) -> bool:
+    """Tools that nobody asked for may take up to half of the model's context window."""
+    return tool_tokens(tools) <= window // 2
+
+
 def request_tokens(request: Request) -> int:
     counted, estimated = _counted_and_estimated(request)
     return counted + round(estimated * request.token_ratio)

@@ -3,7 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Mapping
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from catagent.errors import invalid
 
@@ -42,6 +42,11 @@ def is_address(host: str) -> bool:
 def is_loopback(host: str) -> bool:
     address = _parse_ip(host)
     return address.is_loopback if address else host == "localhost" or host.endswith(".localhost")
+
+
+def percent_encoded(url: str) -> str:
+    """Encode the characters that a URL may not contain. Existing escapes stay as they are."""
+    return quote(url, safe="%/:?#[]@!$&'()*+,;=")
 
 
 def proxy_for(proxies: Mapping[str, str], scheme: str, host: str) -> str | None:

@@ -12,10 +12,10 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
-from urllib.parse import quote, unquote, urljoin
+from urllib.parse import unquote, urljoin
 
 from catagent import limits
-from catagent.net.addresses import host_of
+from catagent.net.addresses import host_of, percent_encoded
 from catagent.types.messages import Notes
 from catagent.util import new_id
 
@@ -129,7 +129,7 @@ def _links(text: str) -> set[str]:
         if "&amp;" in written:
             spellings.add(html.unescape(written))
         if not written.isascii():  # Chinese and Japanese text has no space after a URL.
-            spellings |= {_NOT_ASCII.split(written, 1)[0], quote(written, safe="%/:?#[]@!$&'()*+,;=")}
+            spellings |= {_NOT_ASCII.split(written, 1)[0], percent_encoded(written)}
         for url in spellings:
             links.update(map(_with_path, {url, url.rstrip(_PUNCTUATION), url.partition("#")[0]}))
     return links

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from catagent.agent.context import RunContext
-from catagent.agent.tokens import tool_tokens
+from catagent.agent.tokens import tools_fit
 from catagent.agent.tools import Tool, ToolGroup, Toolset
 from catagent.tools.builtin import built_in_tools
 from catagent.tools.earlier_results import EARLIER_RESULTS
@@ -67,5 +67,4 @@ def _following_changes(first: ToolGroup) -> ToolGroup:
 
 
 def _fit(context: RunContext, tools: Sequence[Tool]) -> bool:
-    """Tools that nobody asked for may take up to half of the model's context window."""
-    return tool_tokens([tool.spec for tool in tools]) <= context.profile.window // 2
+    return tools_fit([tool.spec for tool in tools], context.profile.window)

@@ -6,7 +6,6 @@ import urllib.request
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar
-from urllib.parse import quote
 
 from ddgs import DDGS
 from ddgs.base import BaseSearchEngine
@@ -17,7 +16,7 @@ from ddgs.results import TextResult
 
 from catagent import limits
 from catagent.errors import HostError
-from catagent.net.addresses import host_of, proxy_for
+from catagent.net.addresses import host_of, percent_encoded, proxy_for
 
 
 class Baidu(BaseSearchEngine[TextResult]):
@@ -65,11 +64,7 @@ def search(name: str, mirror: str, query: str) -> list[tuple[str, str, str]]:
             "network_error",
             f"The search engine {name} found nothing or refused the search. Try other words, or try later.",
         )
-    return [
-        (title, quote(href, safe="%/:?#[]@!$&'()*+,;="), body)
-        for title, href, body in results
-        if title and href
-    ]
+    return [(title, percent_encoded(href), body) for title, href, body in results if title and href]
 
 
 def _search_duckduckgo(query: str, proxy: str | None) -> list[tuple[str, str, str]] | None:
